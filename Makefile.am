@@ -1,0 +1,87 @@
+# One Makefile builds everything. Each folder lists its files in a module.am, by adding to the
+# variables that start here. Paths are always relative to the top of the tree.
+
+ACLOCAL_AMFLAGS = -I m4
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm=$(SLURM_PREFIX) \
+	--with-slurm-plugin-dir=$(SLURM_PLUGIN_DIR) \
+	--with-slurm-source=$(SLURM_SOURCE) --with-slurm-build=$(SLURM_BUILD)
+
+AM_CPPFLAGS = -I$(builddir) -I$(srcdir)/src
+AM_CFLAGS = $(WARNING_FLAGS) -pthread
+AM_CXXFLAGS = $(CXX20_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS) -pthread \
+	-fvisibility=hidden -fvisibility-inlines-hidden
+
+overlaydir = $(pkglibdir)/overlay
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LTLIBRARIES = libpolicy.la
+check_LTLIBRARIES =
+pkglib_LTLIBRARIES = libdovetail.la
+overlay_LTLIBRARIES =
+dist_man_MANS =
+dist_doc_DATA =
+TESTS =
+EXTRA_DIST = .clang-format
+CLEANFILES =
+
+# The policy: plain C++ that sees no header of slurmctld.
+libpolicy_la_SOURCES =
+nodist_EXTRA_libpolicy_la_SOURCES = link_as.cpp
+
+# The host code and the policy, shared by all plugins. Slurm closes and reopens plugins, so
+# nodelete keeps the library and its state in place. Binding stays lazy because clients load the
+# library too, and lack most functions of slurmctld.
+HOST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/plugins $(SLURM_INTERNAL_CPPFLAGS)
+libdovetail_la_SOURCES =
+libdovetail_la_CPPFLAGS = $(HOST_CPPFLAGS)
+libdovetail_la_LIBADD = libpolicy.la
+libdovetail_la_LDFLAGS = -avoid-version -Wl,-z,nodelete -Wl,-z,lazy \
+	-Wl,--version-script=$(srcdir)/plugins/libdovetail.map
+EXTRA_libdovetail_la_DEPENDENCIES = plugins/libdovetail.map
+
+# A plugin and its overlay twin are declared like this, and mark their entry points with
+# DOVETAIL_EXPORT:
+#
+#   pkglib_LTLIBRARIES += sched_dovetail.la
+#   sched_dovetail_la_SOURCES = plugins/sched/sched.cpp
+#   sched_dovetail_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+#   sched_dovetail_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+#   sched_dovetail_la_DEPENDENCIES = $(PLUGIN_DEPENDENCIES)
+#
+#   overlay_LTLIBRARIES += sched_backfill.la
+#   sched_backfill_la_SOURCES = $(sched_dovetail_la_SOURCES)
+#   sched_backfill_la_CPPFLAGS = $(OVERLAY_CPPFLAGS)
+#   sched_backfill_la_LDFLAGS = $(OVERLAY_LDFLAGS)
+#   sched_backfill_la_DEPENDENCIES = $(PLUGIN_DEPENDENCIES)
+#
+# The library goes to the linker behind libtool's back, which would add an absolute run path.
+MODULE_LDFLAGS = -module -avoid-version -Wl,-z,lazy \
+	-Wl,--version-script=$(srcdir)/plugins/plugin.map -Wl,.libs/libdovetail.so \
+	-Wl,--enable-new-dtags
+PLUGIN_CPPFLAGS = $(HOST_CPPFLAGS)
+PLUGIN_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-rpath,'$$ORIGIN'
+PLUGIN_DEPENDENCIES = libdovetail.la plugins/plugin.map
+OVERLAY_CPPFLAGS = $(HOST_CPPFLAGS) -DDOVETAIL_OVERLAY
+OVERLAY_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-rpath,'$$ORIGIN/..'
+EXTRA_DIST += plugins/libdovetail.map plugins/plugin.map
+
+include src/model/module.am
+include src/priority/module.am
+include src/placement/module.am
+include src/plan/module.am
+include src/config/module.am
+include src/replay/module.am
+include src/cli/module.am
+include plugins/host/module.am
+include plugins/host/priority/module.am
+include plugins/sched/module.am
+include plugins/priority/module.am
+include plugins/select/module.am
+include plugins/job_submit/module.am
+include plugins/spank/module.am
+include testsuite/unit/module.am
+include testsuite/cluster/module.am
+include doc/module.am
+include contrib/module.am

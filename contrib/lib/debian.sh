@@ -1,0 +1,139 @@
+# shellcheck shell=bash
+# What the scripts in contrib/ need from Debian: packages, and the source of the installed Slurm.
+
+BUILD_PACKAGES=(
+  autoconf automake libtool make g++ pkg-config dpkg-dev python3 check librapidcheck-dev
+  libcli11-dev libfmt-dev libhwloc-dev libmunge-dev nlohmann-json3-dev zlib1g-dev
+)
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "$0" "$*" >&2
+  exit 1
+}
+
+# quietly LOG COMMAND...: shows the end of the command's output only if it fails.
+quietly() {
+  local log=$1
+  shift
+  "$@" >"$log" 2>&1 && return
+  tail -n 20 "$log" >&2
+  die "$1 failed; its whole output is in $log"
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "there is no sudo here. Run this as root first: $*"
+  fi
+}
+
+# install_missing PACKAGE[=VERSION]...: on other systems, configure names what is missing instead.
+install_missing() {
+  command -v apt-get >/dev/null || return 0
+  local package missing=()
+  for package; do
+    is_installed "${package%%=*}" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  as_root env DEBIAN_FRONTEND=noninteractive sh -c \
+    'apt-get -qq update; apt-get -qq install --no-install-recommends --no-upgrade "$@"' \
+    sh "${missing[@]}" >&2
+}
+
+# The version of Debian's Slurm packages on this machine; empty if there are none.
+debian_slurm_version() {
+  is_installed slurm-wlm-basic-plugins || return 0
+  dpkg-query -W -f "\${${1:-Version}}" slurm-wlm-basic-plugins
+}
+
+# install_slurm PACKAGE...: adds parts of Debian's Slurm, but never upgrades a Slurm that is there,
+# and never puts Debian's beside a site's own.
+install_slurm() {
+  [[ -z ${DOVETAIL_SLURM_PREFIX:-} ]] || return 0
+  local version
+  version=$(debian_slurm_version)
+  if [[ -n $version ]]; then
+    install_missing "${@/%/=$version}"
+  elif ! PATH=$PATH:/usr/local/sbin:/usr/sbin command -v slurmctld >/dev/null; then
+    install_missing "$@"
+  fi
+}
+
+install_build_packages() {
+  install_missing "${BUILD_PACKAGES[@]}"
+  install_slurm slurmctld libslurm-dev
+}
+
+# The -core packages of MariaDB bring its programs without a system-wide database.
+install_cluster_packages() {
+  install_missing munge mariadb-server-core mariadb-client-core
+  install_slurm slurmctld slurmd slurmdbd slurm-client
+}
+
+# write_source_lists DIR: deb-src twins of those of the machine's apt sources that offer Slurm.
+write_source_lists() {
+  local out=$1 list parts file
+  eval "$(apt-config shell list Dir::Etc::sourcelist/f parts Dir::Etc::sourceparts/d)"
+  # Other vendors' repositories seldom carry source, and would only slow the update or fail it.
+  local archives
+  archives=$(apt-cache madison slurmctld | awk '{ sub("/$", "", $5); print $5 }')
+  for file in "$list" "$parts"/*.list "$parts"/*.sources; do
+    [[ -r $file ]] && grep -qF -- "$archives" "$file" || continue
+    if [[ $file == *.sources ]]; then
+      sed -E 's/^Types:.*/Types: deb-src/I' "$file" >"$out/part-${file##*/}"
+    else
+      sed -En 's/^[[:space:]]*deb[[:space:]]/deb-src /p' "$file" >"$out/part-${file##*/}"
+    fi
+  done
+}
+
+# fetch_slurm_source DIR: unpacks the source of Debian's installed Slurm as DIR/source. Apt works
+# on private lists under DIR, so this needs no root and leaves the machine's settings alone.
+fetch_slurm_source() {
+  local dir=$1 version
+  version=$(debian_slurm_version source:Version)
+  [[ -n $version ]] ||
+    die "this Slurm is not Debian's. Set DOVETAIL_SLURM_SOURCE to the folder of its source."
+  say "Fetching the source of Slurm $version"
+  rm -rf "$dir/apt"
+  mkdir -p "$dir"/apt/{parts,lists/partial,cache}
+  write_source_lists "$dir/apt/parts"
+  local apt=(apt-get -o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$dir/apt/parts"
+    -o "Dir::State::lists=$dir/apt/lists" -o "Dir::Cache=$dir/apt/cache")
+  (
+    cd "$dir/apt" || exit
+    # One unreachable repository need not stop us: the next step shows whether it mattered.
+    "${apt[@]}" update >update.log 2>&1 || tail -n 5 update.log >&2
+    # The archive drops a revision once it has a newer one; configure checks that it still fits.
+    "${apt[@]}" source "slurm-wlm=$version" >source.log 2>&1 ||
+      quietly "$PWD/source.log" "${apt[@]}" source slurm-wlm
+  ) || exit
+  mv "$dir"/apt/slurm-wlm-*/ "$dir/source"
+  rm -rf "$dir/apt"
+}
+
+# configure_slurm_source SOURCE DIR: generates Slurm's config.h in DIR. Of the options that Debian
+# builds with, it repeats those that change what the headers declare.
+configure_slurm_source() {
+  local source=$1 dir=$2 options=()
+  if [[ -f $source/debian/rules ]]; then
+    mapfile -t options < <(grep -m1 'dh_auto_configure --' "$source/debian/rules" |
+      grep -oE -- '--(en|dis)able-(debug|front-end|memory-leak-debug|multiple-slurmd)')
+  fi
+  say "Configuring Slurm's headers"
+  rm -rf "$dir"
+  mkdir -p "$dir"
+  (
+    cd "$dir" || exit
+    quietly "$PWD/configure.out" "$source/configure" --no-create "${options[@]}"
+    quietly "$PWD/status.out" ./config.status slurm/slurm_version.h config.h
+  ) || exit
+}

@@ -1,0 +1,109 @@
+// Slurm's internal headers, made fit for C++. Include this after all standard headers: Slurm
+// defines macros with everyday names such as info, debug and verbose.
+#pragma once
+
+#include "dovetail_config.h"
+
+// Slurm's headers include these, and the C++ versions must not be read inside extern "C".
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+// True when compiling for this Slurm release or a later one: DOVETAIL_SLURM_SINCE(2411).
+#define DOVETAIL_SLURM_SINCE(release) (DOVETAIL_SLURM_RELEASE >= (release))
+
+// clang-format off
+extern "C" {
+#include "config.h"
+
+// Some fields are named after C++ keywords.
+#pragma GCC diagnostic push
+#ifdef __clang__
+#pragma GCC diagnostic ignored "-Wkeyword-macro"
+#endif
+#define operator operator_
+#pragma GCC diagnostic pop
+
+#include "slurm/slurm.h"
+#include "slurm/slurm_errno.h"
+#include "slurm/slurmdb.h"
+
+#include "src/common/assoc_mgr.h"
+#include "src/common/bitstring.h"
+#include "src/common/job_resources.h"
+#include "src/common/list.h"
+#include "src/common/log.h"
+#include "src/common/node_conf.h"
+#include "src/common/parse_time.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/slurm_protocol_api.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+
+#if DOVETAIL_SLURM_SINCE(2411)
+#include "src/interfaces/gres.h"
+#include "src/interfaces/preempt.h"
+#include "src/interfaces/priority.h"
+#include "src/interfaces/select.h"
+#include "src/interfaces/topology.h"
+#else
+#include "src/common/gres.h"
+#include "src/common/select.h"
+#include "src/common/slurm_priority.h"
+#include "src/common/slurm_topology.h"
+#include "src/slurmctld/preempt.h"
+#endif
+
+#include "src/slurmctld/slurmctld.h"
+#include "src/slurmctld/acct_policy.h"
+#include "src/slurmctld/job_scheduler.h"
+#include "src/slurmctld/licenses.h"
+#include "src/slurmctld/locks.h"
+#include "src/slurmctld/node_scheduler.h"
+#include "src/slurmctld/reservation.h"
+
+#undef operator
+
+#if !DOVETAIL_SLURM_SINCE(2411)
+using list_t = struct xlist;
+using list_itr_t = struct listIterator;
+#endif
+
+// Clients and slurmd load libdovetail.so too. Functions are bound when first called, but data is
+// bound at once, so each variable that we use must be listed here; so must each function whose
+// address we take. Outside slurmctld such an address may be null.
+#define DOVETAIL_WEAK(name) extern decltype(name) name __attribute__((weak))
+DOVETAIL_WEAK(accounting_enforce);
+DOVETAIL_WEAK(acct_db_conn);
+DOVETAIL_WEAK(assoc_mgr_assoc_list);
+DOVETAIL_WEAK(assoc_mgr_qos_list);
+DOVETAIL_WEAK(assoc_mgr_root_assoc);
+DOVETAIL_WEAK(assoc_mgr_tres_array);
+DOVETAIL_WEAK(assoc_mgr_tres_name_array);
+DOVETAIL_WEAK(avail_node_bitmap);
+DOVETAIL_WEAK(cg_node_bitmap);
+DOVETAIL_WEAK(g_qos_max_priority);
+DOVETAIL_WEAK(g_tres_count);
+DOVETAIL_WEAK(g_user_assoc_count);
+DOVETAIL_WEAK(idle_node_bitmap);
+DOVETAIL_WEAK(job_list);
+DOVETAIL_WEAK(last_job_update);
+DOVETAIL_WEAK(last_node_update);
+DOVETAIL_WEAK(last_part_update);
+DOVETAIL_WEAK(last_resv_update);
+DOVETAIL_WEAK(node_record_count);
+DOVETAIL_WEAK(node_record_table_ptr);
+DOVETAIL_WEAK(part_list);
+DOVETAIL_WEAK(part_max_priority);
+DOVETAIL_WEAK(resv_list);
+DOVETAIL_WEAK(slurm_conf);
+DOVETAIL_WEAK(slurmctld_config);
+DOVETAIL_WEAK(slurmctld_diag_stats);
+DOVETAIL_WEAK(slurmctld_tres_cnt);
+DOVETAIL_WEAK(up_node_bitmap);
+DOVETAIL_WEAK(xfree_ptr);
+}
+// clang-format on
