@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "model/node.hpp"
+#include "model/pool.hpp"
+#include "model/request.hpp"
+#include "model/reservation.hpp"
+#include "model/time.hpp"
+
+namespace dovetail {
+
+using JobId = std::uint32_t;
+
+/// Whose job it is.
+struct Owner {
+  std::uint32_t user = 0;
+  /// In Snapshot::accounts.
+  std::uint32_t account = 0;
+  /// --exclusive=user: no other user's job may share its nodes.
+  bool excludes_other_users = false;
+};
+
+/// Slurm's queue order.
+struct Rank {
+  /// How long a chain of waiting QOS can preempt this job's; it queues behind them.
+  std::uint32_t preempted_by = 0;
+  bool in_reservation = false;
+  std::uint32_t tier = 0;
+  std::uint32_t priority = 1;
+  Seconds submit_time = 0;
+  /// The job's id, or its array's.
+  JobId id = 0;
+  std::uint32_t array_task = 0;
+
+  bool operator==(const Rank&) const = default;
+};
+
+inline bool ahead_of(const Rank& a, const Rank& b) {
+  return std::tie(a.preempted_by, b.in_reservation, b.tier, b.priority, a.submit_time, a.id,
+                  a.array_task) < std::tie(b.preempted_by, a.in_reservation, a.tier, a.priority,
+                                           b.submit_time, b.id, b.array_task);
+}
+
+/// What the plan does for a job that cannot start at once.
+enum class Protection : std::uint8_t {
+  /// No job behind it may delay it.
+  booked,
+  /// It gets a start time, but others may overtake it.
+  estimated,
+  /// Nothing: it is a preferred alternative, to be had now or not at all.
+  now_only,
+};
+
+/// One way for a waiting job to run. A job that names several partitions or reservations, or
+/// prefers a feature, is in the queue once for each, with the same id.
+struct Job {
+  JobId id = 0;
+  Owner owner;
+  std::uint32_t association = 0;
+  Rank rank;
+  /// In Snapshot::requests.
+  std::uint32_t request = 0;
+  /// The waiting tasks of an array.
+  std::uint32_t copies = 1;
+  /// The components of a heterogeneous job share this, and start together. Otherwise zero.
+  JobId group = 0;
+
+  Seconds time_limit = kYear;
+  /// --time-min, or zero.
+  Seconds min_time = 0;
+  Seconds not_before = 0;
+  Seconds deadline = kNever;
+  Seconds eligible_since = 0;
+
+  /// --switches: at most this many leaf switches if it starts before switches_until.
+  std::int32_t max_switches = 0;
+  Seconds switches_until = 0;
+
+  /// In Snapshot::reservations.
+  std::int32_t reservation = kNoReservation;
+  /// --signal=R: it leaves a reservation within this time when asked. Otherwise kNever.
+  Seconds leaves_within = kNever;
+  /// In Snapshot::victim_sets: the running jobs that it may preempt. Otherwise -1.
+  std::int32_t victim_set = -1;
+  /// OverSubscribe: the host may find room on cores that are in use.
+  bool may_oversubscribe = false;
+  bool requeueable = false;
+
+  Protection protection = Protection::booked;
+  std::vector<Claim> claims;
+};
+
+struct RunningJob {
+  JobId id = 0;
+  Owner owner;
+  Seconds start = 0;
+  /// When it is expected to have left; after Snapshot::now.
+  Seconds end = 0;
+  Layout layout;
+  std::vector<Claim> claims;
+  std::int32_t reservation = kNoReservation;
+  bool requeueable = false;
+  /// Preemption suspends it, which frees its cores and nothing else.
+  bool suspends = false;
+  /// It has been preempted already, and is in its grace time.
+  bool leaving = false;
+};
+
+}  // namespace dovetail

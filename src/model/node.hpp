@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/resources.hpp"
+#include "model/time.hpp"
+
+namespace dovetail {
+
+/// A position in Snapshot::nodes.
+using NodeIndex = std::uint32_t;
+/// Ascending, without repeats.
+using NodeSet = std::vector<NodeIndex>;
+
+struct Node {
+  std::string name;
+  /// What jobs can have: without specialised cores and memory.
+  Resources capacity;
+  std::int32_t threads_per_core = 1;
+  std::int32_t cores_per_socket = 1;
+  std::uint32_t weight = 1;
+  std::int32_t leaf_switch = 0;
+  /// Nodes of different fabrics have no switch in common, and no job spans them.
+  std::int32_t fabric = 0;
+  /// False while down or drained.
+  bool usable = true;
+  /// Completing, rebooting or powering down until then.
+  Seconds ready_at = 0;
+  /// Not zero for a node that is powered down: what a job waits, on top of its limit.
+  Seconds boot_time = 0;
+};
+
+/// One job's part of one node.
+struct Share {
+  NodeIndex node = 0;
+  std::int32_t tasks = 0;
+  Resources taken;
+
+  bool operator==(const Share&) const = default;
+};
+
+/// Ordered by node.
+using Layout = std::vector<Share>;
+
+}  // namespace dovetail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <limits>
+
+#include "model/node.hpp"
+#include "model/resources.hpp"
+#include "model/rules.hpp"
+
+namespace dovetail {
+
+inline constexpr std::int32_t kUnlimited = std::numeric_limits<std::int32_t>::max() / 2;
+
+/// What the cluster hands out: SelectTypeParameters, or the whole node for --exclusive.
+enum class Grain : std::uint8_t { cpu, core, socket, node };
+
+/// What a job's tasks take of any node that they are on. CPUs are hardware threads, as in Slurm.
+struct Footprint {
+  Grain grain = Grain::core;
+  std::int32_t cpus_per_task = 1;
+  std::int32_t min_cpus = 0;
+  /// The per-node limits of the job's QOS or association.
+  std::int32_t max_cpus = kUnlimited;
+  std::int32_t max_memory_mb = kUnlimited;
+  /// How many threads of a core the tasks may run on.
+  std::int32_t threads_used = kUnlimited;
+  /// How many threads of a core count towards memory_per_cpu_mb.
+  std::int32_t threads_charged = kUnlimited;
+
+  std::int32_t memory_per_cpu_mb = 0;
+  std::int32_t memory_per_task_mb = 0;
+  std::int32_t memory_per_node_mb = 0;
+  /// --mem=0.
+  bool all_memory = false;
+  /// False without CR_*_Memory: memory then only tells which rule applies.
+  bool books_memory = true;
+
+  Devices devices_per_node{};
+  Devices devices_per_task{};
+  /// The slot that counts CPUs towards the partition's MaxCPUsPerNode, or -1.
+  std::int32_t cpu_quota_slot = -1;
+
+  auto operator<=>(const Footprint&) const = default;
+};
+
+/// Everything that decides where a job may lie, and nothing about when.
+struct Request {
+  /// Zero: tasks_per_node (at least one) on each node that the job gets.
+  std::int32_t tasks = 1;
+  std::int32_t tasks_per_node = 0;
+  std::int32_t min_nodes = 1;
+  std::int32_t max_nodes = kUnlimited;
+  /// A node range, or --spread-job: as many nodes as the earliest start allows.
+  bool most_nodes = false;
+  Footprint footprint;
+  /// --gpus and the like: shared out over the job's nodes.
+  Devices devices_per_job{};
+  std::int32_t cpus_per_gpu = 0;
+  std::int32_t memory_per_gpu_mb = 0;
+  Span span;
+
+  /// In Snapshot::node_sets: the nodes of its partition, reservation and features, less -x.
+  std::uint32_t node_set = 0;
+  /// -w.
+  NodeSet required_nodes;
+  /// In Snapshot::partitions.
+  std::uint32_t partition = 0;
+  /// The model cannot express the request. It is booked as whole nodes, and the host places it.
+  bool opaque = false;
+
+  auto operator<=>(const Request&) const = default;
+};
+
+}  // namespace dovetail
