@@ -5,6 +5,9 @@
 
 #include <check.h>
 
+// Check's old name for ck_abort_msg would break std::ios::fail.
+#undef fail
+
 namespace dovetail::test {
 
 // Adds a test to those that main() runs. The result only gives TEST a variable to initialise.
