@@ -85,3 +85,7 @@ include testsuite/unit/module.am
 include testsuite/cluster/module.am
 include doc/module.am
 include contrib/module.am
+
+# Some folders are distributed whole.
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -28,5 +28,5 @@ AC_DEFINE([DOVETAIL_VERSION], ["AC_PACKAGE_VERSION"], [Dovetail's version.])
 # Autoheader's own header defines PACKAGE_NAME and the like, as Slurm's config.h does. So nothing
 # includes it, and dovetail_config.h takes over only the names that its template lists.
 AC_CONFIG_HEADERS([build-aux/autoconf.h dovetail_config.h])
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile contrib/lib/build.json])
 AC_OUTPUT

@@ -1,0 +1,57 @@
+/* Submits batch jobs far faster than one sbatch each, and prints their ids.
+ *
+ * Standard input has a line per job: TASKS MINUTES NODES UID GID ACCOUNT
+ * NODES is 0 for any number, and ACCOUNT is - for the user's default. */
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+static char* environment[] = {"PATH=/usr/bin:/bin", NULL};
+
+static bool parse(const char* line, job_desc_msg_t* job, char account[static 64]) {
+  unsigned nodes = 0;
+  slurm_init_job_desc_msg(job);
+  /* NOLINTNEXTLINE(cert-err34-c) */
+  if (sscanf(line, "%u %u %u %u %u %63s", &job->num_tasks, &job->time_limit, &nodes, &job->user_id,
+             &job->group_id, account) != 6) {
+    return false;
+  }
+  job->name = "bulk";
+  job->work_dir = "/";
+  job->std_out = "/dev/null";
+  job->script = "#!/bin/sh\nexec sleep 3600\n";
+  job->environment = environment;
+  job->env_size = 1;
+  job->min_cpus = job->num_tasks;
+  job->bitflags |= JOB_NTASKS_SET;
+  if (nodes != 0) {
+    job->min_nodes = job->max_nodes = nodes;
+  }
+  if (strcmp(account, "-") != 0) {
+    job->account = account;
+  }
+  return true;
+}
+
+int main(void) {
+  char line[256];
+  slurm_init(NULL);
+  while (fgets(line, sizeof(line), stdin) != NULL) {
+    job_desc_msg_t job;
+    char account[64];
+    submit_response_msg_t* response = NULL;
+    if (!parse(line, &job, account)) {
+      fprintf(stderr, "bulk: not TASKS MINUTES NODES UID GID ACCOUNT: %s", line);
+      return 2;
+    }
+    if (slurm_submit_batch_job(&job, &response) != SLURM_SUCCESS) {
+      slurm_perror("bulk");
+      return 1;
+    }
+    printf("%u\n", response->job_id);
+    slurm_free_submit_response_response_msg(response);
+  }
+  return 0;
+}

@@ -1,0 +1,51 @@
+"""What a cluster test imports. The cluster itself is in contrib/lib/testbed.
+
+PLUGINS in the environment picks the plugins of every test that names none: see testbed/plugins.py.
+"""
+import os
+import time
+
+import pytest
+
+import testbed
+from testbed import installed, sh, the_build, until
+from testbed.environment import USER
+
+__all__ = ["OVERLAY", "PLUGINS", "USER", "Cluster", "installed", "needs_root", "sh", "the_build",
+           "until"]
+
+PLUGINS = os.environ.get("PLUGINS", "dovetail")
+OVERLAY = PLUGINS.replace("dovetail", "overlay")
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+
+
+class Cluster(testbed.Cluster):
+    def __init__(self, *args, plugins=PLUGINS, **options):
+        super().__init__(*args, plugins=plugins, **options)
+
+    def __exit__(self, error_type, *details):
+        if error_type:  # pytest shows this with the failure
+            print("The end of slurmctld's log:", self.daemons.tail("slurmctld"), sep="\n")
+        super().__exit__(error_type, *details)
+
+    def expect_pending(self, *jobs, seconds=6):
+        """The jobs still wait after every scheduling loop has had its turn."""
+        time.sleep(seconds)
+        for job in jobs:
+            assert self.job(job)["JobState"] == "PENDING", f"job {job} should still wait"
+
+    def expect_start(self, job, when, slack=2, seconds=8):
+        """The job's planned start comes to be `when`, in seconds since 1970."""
+        def planned():
+            start = self.job(job)["StartTime"]
+            return start.isdigit() and abs(int(start) - when) <= slack
+        try:
+            until(planned, seconds, f"job {job} is planned for {when}")
+        except testbed.Failure as failure:
+            raise testbed.Failure(f"{failure}, but for {self.job(job)['StartTime']}") from None
+
+    def clear(self):
+        """Cancels every job, so that the next test can use the same cluster."""
+        self.run("scancel --state=PENDING; scancel --state=SUSPENDED; scancel --state=RUNNING")
+        until(lambda: not self.run("squeue -h -a"), 30, "the jobs leave")
