@@ -1,0 +1,52 @@
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "placement/span.hpp"
+
+// After the standard headers.
+#include "host/handles.hpp"
+#include "host/span_request.hpp"
+
+namespace dovetail::host {
+namespace {
+
+// Slurm sends each SPANK option under the names of plugin and option. slurmctld puts "SPANK_" in
+// front, at a point that differs between releases and kinds of job.
+std::optional<std::string_view> span_option(std::string_view variable) {
+  constexpr std::string_view kPrefix = "SPANK_";
+  constexpr std::string_view kName = "_SLURM_SPANK_OPTION_dovetail_span=";
+  if (variable.starts_with(kPrefix)) variable.remove_prefix(kPrefix.size());
+  if (!variable.starts_with(kName)) return std::nullopt;
+  return variable.substr(kName.size());
+}
+
+}  // namespace
+
+bool move_span_to_comment(char** environment, std::uint32_t& size, char*& comment) {
+  if (environment == nullptr) return false;
+  const std::span<char*> variables(environment, size);
+  for (auto variable = variables.begin(); variable != variables.end(); ++variable) {
+    const std::optional<std::string_view> value = span_option(view(*variable));
+    if (!value) continue;
+    XString joined = make_xstring(comment_with_span(view(comment), *value));
+    XFree()(std::exchange(comment, joined.release()));
+    // Left in place, it would come back after the user has changed the comment.
+    XFree()(std::exchange(*variable, nullptr));
+    std::rotate(variable, variable + 1, variables.end());
+    --size;
+    return true;
+  }
+  return false;
+}
+
+std::optional<Span> span_of(job_record_t& job) {
+  if (move_span_to_comment(job.spank_job_env, job.spank_job_env_size, job.comment)) {
+    last_job_update = time(nullptr);
+  }
+  if (job.comment == nullptr) return Span{};
+  return parse_span(job.comment).span;
+}
+
+}  // namespace dovetail::host

@@ -1,0 +1,184 @@
+#include "config/keys.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "config/text.hpp"
+
+namespace dovetail::config {
+namespace {
+
+/// Far above real use, and low enough that sums and small multiples fit in 32 bits.
+constexpr std::int32_t kMost = 100'000'000;
+constexpr std::size_t kMostBlockSizes = 64;
+
+template <typename Target>
+struct Key {
+  std::string_view name;
+  void (*set)(const Field&, Target&);
+};
+
+std::vector<std::int32_t> block_sizes(const Field& field) {
+  if (field.value == "0" || text::same_word(field.value, "none")) return {};
+  const std::vector<std::string_view> pieces = text::split(field.value, ", \t");
+  if (pieces.empty()) field.refuse("needs sizes such as 12,6,5,4, or none");
+  if (pieces.size() > kMostBlockSizes) {
+    field.refuse("takes at most " + std::to_string(kMostBlockSizes) + " sizes");
+  }
+  std::vector<std::int32_t> sizes;
+  Field size = field;
+  for (const std::string_view piece : pieces) {
+    size.value = piece;
+    sizes.push_back(size.number(1, kMost));
+  }
+  return sizes;
+}
+
+/// Features joined by & and |, without blanks.
+std::string constraint(const Field& field) {
+  const auto in_feature = [](char c) {
+    return text::is_alphanumeric(c) || std::string_view("_-.:+").find(c) != std::string_view::npos;
+  };
+  std::string result;
+  std::string_view rest = field.value;
+  while (true) {
+    const std::size_t end = rest.find_first_of("&|");
+    const std::string_view feature = text::trim(rest.substr(0, end));
+    if (feature.empty() || !std::ranges::all_of(feature, in_feature)) {
+      field.refuse(text::quote(field.value) + " is not node features joined by & and |");
+    }
+    result += feature;
+    if (end == std::string_view::npos) return result;
+    result += rest[end];
+    rest.remove_prefix(end + 1);
+  }
+}
+
+std::vector<std::string> account_names(const Field& field) {
+  std::vector<std::string> names = field.names();
+  for (std::string& name : names) name = text::lower(name);
+  return names;
+}
+
+ServiceClass::Unit unit(const Field& field) {
+  const bool cores =
+      text::same_word(field.value, "cores") ||
+      (!text::same_word(field.value, "nodes") && field.choice({"node", "core"}) == 1);
+  return cores ? ServiceClass::Unit::core : ServiceClass::Unit::node;
+}
+
+std::uint32_t depth(const Field& field) {
+  if (text::same_word(field.value, "all") || text::same_word(field.value, "unlimited")) return 0;
+  return static_cast<std::uint32_t>(field.number(0, kMost));
+}
+
+Seconds minutes(const Field& field) {
+  if (!text::whole_number(field.value)) {
+    field.refuse(text::quote(field.value) + " is not a whole number of minutes");
+  }
+  return field.number(0, kYear / kMinute) * kMinute;
+}
+
+Settings::Ordering ordering(const Field& field) {
+  return static_cast<Settings::Ordering>(field.choice({"default", "responsive"}));
+}
+
+// clang-format off
+constexpr auto kClusterKeys = std::to_array<Key<Settings>>({
+  {"ReservationDepth",   [](auto& field, auto& to) { to.reservation_depth = depth(field); }},
+  {"Policy",             [](auto& field, auto& to) { to.policy = ordering(field); }},
+});
+
+constexpr auto kRuleKeys = std::to_array<Key<PlacementRules>>({
+  {"Rules",              [](auto& field, auto& to) { to.enabled = field.yes_or_no(); }},
+  {"SingleNodeCores",    [](auto& field, auto& to) { to.single_node_cores = field.number(0, kMost); }},
+  {"LargeNodeCores",     [](auto& field, auto& to) { to.large_node_cores = field.number(0, kMost); }},
+  {"LargeNodeMemory",    [](auto& field, auto& to) { to.large_node_memory_mb = field.megabytes(); }},
+  {"HybridBlockCores",   [](auto& field, auto& to) { to.hybrid_block_cores = field.number(0, kMost); }},
+  {"FullNodesFromCores", [](auto& field, auto& to) { to.full_nodes_from_cores = field.number(0, kMost); }},
+  {"BlockCores",         [](auto& field, auto& to) { to.block_cores = block_sizes(field); }},
+  {"OtherBlockCores",    [](auto& field, auto& to) { to.other_block_cores = field.number(0, kMost); }},
+});
+
+constexpr auto kNodeKeys = std::to_array<Key<NodeLine>>({
+  {"Topology",           [](auto& field, auto& to) { to.topology = &field; }},
+});
+
+constexpr auto kClassKeys = std::to_array<Key<ServiceClass>>({
+  {"Accounts",           [](auto& field, auto& to) { to.accounts = account_names(field); }},
+  {"Users",              [](auto& field, auto& to) { to.users = field.names(); }},
+  {"Groups",             [](auto& field, auto& to) { to.groups = field.names(); }},
+  {"Own",                [](auto& field, auto& to) { to.own = field.number(0, kMost); }},
+  {"Unit",               [](auto& field, auto& to) { to.unit = unit(field); }},
+  {"Constraint",         [](auto& field, auto& to) { to.constraint = constraint(field); }},
+  {"Shares",             [](auto& field, auto& to) { to.shares = field.number(1, kMost); }},
+  {"ReclaimWithin",      [](auto& field, auto& to) { to.reclaim_within = minutes(field); }},
+  {"Lend",               [](auto& field, auto& to) { to.lends = field.yes_or_no(); }},
+  {"Borrow",             [](auto& field, auto& to) { to.borrows = field.yes_or_no(); }},
+});
+
+constexpr auto kSoftLimitKeys = std::to_array<Key<SoftLimit>>({
+  {"Name",               [](auto& field, auto& to) { to.name = field.name(); }},
+  {"MaxJobs",            [](auto& field, auto& to) { to.max_jobs = field.number(0, kMost); }},
+  {"MaxCores",           [](auto& field, auto& to) { to.max_cores = field.number(0, kMost); }},
+});
+// clang-format on
+
+/// Calls visit(name, home) for every key of the file; home says where it may stand.
+template <typename Visit>
+void for_each_key(Visit visit) {
+  for (const auto& key : kClusterKeys) visit(key.name, "on a line for the whole cluster");
+  for (const auto& key : kRuleKeys) {
+    visit(key.name, "on a line for the whole cluster, or on a PartitionName= line");
+  }
+  for (const auto& key : kNodeKeys) visit(key.name, "on a NodeName= line");
+  for (const auto& key : kClassKeys) visit(key.name, "on a ServiceClass= line");
+  for (const auto& key : kSoftLimitKeys) visit(key.name, "on a SoftLimit= line");
+  for (const auto* head : {"PartitionName", "NodeName", "ServiceClass", "SoftLimit"}) {
+    visit(head, "at the start of a line");
+  }
+}
+
+[[noreturn]] void refuse_key(const Field& field) {
+  std::vector<std::string_view> names;
+  for_each_key([&](std::string_view name, const std::string& home) {
+    if (field.is(name)) field.refuse("belongs " + home);
+    names.push_back(name);
+  });
+  const auto meant = text::closest_word(field.key, names);
+  field.refuse(meant ? "unknown key; did you mean " + std::string(*meant) + "?"
+                     : "unknown key; see dovetail.conf(5)");
+}
+
+template <typename Keys, typename Target>
+bool set(const Keys& keys, const Field& field, Target& target) {
+  const auto key = std::ranges::find_if(keys, [&](const auto& key) { return field.is(key.name); });
+  if (key == keys.end()) return false;
+  if (field.value.empty()) field.refuse("needs a value");
+  key->set(field, target);
+  return true;
+}
+
+}  // namespace
+
+void apply(const Field& field, Settings& settings) {
+  if (!set(kClusterKeys, field, settings)) apply(field, settings.rules);
+}
+
+void apply(const Field& field, PlacementRules& rules) {
+  if (!set(kRuleKeys, field, rules)) refuse_key(field);
+}
+
+void apply(const Field& field, NodeLine& line) {
+  if (!set(kNodeKeys, field, line)) refuse_key(field);
+}
+
+void apply(const Field& field, ServiceClass& service_class) {
+  if (!set(kClassKeys, field, service_class)) refuse_key(field);
+}
+
+void apply(const Field& field, SoftLimit& limit) {
+  if (!set(kSoftLimitKeys, field, limit)) refuse_key(field);
+}
+
+}  // namespace dovetail::config
