@@ -1,0 +1,21 @@
+// The journal in StateSaveLocation.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "priority/journal.hpp"
+
+namespace dovetail::host::prio {
+
+struct SavedState {
+  priority::Journal journal;  // never empty; ends with the pass that the saved usage reflects
+  priority::Seconds usage_saved_at = 0;
+};
+
+SavedState load_state(const std::string& folder);
+
+// Replaces the file in one step. Throws std::system_error, and then leaves the old one.
+void save_journal(const std::string& folder, std::span<const priority::Checkpoint> journal);
+
+}  // namespace dovetail::host::prio
