@@ -23,7 +23,7 @@ overlay_LTLIBRARIES =
 dist_man_MANS =
 dist_doc_DATA =
 TESTS =
-EXTRA_DIST = .clang-format
+EXTRA_DIST = .clang-format .clang-tidy
 CLEANFILES =
 
 # The policy: plain C++ that sees no header of slurmctld.
@@ -89,3 +89,6 @@ include contrib/module.am
 # Some folders are distributed whole.
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+.PHONY: check-programs
+check-programs: $(check_PROGRAMS)

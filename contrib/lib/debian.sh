@@ -6,6 +6,15 @@ BUILD_PACKAGES=(
   libcli11-dev libfmt-dev libhwloc-dev libmunge-dev nlohmann-json3-dev zlib1g-dev
 )
 
+# Debian's Python modules are invisible to any other python3 that comes first in PATH.
+: "${PYTHON:=/usr/bin/python3}"
+
+# Prints the comment at the top of the running script.
+usage() {
+  sed -n '2,/^set /s/^# \?//p' "$0"
+  exit
+}
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {
@@ -43,9 +52,11 @@ install_missing() {
   done
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
-  as_root env DEBIAN_FRONTEND=noninteractive sh -c \
-    'apt-get -qq update; apt-get -qq install --no-install-recommends --no-upgrade "$@"' \
-    sh "${missing[@]}" >&2
+  # One unreachable repository need not stop us: the next step shows whether it mattered.
+  as_root apt-get -qq update >&2 || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+    install --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "could not install ${missing[*]}"
 }
 
 # The version of Debian's Slurm packages on this machine; empty if there are none.
@@ -78,16 +89,23 @@ install_cluster_packages() {
   install_slurm slurmctld slurmd slurmdbd slurm-client
 }
 
+# The addresses of the machine's apt archives that offer Slurm, with Debian's main one last.
+slurm_archives() {
+  apt-cache madison slurmctld | awk '$NF == "Packages" { sub("/$", "", $5); print ($6 ~ /security/), $5 }' |
+    sort -ru | cut -d' ' -f2
+}
+
 # write_source_lists DIR: deb-src twins of those of the machine's apt sources that offer Slurm.
 write_source_lists() {
   local out=$1 list parts file
   eval "$(apt-config shell list Dir::Etc::sourcelist/f parts Dir::Etc::sourceparts/d)"
   # Other vendors' repositories seldom carry source, and would only slow the update or fail it.
   local archives
-  archives=$(apt-cache madison slurmctld | awk '{ sub("/$", "", $5); print $5 }')
+  archives=$(slurm_archives)
   for file in "$list" "$parts"/*.list "$parts"/*.sources; do
-    [[ -r $file ]] && grep -qF -- "$archives" "$file" || continue
-    if [[ $file == *.sources ]]; then
+    if ! grep -qsF -- "$archives" "$file"; then
+      continue
+    elif [[ $file == *.sources ]]; then
       sed -E 's/^Types:.*/Types: deb-src/I' "$file" >"$out/part-${file##*/}"
     else
       sed -En 's/^[[:space:]]*deb[[:space:]]/deb-src /p' "$file" >"$out/part-${file##*/}"
@@ -110,7 +128,6 @@ fetch_slurm_source() {
     -o "Dir::State::lists=$dir/apt/lists" -o "Dir::Cache=$dir/apt/cache")
   (
     cd "$dir/apt" || exit
-    # One unreachable repository need not stop us: the next step shows whether it mattered.
     "${apt[@]}" update >update.log 2>&1 || tail -n 5 update.log >&2
     # The archive drops a revision once it has a newer one; configure checks that it still fits.
     "${apt[@]}" source "slurm-wlm=$version" >source.log 2>&1 ||

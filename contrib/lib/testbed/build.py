@@ -34,16 +34,17 @@ def the_build() -> Build:
     DOVETAIL_INSTALLED=PREFIX takes the product from an installation instead.
     """
     folder = Path(os.environ.get("DOVETAIL_BUILD_DIR") or TOP / "build").resolve()
-    if not (folder / "Makefile").exists():
+    if not (folder / "contrib/lib").exists():
         raise Failure(f"nothing is built in {folder}: run contrib/build first")
     copy = Path(tempfile.mkdtemp(prefix="dovetail-stage-"))
     atexit.register(shutil.rmtree, copy, ignore_errors=True)
     copy.chmod(0o755)
     elsewhere = os.environ.get("DOVETAIL_INSTALLED")
-    goal = "testbed-tools" if elsewhere else f"install DESTDIR={shlex.quote(str(copy))}"
-    with open(folder / "config.status") as lock:
+    with open(folder / "testbed.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests start in several processes at once
-        sh(f"umask 022; make -s -j{os.cpu_count()} {goal}", cwd=folder, timeout=3600)
+        if not elsewhere:
+            sh(f"umask 022; make -s -j{os.cpu_count()} install DESTDIR={shlex.quote(str(copy))}",
+               cwd=folder, timeout=3600)
         for tool in TOOLS:
             Path(shutil.copy(folder / "contrib/lib/tools" / tool, copy)).chmod(0o755)
     found = json.loads((folder / "contrib/lib/build.json").read_text())
@@ -51,6 +52,7 @@ def the_build() -> Build:
                  Path(found["stock_plugin_dir"]), found["sanitizer_runtimes"].split())
 
 
+@functools.cache
 def installed(name: str) -> Path:
     """An installed file by the end of its path: "bin/dovetail", "overlay/sched_backfill.so"."""
     found = sorted(the_build().stage.glob(f"**/{name}"))
