@@ -40,7 +40,9 @@ def start_database(daemons: Daemons, folder: Path, port: int) -> dict[str, objec
     common = ["--no-defaults", f"--datadir={data}", f"--tmpdir={data}", *INNODB]
     common += ["--user=root"] if os.geteuid() == 0 else []
     sh(f"mariadb-install-db {' '.join(common)} --force --skip-test-db", env=env)
-    _write_secret(data / "init.sql", f"grant all on slurm_acct_db.* to slurm@'127.0.0.1' "
+    # slurmdbd could create the database, but Debian 13's client library fails after that first try.
+    _write_secret(data / "init.sql", "create database slurm_acct_db;\n"
+                                     "grant all on slurm_acct_db.* to slurm@'127.0.0.1' "
                                      f"identified by '{password}';\n".encode())
     daemons.spawn("mariadbd", ["mariadbd", *common, f"--socket={folder}/sql", f"--port={port}",
                                "--bind-address=127.0.0.1", "--skip-name-resolve",

@@ -4,6 +4,7 @@
  * NODES is 0 for any number, and ACCOUNT is - for the user's default. */
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
+#include <slurm/slurm_version.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -50,7 +51,11 @@ int main(void) {
       slurm_perror("bulk");
       return 1;
     }
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    printf("%u\n", response->step_id.job_id);
+#else
     printf("%u\n", response->job_id);
+#endif
     slurm_free_submit_response_response_msg(response);
   }
   return 0;

@@ -105,7 +105,7 @@ static void* serve(void* argument) {
 }
 
 /* Later releases no longer load on demand the plugins that unpack and forward messages. */
-static void load_plugins(void) {
+static void start_slurm(void) {
   slurm_init(NULL);
 #if DOVETAIL_SLURM_RELEASE >= 2411
   topology_g_init();
@@ -121,7 +121,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   signal(SIGPIPE, SIG_IGN);
-  load_plugins();
+  start_slurm();
   const int listener = slurm_init_msg_engine_port((uint16_t)strtoul(argv[1], NULL, 10));
   if (listener < 0) {
     perror("ghostd: cannot listen");
