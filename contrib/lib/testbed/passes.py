@@ -26,6 +26,12 @@ class PassCluster(Cluster):
         self.env["PASSES_FOLDER"] = str(self.dir)
         self.env["LD_PRELOAD"] += f":{self.build.tools}/passes.so"
 
+    def _nodes_are_up(self) -> bool:
+        """Jobs start on ghosts that have not registered yet, which saves five seconds a start."""
+        if self.real:
+            return super()._nodes_are_up()
+        return self.alive() and bool(self.run("sinfo -h"))
+
     def _shared(self, offset: int) -> int:
         return int(struct.unpack_from("q", (self.dir / "passes").read_bytes(), offset)[0])
 

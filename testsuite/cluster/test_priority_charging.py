@@ -1,0 +1,171 @@
+"""Each second that a job runs is charged exactly once. Slurm's accounting records say how many."""
+import re
+import time
+
+import pytest
+
+from priority_site import NO_DECAY, Site
+from rig import PLUGINS, USER, until
+
+PARTITIONS = ("PartitionName=p Nodes=ALL Default=YES\n"
+              "PartitionName=billed Nodes=ALL TRESBillingWeights=CPU=2,Mem=1G")
+DAY = 24 * 3600
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Site([("a", 8, 24)], NO_DECAY, PARTITIONS, db=True, options="batch_sched_delay=0") as made:
+        yield made
+
+
+def ran(site, job):
+    return site.end(job) - int(site.job(job)["StartTime"])
+
+
+def assert_charged_as_recorded(site, *accounts):
+    def recorded(account):
+        return sum(map(int, site.run(f"sacct -nXD -S now-1hour -A {account} -o CPUTimeRaw").split()))
+
+    until(lambda: all(site.usage(account) == recorded(account) > 0 for account in accounts), 15,
+          f"the usage is as recorded: {[(a, site.usage(a), recorded(a)) for a in accounts]}")
+
+
+def counters(site, kind, name):
+    """(wall minutes, CPU minutes) as the limits GrpWall and GrpTRESMins see them."""
+    shown = site.run(f"scontrol show assoc_mgr flags={kind} {name}")
+    record = shown[shown.index(name.split("=")[1]):]
+    return tuple(float(re.search(rf"{key}[^(]*\(([\d.]+)\)", record)[1])
+                 for key in ("GrpWall=", "GrpTRESMins=cpu="))
+
+
+@pytest.mark.quick
+def test_finished_requeued_suspended_and_resized_jobs(site):
+    accounts = ("finished", "requeued", "suspended", "frozen", "resized")
+    site.restart("")
+    site.add_accounts(*accounts)
+    requeued = site.running("-A requeued -n5 -t 60")
+    site.allocate("-A finished -n3")
+    suspended, frozen = site.allocate("-A suspended -n7"), site.allocate("-A frozen -n2")
+    resized = site.allocate("-A resized -w a[6-8] --exclusive")
+    shrink = f"scontrol update JobId={resized} NodeList="
+    for step in (site.make_pass, f"scontrol suspend {suspended},{frozen}; {shrink}a[6-7]",
+                 f"{shrink}a6", site.make_pass,
+                 f"scontrol resume {suspended}; scontrol requeuehold {requeued}",
+                 f"scontrol suspend {suspended}", f"scontrol resume {suspended}", site.make_pass):
+        time.sleep(1.1)
+        site.run(step) if isinstance(step, str) else step()
+    assert site.cpu_minutes_to_run("resized") in range(24 * 59, 24 * 60)
+    site.run(f"scontrol release {requeued}; scontrol update JobId={requeued} StartTime=now")
+    site.expect_running(requeued)
+    time.sleep(1.1)
+    site.clear()
+    assert [site.cpu_minutes_to_run(account) for account in accounts] == [0] * len(accounts)
+    site.make_pass()
+    assert_charged_as_recorded(site, *accounts)
+
+
+def test_billing_weights_and_usage_factor(site):
+    site.restart("")
+    site.add_accounts("billed")
+    site.manage("add qos half usagefactor=0.5", f"modify user {USER} set qos+=half")
+    job = site.allocate("-A billed -p billed -q half -n4 --mem=6G")
+    assert site.cpu_minutes_to_run("billed") == 4 * 30
+    site.make_pass(at=int(site.job(job)["StartTime"]) + 1200)
+    assert site.usage("billed") == (4 * 2 + 6) * 600
+    assert site.cpu_minutes_to_run("billed") == 4 * 20
+    assert counters(site, "qos", "qos=half") == counters(site, "assoc", "account=billed") == (10, 40)
+
+
+def test_time_that_has_run_makes_room_under_the_limit(site):
+    site.restart("")
+    site.add_accounts("capped")
+    site.manage("modify account capped set GrpTRESRunMins=cpu=100")
+    first, second = site.allocate("-A capped -n1"), site.submit("-A capped -n1 -t 60")
+    until(lambda: site.job(second)["Reason"] == "AssocGrpCPURunMinutesLimit", 10, "the limit binds")
+    site.make_pass(at=int(site.job(first)["StartTime"]) + 21 * 60)
+    site.run(f"scontrol update JobId={second} Comment=again")  # wakes Slurm's own loop
+    site.expect_running(second, 70)
+
+
+def test_restarts_and_switches_of_plugin(site):
+    site.restart("")
+    site.add_accounts("switched")
+    site.allocate("-A switched -n11")
+    for plugins in (PLUGINS, "stock", PLUGINS):
+        time.sleep(1)
+        site.start(plugins)
+        assert site.cpu_minutes_to_run("switched") in range(11 * 59, 11 * 60)
+    site.clear()
+    assert site.cpu_minutes_to_run("switched") == 0
+    assert_charged_as_recorded(site, "switched")
+
+
+def test_kill_9_loses_nothing_that_was_charged_after_usage_was_saved(site):
+    site.restart("")
+    site.add_accounts("survivor", "casualty")
+    jobs = {"survivor": site.allocate("-A survivor -n5"), "casualty": site.allocate("-A casualty")}
+    site.start()
+    for _ in range(2):
+        time.sleep(1.1)
+        site.make_pass()
+    site.run(f"scancel {jobs['casualty']}")
+    site.submit("--hold -J marker")  # makes Slurm save the jobs, but not the usage
+    until(lambda: not site.attempt("grep -q marker state/job_state").returncode, 15, "a save")
+    for _ in range(2):
+        site.stop(kill=True)
+        site.start()
+    site.clear()
+    assert site.usage("survivor") == 5 * ran(site, jobs["survivor"])
+    assert site.usage("casualty") == ran(site, jobs["casualty"]) > 0
+
+
+def test_without_enforced_limits_the_next_pass_charges_a_finished_job(site):
+    site.restart("AccountingStorageEnforce=associations")
+    site.add_accounts("brief")
+    job = site.allocate("-A brief -n6")
+    time.sleep(1.1)
+    site.clear()
+    site.make_pass()
+    site.make_pass()
+    assert site.usage("brief") == 6 * ran(site, job) > 0
+
+
+def test_a_clock_that_steps_back_charges_the_time_that_passes(site):
+    site.restart("")
+    site.add_accounts("stepped")
+    start = int(site.job(site.allocate("-A stepped -n2"))["StartTime"])
+    for seconds in (600, 100, 130):
+        site.make_pass(at=start + seconds)
+    assert site.usage("stepped") == 2 * (600 + 30)
+
+
+def test_a_damaged_state_file_is_reported_and_usage_stays(site):
+    site.restart("")
+    site.add_accounts("damaged")
+    job = site.allocate("-A damaged")
+    time.sleep(1.1)
+    site.make_pass()
+    site.stop()
+    (site.dir / "state/priority_last_decay_ran").write_bytes(b"\0\0\0")
+    site.start()
+    site.clear()
+    assert "priority_last_decay_ran is damaged" in site.log()
+    assert 0 < site.usage("damaged") <= ran(site, job)
+
+
+def test_usage_halves_and_is_reset(site):
+    site.restart("PriorityDecayHalfLife=60 PriorityUsageResetPeriod=YEARLY")
+    site.add_accounts("fading")
+    row, = site.table(f"sshare -UP -A fading -u {USER} -o id")
+    site.stop()
+    site.write_usage({int(row["ID"]): 1e6})
+    (site.dir / "state/priority_last_decay_ran").unlink()
+    midsummer = int(time.mktime((time.localtime().tm_year + 1, 6, 21, 12, 0, 0, 0, 0, -1)))
+    site.freeze(midsummer)
+    site.start()
+    site.make_pass(at=midsummer + 3600)
+    assert site.usage("fading") == pytest.approx(5e5, rel=1e-3)
+    assert "has been reset" not in site.log()
+    site.make_pass(at=midsummer + 200 * DAY)
+    site.make_pass(at=midsummer + 201 * DAY)
+    assert site.log().count("all usage has been reset") == 1
