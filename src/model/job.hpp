@@ -85,11 +85,15 @@ struct Job {
   Seconds leaves_within = kNever;
   /// In Snapshot::victim_sets: the running jobs that it may preempt. Otherwise -1.
   std::int32_t victim_set = -1;
+  /// It preempts nobody to start this much earlier, or less.
+  Seconds patience = 0;
   /// OverSubscribe: the host may find room on cores that are in use.
   bool may_oversubscribe = false;
   bool requeueable = false;
 
   Protection protection = Protection::booked;
+  /// MinPrioThreshold of its QOS or association, or zero.
+  std::uint32_t min_priority_to_book = 0;
   std::vector<Claim> claims;
 };
 
@@ -103,6 +107,8 @@ struct RunningJob {
   std::vector<Claim> claims;
   std::int32_t reservation = kNoReservation;
   bool requeueable = false;
+  /// Its partition's tier or its QOS's priority. Jobs of lower standing are preempted first.
+  std::uint32_t standing = 0;
   /// Preemption suspends it, which frees its cores and nothing else.
   bool suspends = false;
   /// It has been preempted already, and is in its grace time.

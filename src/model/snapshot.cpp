@@ -1,11 +1,23 @@
 #include "model/snapshot.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace dovetail {
 
 void sort_queue(std::vector<Job>& queue) {
+  // The components of a heterogeneous job stand together, where the first of them would.
+  std::map<JobId, Rank> group_ranks;
+  for (const Job& job : queue) {
+    if (job.group == 0) continue;
+    Rank& best = group_ranks.try_emplace(job.group, job.rank).first->second;
+    if (ahead_of(job.rank, best)) best = job.rank;
+  }
+  for (Job& job : queue) {
+    if (job.group != 0) job.rank = group_ranks[job.group];
+  }
+
   std::vector<std::uint32_t> order(queue.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) {

@@ -32,6 +32,8 @@ struct Booking {
   Layout layout;
   /// False for a mere estimate, which jobs behind it may overtake.
   bool guaranteed = true;
+  /// It starts now, and the starter, if there is one, has started it.
+  bool started = false;
   Wait wait = Wait::nothing;
   std::uint32_t pool = 0;
   /// Positions in Snapshot::running of the jobs that it preempts. Only for a start now.
@@ -62,6 +64,8 @@ struct Plan {
   /// several partitions can have several, of which the last is the earliest.
   std::vector<Booking> bookings;
   std::vector<Omission> omissions;
+  /// False if the starter broke it off.
+  bool complete = true;
 };
 
 }  // namespace dovetail

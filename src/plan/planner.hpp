@@ -1,14 +1,88 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
 #include "model/snapshot.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
+#include "plan/rations.hpp"
+#include "plan/slot_finder.hpp"
+#include "plan/starter.hpp"
 
 namespace dovetail {
 
+/// Of one array, only this many tasks that cannot start now are planned.
+inline constexpr std::uint32_t kMaxPlannedArrayTasks = 10'000;
+/// Past this many bookings, jobs may still start at once, but get no start time.
+inline constexpr std::size_t kMaxBookings = 500'000;
+
 /// Gives each job of the queue, in order, the earliest slot that delays no job ahead of it.
-/// A job stays on its nodes of the previous plan while they are as early as any.
+/// A job stays on its nodes of the previous plan while they are as early and as good as any.
+/// Without a starter, every start is taken to succeed.
 Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy,
-               const Plan* previous = nullptr);
+               const Plan* previous = nullptr, Starter* starter = nullptr);
+
+/// make_plan in steps, for those who want to look at the calendar as one job sees it.
+class Planner {
+ public:
+  Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous = nullptr,
+          Starter* starter = nullptr);
+
+  /// Plans the queue up to, but not including, this entry.
+  void plan_until(std::size_t entry);
+  /// Plans the rest, adds the estimates, and gives the plan away.
+  Plan finish();
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  SlotFinder& finder() { return finder_; }
+
+ private:
+  /// Neighbouring entries of the queue: a job's alternatives, or a heterogeneous job's components.
+  struct Entries {
+    std::uint32_t first = 0;
+    std::uint32_t count = 1;
+  };
+  /// What has been done for a job so far, under any of its entries.
+  struct Progress {
+    std::uint32_t started = 0;
+    std::uint32_t planned = 0;
+    /// In the plan, of the last that was planned.
+    std::size_t booking = 0;
+    /// In the previous plan: the booking to compare the next one with.
+    const Booking* previous = nullptr;
+    bool refused = false;
+  };
+  enum class Pass : std::uint8_t { bookings, estimates };
+  using Slots = std::vector<Slot>;
+
+  [[nodiscard]] Entries entries_at(std::size_t entry) const;
+  void plan_job(Entries entries, Pass pass);
+  bool plan_copy(Entries entries, Pass pass, Progress& progress);
+  Slots find_slots(Entries entries, Pass pass, const Progress& progress);
+  std::optional<Slot> find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
+                                     Seconds before);
+  bool start_anywhere(Entries entries, Progress& progress);
+  bool start(Slots& slots, Progress& progress);
+  [[nodiscard]] Proposal proposal_for(const Slot& slot);
+  void record(Booking booking, Progress& progress);
+  void omit(Entries entries, Omission::Cause cause);
+
+  const Snapshot& snapshot_;
+  const BackfillPolicy& policy_;
+  const Plan* previous_;
+  Starter* starter_;
+  SlotFinder finder_;
+  Rations rations_;
+  Plan plan_;
+  std::size_t next_entry_ = 0;
+  std::unordered_map<JobId, Progress> progress_;
+  std::vector<Entries> to_estimate_;
+  /// For each request, the shortest limit with which the starter could not place it.
+  std::unordered_map<std::uint32_t, Seconds> unplaceable_;
+};
 
 }  // namespace dovetail

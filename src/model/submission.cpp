@@ -1,0 +1,136 @@
+#include "model/submission.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace dovetail {
+namespace {
+
+std::int32_t bounded(std::int64_t amount) {
+  return static_cast<std::int32_t>(std::clamp<std::int64_t>(amount, 0, kUnlimited));
+}
+
+void add_to(std::int32_t& total, std::int64_t amount) { total = bounded(total + amount); }
+
+void read_threads(const Submission& job, Footprint& footprint) {
+  footprint.cpus_per_task = std::max(1, job.cpus_per_task);
+  if (job.threads_per_core > 0) {
+    footprint.threads_used = footprint.threads_charged = job.threads_per_core;
+  }
+  if (job.tasks_per_core == 0) return;
+  const std::int32_t threads = std::min(footprint.threads_used, job.most_threads_per_core);
+  footprint.threads_used =
+      std::min(threads, bounded(std::int64_t{job.tasks_per_core} * footprint.cpus_per_task));
+  // No two tasks share a core then, so each takes whole cores.
+  if (job.tasks_per_core == 1 && footprint.cpus_per_task > threads) {
+    footprint.cpus_per_task = (footprint.cpus_per_task + threads - 1) / threads * threads;
+  }
+}
+
+void read_counts(const Submission& job, Request& request) {
+  request.min_nodes = std::max(1, bounded(job.min_nodes));
+  request.max_nodes = bounded(job.max_nodes);
+  request.most_nodes = job.spread || (job.node_range && request.max_nodes > request.min_nodes);
+  // With --overcommit a job gets one task's CPUs on each node, however many tasks it has.
+  request.tasks = job.overcommit ? 0 : bounded(job.tasks);
+  request.tasks_per_node = job.overcommit ? 0 : job.tasks_per_node;
+
+  // Slurm derives the least CPUs of a node from the tasks. Only more than that is a request.
+  const std::int64_t cpus_per_task = std::max(1, job.cpus_per_task);
+  const std::int64_t by_tasks = cpus_per_task * std::max(1, request.tasks_per_node);
+  if (job.min_cpus_per_node > by_tasks) request.footprint.min_cpus = bounded(job.min_cpus_per_node);
+
+  const std::int64_t by_nodes = request.min_nodes * std::max(by_tasks, job.min_cpus_per_node);
+  const bool has_more_cpus = job.min_cpus > std::max(by_nodes, request.tasks * cpus_per_task);
+  if (has_more_cpus && !job.overcommit && request.tasks_per_node == 0) {
+    request.tasks = bounded((job.min_cpus + cpus_per_task - 1) / cpus_per_task);
+  }
+  if (request.tasks > 0 && request.tasks < request.min_nodes) request.tasks = 0;
+}
+
+void read_memory(const Submission& job, Request& request) {
+  Footprint& footprint = request.footprint;
+  footprint.books_memory = job.books_memory;
+  footprint.max_memory_mb = bounded(job.max_memory_per_node_mb);
+  if (request.memory_per_gpu_mb > 0) return;
+  footprint.all_memory = job.memory_mb == 0;
+  (job.memory_is_per_cpu ? footprint.memory_per_cpu_mb : footprint.memory_per_node_mb) =
+      bounded(job.memory_mb);
+}
+
+/// A count for the whole job adds nothing if the counts for each node or task reach it.
+std::int64_t unimplied_total(const DeviceRequest& device, const Request& request) {
+  const std::int64_t implied =
+      device.per_node * request.min_nodes + device.per_task * std::max(1, request.tasks);
+  return device.per_job > implied ? device.per_job : 0;
+}
+
+void add_device(const DeviceRequest& device, const std::string& name, const DeviceCatalog& catalog,
+                Translation& result) {
+  Request& request = result.request;
+  const DeviceCatalog::Kind* kind = catalog.find(name);
+  if (kind != nullptr) result.kinds.push_back(kind);
+  if (kind == nullptr || !kind->slot) {
+    request.opaque = true;
+    return;
+  }
+  const std::int64_t total = unimplied_total(device, request);
+  request.opaque |= total > 0 && device.per_node + device.per_task > 0;
+  add_to(request.devices_per_job[*kind->slot], total);
+  add_to(request.footprint.devices_per_node[*kind->slot], device.per_node);
+  add_to(request.footprint.devices_per_task[*kind->slot], device.per_task);
+}
+
+void read_devices(const Submission& job, const DeviceCatalog& catalog, Translation& result) {
+  Request& request = result.request;
+  for (const DeviceRequest& device : job.devices) {
+    add_device(device, device.name, catalog, result);
+    if (!device.type.empty())
+      add_device(device, typed_kind(device.name, device.type), catalog, result);
+    const std::int64_t memory_each_mb = job.memory_given ? 0 : device.memory_each_mb;
+    if (device.name == "gpu") {
+      request.cpus_per_gpu = std::max(request.cpus_per_gpu, device.cpus_each);
+      request.memory_per_gpu_mb = std::max(request.memory_per_gpu_mb, bounded(memory_each_mb));
+    } else {
+      request.opaque |= device.cpus_each > 0 || memory_each_mb > 0;
+    }
+  }
+  if (const DeviceCatalog::Kind* quota = catalog.find(job.cpu_quota)) {
+    if (quota->slot) request.footprint.cpu_quota_slot = static_cast<std::int32_t>(*quota->slot);
+    request.opaque |= !quota->slot;
+  }
+}
+
+}  // namespace
+
+std::string typed_kind(const std::string& name, const std::string& type) {
+  return name + ":" + type;
+}
+
+std::string cpu_quota_kind(const std::string& partition) { return "~cpus of " + partition; }
+
+Translation translate(const Submission& submission, const DeviceCatalog& catalog) {
+  Translation result;
+  Request& request = result.request;
+  request.span = submission.span;
+  request.opaque = submission.beyond_model;
+  request.footprint.grain = submission.exclusive ? Grain::node : submission.grain;
+  request.footprint.max_cpus = bounded(submission.max_cpus_per_node);
+  read_threads(submission, request.footprint);
+  read_counts(submission, request);
+  read_devices(submission, catalog, result);
+  read_memory(submission, request);
+  return result;
+}
+
+NodeSet with_kinds(NodeSet nodes, const std::vector<const DeviceCatalog::Kind*>& kinds) {
+  for (const DeviceCatalog::Kind* kind : kinds) {
+    NodeSet both;
+    std::set_intersection(nodes.begin(), nodes.end(), kind->nodes.begin(), kind->nodes.end(),
+                          std::back_inserter(both));
+    nodes = std::move(both);
+  }
+  return nodes;
+}
+
+}  // namespace dovetail

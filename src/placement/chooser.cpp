@@ -1,0 +1,145 @@
+#include "placement/chooser.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "placement/packing.hpp"
+
+namespace dovetail {
+namespace {
+
+/// Packs on the cheapest nodes that will do, adding dearer ones singly, the roomiest first.
+std::optional<Layout> pack_cheapest(const Shape& shape, std::span<const Node> nodes,
+                                    std::span<const Offer> offers, const Taste& taste) {
+  const auto like_first = [&](const Offer& offer) { return offer.cost == offers.front().cost; };
+  if (shape.most_nodes || shape.max_nodes == 1 ||
+      std::all_of(offers.begin(), offers.end(), like_first)) {
+    return pack(shape, nodes, offers, taste);
+  }
+  if (!can_pack(shape, offers)) return std::nullopt;
+
+  std::vector<Offer> sorted(offers.begin(), offers.end());
+  std::sort(sorted.begin(), sorted.end(), [](const Offer& a, const Offer& b) {
+    return std::tie(b.required, a.cost, b.tasks, b.free_since, a.free.cores, a.node) <
+           std::tie(a.required, b.cost, a.tasks, a.free_since, b.free.cores, b.node);
+  });
+  const auto is_required = [](const Offer& offer) { return offer.required; };
+  const auto optional = std::partition_point(sorted.begin(), sorted.end(), is_required);
+  auto end = std::partition_point(optional, sorted.end(), [&](const Offer& next) {
+    return !can_pack(shape, std::span<const Offer>(sorted.data(), &next));
+  });
+  // If the cheapest kind is enough, all of its nodes are equally good.
+  if (end != optional && std::prev(end)->cost == optional->cost) {
+    end = std::find_if(end, sorted.end(),
+                       [&](const Offer& offer) { return offer.cost != optional->cost; });
+  }
+  return pack(shape, nodes, std::span(sorted.begin(), end), taste);
+}
+
+struct Leaf {
+  std::vector<Offer> offers;
+  std::int64_t blocks = 0;
+  std::int64_t tasks = 0;
+  bool required = false;
+};
+
+/// The offers by leaf switch: those with required nodes, and then the roomiest, first.
+std::vector<Leaf> by_leaf(const Shape& shape, std::span<const Node> nodes,
+                          std::span<const Offer> offers) {
+  // Every other node needs a block too, so room past this is of no use.
+  const std::int32_t useful = std::max(1, shape.blocks - shape.min_nodes + 1);
+  std::map<std::int32_t, Leaf> groups;
+  for (const Offer& offer : offers) {
+    Leaf& leaf = groups[nodes[offer.node].leaf_switch];
+    leaf.offers.push_back(offer);
+    leaf.blocks +=
+        std::min(useful + (shape.remainder_tasks > 0 ? 1 : 0), shape.blocks_in(offer.tasks));
+    leaf.tasks += offer.tasks;
+    leaf.required |= offer.required;
+  }
+  std::vector<Leaf> leaves;
+  for (auto& group : groups) leaves.push_back(std::move(group.second));
+  std::stable_sort(leaves.begin(), leaves.end(), [](const Leaf& a, const Leaf& b) {
+    return std::tie(b.required, b.blocks, b.tasks) < std::tie(a.required, a.blocks, a.tasks);
+  });
+  return leaves;
+}
+
+/// Tries each of the leaves as the last one, beside the offers that are taken already.
+std::optional<Layout> complete_with_one_leaf(const Shape& shape, std::span<const Node> nodes,
+                                             const Leaf& taken, std::span<const Leaf> leaves,
+                                             const Taste& taste) {
+  std::optional<Layout> best;
+  LayoutCost best_cost;
+  std::vector<Offer> offers = taken.offers;
+  for (const Leaf& leaf : leaves) {
+    if (taken.blocks + leaf.blocks < shape.blocks) break;
+    offers.resize(taken.offers.size());
+    offers.insert(offers.end(), leaf.offers.begin(), leaf.offers.end());
+    std::optional<Layout> layout = pack_cheapest(shape, nodes, offers, taste);
+    if (!layout) continue;
+    // On a tie the later, smaller leaf wins, which leaves the roomy ones to wider jobs.
+    const LayoutCost cost = cost_of(*layout, shape, nodes);
+    if (best && best_cost < cost) continue;
+    best = std::move(layout);
+    best_cost = cost;
+  }
+  return best;
+}
+
+std::optional<Layout> pack_on_few_leaves(const Shape& shape, std::span<const Node> nodes,
+                                         std::span<const Offer> offers, const Taste& taste) {
+  if (!can_pack(shape, offers)) return std::nullopt;
+  const std::vector<Leaf> leaves = by_leaf(shape, nodes, offers);
+  const std::size_t most =
+      taste.max_switches > 0 ? static_cast<std::size_t>(taste.max_switches) : leaves.size();
+  Leaf taken;
+  for (std::size_t used = 0; used < std::min(most, leaves.size()); ++used) {
+    const bool more_required = used + 1 < leaves.size() && leaves[used + 1].required;
+    if (!more_required) {
+      const auto last =
+          std::span(leaves).subspan(used, leaves[used].required ? 1 : leaves.size() - used);
+      if (auto layout = complete_with_one_leaf(shape, nodes, taken, last, taste)) return layout;
+    }
+    taken.offers.insert(taken.offers.end(), leaves[used].offers.begin(), leaves[used].offers.end());
+    taken.blocks += leaves[used].blocks;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Node> nodes) {
+  LayoutCost cost;
+  std::vector<std::int32_t> leaves;
+  for (const Share& share : layout) {
+    const Node& node = nodes[share.node];
+    if (leaves.empty() || leaves.back() != node.leaf_switch) leaves.push_back(node.leaf_switch);
+    cost.highest_node_cost = std::max(cost.highest_node_cost, node_cost(node));
+  }
+  std::sort(leaves.begin(), leaves.end());
+  cost.switches =
+      static_cast<std::int32_t>(std::unique(leaves.begin(), leaves.end()) - leaves.begin());
+  cost.nodes = static_cast<std::int32_t>(layout.size());
+  if (shape.most_nodes) return {0, 0, -cost.nodes};
+  return cost;
+}
+
+std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> nodes,
+                                    std::span<const Offer> offers, const Taste& taste) {
+  if (offers.empty()) return std::nullopt;
+  const auto beside_first = [&](const Offer& offer) {
+    return nodes[offer.node].leaf_switch == nodes[offers.front().node].leaf_switch;
+  };
+  // A node range asks for nodes, and only --switches outweighs that.
+  const bool ignores_switches = shape.most_nodes && taste.max_switches == 0;
+  if (shape.max_nodes == 1 || ignores_switches ||
+      std::all_of(offers.begin(), offers.end(), beside_first)) {
+    return pack_cheapest(shape, nodes, offers, taste);
+  }
+  return pack_on_few_leaves(shape, nodes, offers, taste);
+}
+
+}  // namespace dovetail

@@ -1,0 +1,93 @@
+// Turns tasks into cores, memory and devices, and back. Inline: the planner's inner loop is here.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/node.hpp"
+#include "model/request.hpp"
+
+namespace dovetail {
+
+template <typename Integer>
+constexpr Integer divide_up(Integer amount, Integer unit) {
+  return (amount + unit - 1) / unit;
+}
+
+/// An amount past any node's stays past it, instead of overflowing.
+inline std::int32_t saturated(std::int64_t amount) {
+  return static_cast<std::int32_t>(std::min<std::int64_t>(amount, kUnlimited));
+}
+
+inline std::int32_t usable_threads(const Footprint& footprint, const Node& node) {
+  return std::min(node.threads_per_core, footprint.threads_used);
+}
+
+inline std::int32_t cpus_for(const Footprint& footprint, std::int64_t tasks) {
+  return std::max(saturated(tasks * footprint.cpus_per_task), footprint.min_cpus);
+}
+
+inline std::int32_t cores_for(const Footprint& footprint, const Node& node, std::int32_t cpus) {
+  const std::int32_t threads = usable_threads(footprint, node);
+  const std::int32_t cores = threads == 1 ? cpus : divide_up(cpus, threads);
+  if (footprint.grain < Grain::socket || cores >= node.capacity.cores) return cores;
+  if (footprint.grain == Grain::node) return node.capacity.cores;
+  const std::int32_t sockets = divide_up(cores, node.cores_per_socket);
+  return std::min(sockets * node.cores_per_socket, node.capacity.cores);
+}
+
+/// What this many tasks take of the node, whether or not it has that much.
+inline Resources demand(const Footprint& footprint, const Node& node, std::int32_t tasks) {
+  const std::int32_t cpus = cpus_for(footprint, tasks);
+  Resources need;
+  need.cores = cores_for(footprint, node, cpus);
+  if (footprint.books_memory) {
+    const std::int64_t charged =
+        footprint.grain == Grain::cpu
+            ? cpus
+            : std::int64_t{need.cores} * std::min(node.threads_per_core, footprint.threads_charged);
+    need.memory_mb =
+        footprint.all_memory
+            ? node.capacity.memory_mb
+            : saturated(footprint.memory_per_node_mb + charged * footprint.memory_per_cpu_mb +
+                        std::int64_t{tasks} * footprint.memory_per_task_mb);
+  }
+  for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
+    need.devices[slot] = saturated(footprint.devices_per_node[slot] +
+                                   std::int64_t{tasks} * footprint.devices_per_task[slot]);
+    if (footprint.grain == Grain::node) {
+      need.devices[slot] = std::max(need.devices[slot], node.capacity.devices[slot]);
+    }
+  }
+  if (footprint.cpu_quota_slot >= 0) {
+    need.devices[static_cast<std::size_t>(footprint.cpu_quota_slot)] =
+        saturated(std::int64_t{need.cores} * node.threads_per_core);
+  }
+  return need;
+}
+
+/// How many tasks, up to `wanted`, fit in what is free of the node.
+inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
+                                   const Resources& free, std::int32_t wanted) {
+  const auto fits = [&](std::int32_t tasks) {
+    const Resources need = demand(footprint, node, tasks);
+    return free.covers(need) && need.memory_mb <= footprint.max_memory_mb;
+  };
+  const std::int32_t cpus =
+      std::min(free.cores * usable_threads(footprint, node), footprint.max_cpus);
+  std::int32_t most =
+      std::min(wanted, footprint.cpus_per_task == 1 ? cpus : cpus / footprint.cpus_per_task);
+  if (most == 0 || fits(most)) return most;
+  std::int32_t least = 0;
+  for (--most; least < most;) {
+    const std::int32_t middle = (least + most + 1) / 2;
+    if (fits(middle)) {
+      least = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return least;
+}
+
+}  // namespace dovetail

@@ -1,0 +1,89 @@
+#include "placement/inventory.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "placement/packing.hpp"
+
+namespace dovetail {
+namespace {
+
+auto hardware(const Node& node) {
+  return std::tuple(node.capacity, node.threads_per_core, node.cores_per_socket, node.fabric);
+}
+
+std::int32_t empty_capacity(const Shape& shape, const Node& node) {
+  return shape.filter.admits(node) ? capacity_for(shape, node, node.capacity) : 0;
+}
+
+}  // namespace
+
+Inventory::Inventory(std::span<const Node> nodes, const NodeSet& members, Counting counting)
+    : nodes_(nodes) {
+  std::map<decltype(hardware(Node{})), std::size_t> positions;
+  std::size_t group = 0;
+  for (const NodeIndex member : members) {
+    const Node& node = nodes[member];
+    if (node.capacity.cores == 0 || (counting == Counting::usable_nodes && !node.usable)) continue;
+    if (groups_.empty() || hardware(*samples_[group]) != hardware(node)) {
+      group = positions.try_emplace(hardware(node), groups_.size()).first->second;
+    }
+    if (group == groups_.size()) {
+      groups_.emplace_back();
+      samples_.push_back(&node);
+    }
+    groups_[group].push_back(member);
+    ++size_;
+  }
+}
+
+bool Inventory::could_hold(const Shape& shape, const NodeSet& required) const {
+  const auto contains = [](const NodeSet& set, NodeIndex node) {
+    return std::binary_search(set.begin(), set.end(), node);
+  };
+  std::vector<Offer> offers;
+  const auto offer = [&](NodeIndex node, std::int32_t tasks, bool is_required) {
+    offers.push_back({node, tasks, nodes_[node].capacity, 0, 0, is_required});
+  };
+  for (const NodeIndex node : required) {
+    const auto has_node = [&](const NodeSet& group) { return contains(group, node); };
+    if (std::none_of(groups_.begin(), groups_.end(), has_node)) return false;
+    offer(node, empty_capacity(shape, nodes_[node]), true);
+  }
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    const std::int32_t tasks = empty_capacity(shape, *samples_[group]);
+    if (tasks == 0) continue;
+    // More nodes of one kind than this would change nothing.
+    const std::int32_t room = std::max(1, shape.blocks_in(tasks));
+    std::int32_t wanted = std::max(shape.min_nodes, divide_up(shape.blocks, room) + 1);
+    for (const NodeIndex node : groups_[group]) {
+      if (contains(required, node)) continue;
+      offer(node, tasks, false);
+      if (--wanted == 0) break;
+    }
+  }
+  return can_pack(shape, offers);
+}
+
+std::int32_t Inventory::largest_room(const Shape& shape) const {
+  std::int32_t room = 0;
+  for (const Node* node : samples_) {
+    room = std::max(room, shape.blocks_in(empty_capacity(shape, *node)));
+  }
+  return room;
+}
+
+Resources Inventory::least_demand(const Shape& shape, std::int32_t tasks) const {
+  std::optional<Resources> least;
+  for (const Node* node : samples_) {
+    if (empty_capacity(shape, *node) < tasks) continue;
+    const Resources need = demand(shape.footprint, *node, tasks);
+    if (!least) least = need;
+    least->limit_to(need);
+  }
+  return least.value_or(Resources{.cores = kUnlimited});
+}
+
+}  // namespace dovetail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "model/node.hpp"
+#include "model/request.hpp"
+#include "placement/footprint.hpp"
+
+namespace dovetail {
+
+/// Narrows a job's nodes to one kind. The defaults admit any.
+struct NodeFilter {
+  std::int32_t cores = 0;
+  std::int32_t threads_per_core = 0;
+  std::int32_t fabric = -1;
+
+  [[nodiscard]] bool admits(const Node& node) const {
+    return (cores == 0 || cores == node.capacity.cores) &&
+           (threads_per_core == 0 || threads_per_core == node.threads_per_core) &&
+           (fabric < 0 || fabric == node.fabric);
+  }
+  auto operator<=>(const NodeFilter&) const = default;
+};
+
+/// A family of layouts: whole blocks of tasks on each node, and what is left over on one of them.
+/// Every placement rule and every request comes down to this.
+struct Shape {
+  Footprint footprint;
+  NodeFilter filter;
+  std::int32_t block_tasks = 1;
+  std::int32_t blocks = 1;
+  /// Fewer than a block.
+  std::int32_t remainder_tasks = 0;
+  /// The remainder may not lie beside a block.
+  bool remainder_alone = false;
+  std::int32_t min_blocks_per_node = 1;
+  std::int32_t max_blocks_per_node = kUnlimited;
+  std::int32_t min_nodes = 1;
+  std::int32_t max_nodes = kUnlimited;
+  bool most_nodes = false;
+  /// Each node past min_nodes brings a block of its own.
+  bool grows = false;
+  /// Only idle nodes, filled from the largest down.
+  bool fills_nodes = false;
+
+  [[nodiscard]] std::int32_t tasks() const { return blocks * block_tasks + remainder_tasks; }
+  [[nodiscard]] std::int32_t blocks_in(std::int32_t tasks) const {
+    return std::min(tasks / block_tasks, max_blocks_per_node);
+  }
+};
+
+/// How many of the shape's tasks the node could hold.
+inline std::int32_t capacity_for(const Shape& shape, const Node& node, const Resources& free) {
+  if (!shape.fills_nodes) {
+    const std::int32_t blocks = std::min(shape.blocks, shape.max_blocks_per_node);
+    const std::int32_t beside = shape.remainder_alone ? 0 : shape.remainder_tasks;
+    return tasks_that_fit(shape.footprint, node, free, blocks * shape.block_tasks + beside);
+  }
+  const std::int32_t all =
+      node.capacity.cores * usable_threads(shape.footprint, node) / shape.footprint.cpus_per_task;
+  return tasks_that_fit(shape.footprint, node, free, all) == all ? all : 0;
+}
+
+}  // namespace dovetail

@@ -1,0 +1,277 @@
+#include "placement/shapes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "placement/device_split.hpp"
+
+namespace dovetail {
+namespace {
+
+using Shapes = std::vector<Shape>;
+
+/// A request as it counts on nodes with one number of threads a core.
+struct Sized {
+  const Request& request;
+  const PlacementRules& rules;
+  const Inventory& inventory;
+  /// Zero if the job's nodes are all alike in that.
+  std::int32_t only_threads;
+  std::int32_t cpus_per_core;
+
+  [[nodiscard]] std::int32_t cpus_per_task() const { return request.footprint.cpus_per_task; }
+  [[nodiscard]] std::int32_t cores() const {
+    return divide_up(saturated(std::int64_t{request.tasks} * cpus_per_task()), cpus_per_core);
+  }
+  [[nodiscard]] std::int32_t tasks_in(std::int32_t cores) const {
+    return saturated(std::int64_t{cores} * cpus_per_core / cpus_per_task());
+  }
+  [[nodiscard]] bool tasks_fill(std::int32_t cores) const {
+    return cores > 0 && std::int64_t{cores} * cpus_per_core % cpus_per_task() == 0;
+  }
+  [[nodiscard]] bool hybrid() const { return request.tasks > 1 && cpus_per_task() > cpus_per_core; }
+};
+
+Shape in_blocks(const Request& request, std::int32_t block_tasks) {
+  Shape shape;
+  shape.footprint = request.footprint;
+  shape.block_tasks = std::clamp(block_tasks, 1, request.tasks);
+  shape.blocks = request.tasks / shape.block_tasks;
+  shape.remainder_tasks = request.tasks % shape.block_tasks;
+  shape.min_nodes = request.min_nodes;
+  shape.max_nodes = std::min(request.max_nodes, divide_up(request.tasks, shape.block_tasks));
+  shape.most_nodes = request.most_nodes;
+  return shape;
+}
+
+/// The same number of tasks on every node, and what is left on one more.
+Shape in_tiles(const Request& request, std::int32_t tile_tasks) {
+  Shape shape = in_blocks(request, tile_tasks);
+  shape.max_blocks_per_node = 1;
+  shape.remainder_alone = true;
+  return shape;
+}
+
+/// For a request that counts nodes and not tasks.
+Shape per_node(Request request) {
+  const std::int32_t tile_tasks = std::max(1, request.tasks_per_node);
+  request.tasks = saturated(std::int64_t{tile_tasks} * request.min_nodes);
+  Shape shape = in_tiles(request, tile_tasks);
+  const auto required = static_cast<std::int32_t>(request.required_nodes.size());
+  const bool has_range = request.most_nodes && request.max_nodes < kUnlimited;
+  shape.grows = true;
+  shape.most_nodes = has_range;
+  shape.max_nodes = has_range ? request.max_nodes
+                              : std::min(request.max_nodes, std::max(request.min_nodes, required));
+  return shape;
+}
+
+std::set<std::int32_t, std::greater<>> node_sizes(const Inventory& inventory) {
+  std::set<std::int32_t, std::greater<>> sizes;
+  for (const Node* node : inventory.samples()) sizes.insert(node->capacity.cores);
+  return sizes;
+}
+
+// Each rule gives its shapes for a job, or none if it does not apply.
+
+Shapes whole_nodes_of_one_size(const Sized& job) {
+  Request request = job.request;
+  request.footprint.grain = Grain::node;
+  Shapes shapes;
+  for (const std::int32_t size : node_sizes(job.inventory)) {
+    const bool counted = request.tasks > 0;
+    if (counted && (job.cores() % size != 0 || !job.tasks_fill(size))) continue;
+    if (request.span.ptile > 0 && request.span.ptile != size) continue;
+    if (request.span.block > 0 && size % request.span.block != 0) continue;
+    shapes.push_back(counted ? in_tiles(request, job.tasks_in(size)) : per_node(request));
+    shapes.back().filter.cores = size;
+  }
+  return shapes;
+}
+
+Shapes as_spanned(const Sized& job) {
+  const Span& span = job.request.span;
+  if (span.full_nodes) return whole_nodes_of_one_size(job);
+  if (span.block > 0 && (job.cores() % span.block != 0 || span.ptile % span.block != 0)) return {};
+  const std::int32_t cores = span.ptile > 0 ? span.ptile : span.block;
+  if (cores == 0) return {in_blocks(job.request, job.request.tasks)};
+  if (!job.tasks_fill(cores)) return {};
+  const std::int32_t tasks = job.tasks_in(cores);
+  return {span.ptile > 0 ? in_tiles(job.request, tasks) : in_blocks(job.request, tasks)};
+}
+
+Shapes tasks_per_node(const Sized& job) {
+  const Request& request = job.request;
+  if (request.tasks == 0) return {per_node(request)};
+  return {in_tiles(request, request.tasks_per_node)};
+}
+
+bool wants_one_node(const Sized& job) {
+  const Footprint& footprint = job.request.footprint;
+  const std::int64_t tasks = job.request.tasks;
+  const std::int64_t memory_mb =
+      footprint.memory_per_node_mb + tasks * footprint.memory_per_task_mb +
+      std::int64_t{cpus_for(footprint, tasks)} * footprint.memory_per_cpu_mb;
+  return job.cores() <= job.rules.single_node_cores ||
+         (job.cores() <= job.rules.large_node_cores && memory_mb <= job.rules.large_node_memory_mb);
+}
+
+bool wants_hybrid_blocks(const Sized& job) {
+  return !wants_one_node(job) && job.hybrid() && job.rules.hybrid_block_cores > 0;
+}
+
+bool wants_full_nodes(const Sized& job) {
+  return !wants_one_node(job) && !wants_hybrid_blocks(job) && job.rules.full_nodes_from_cores > 0 &&
+         job.cores() >= job.rules.full_nodes_from_cores;
+}
+
+Shapes one_node(const Sized& job) {
+  if (!wants_one_node(job)) return {};
+  return {in_blocks(job.request, job.request.tasks)};
+}
+
+Shapes full_nodes_of_one_size(const Sized& job) {
+  Shapes shapes;
+  if (!wants_full_nodes(job)) return shapes;
+  for (const std::int32_t size : node_sizes(job.inventory)) {
+    shapes.push_back(in_tiles(job.request, job.tasks_in(size)));
+    shapes.back().filter.cores = size;
+  }
+  return shapes;
+}
+
+Shapes full_nodes_of_any_size(const Sized& job) {
+  if (!wants_full_nodes(job) || job.request.min_nodes > 1) return {};
+  Shape shape = in_blocks(job.request, 1);
+  shape.fills_nodes = true;
+  return {shape};
+}
+
+Shapes blocks(const Sized& job) {
+  // Blocks leave room for other jobs, which an exclusive job does not have beside it.
+  if (job.request.footprint.grain == Grain::node) return {};
+  if (wants_hybrid_blocks(job)) {
+    return {in_blocks(job.request, job.tasks_in(job.rules.hybrid_block_cores))};
+  }
+  const auto& sizes = job.rules.block_cores;
+  const auto divides = [&](std::int32_t size) { return size > 0 && job.cores() % size == 0; };
+  const auto found = std::find_if(sizes.begin(), sizes.end(), divides);
+  const std::int32_t size = found != sizes.end() ? *found : job.rules.other_block_cores;
+  if (!job.tasks_fill(size)) return {};
+  return {in_blocks(job.request, job.tasks_in(size))};
+}
+
+Shapes any_shares(const Sized& job) {
+  if (job.request.tasks == 0) return {};
+  Shape shape = in_blocks(job.request, 1);
+  if (job.request.tasks_per_node > 0) shape.max_blocks_per_node = job.request.tasks_per_node;
+  return {shape};
+}
+
+struct Rule {
+  Shapes (*shapes)(const Sized&);
+  /// It counts cores, so it is applied to the nodes of each number of threads apart.
+  bool counts_cores;
+};
+
+std::vector<Rule> rules_in_order(const Request& request, const PlacementRules& rules) {
+  const Rule last_resort{any_shares, false};
+  if (request.span.given()) return {{as_spanned, true}};
+  if (request.tasks == 0 || request.tasks_per_node > 0) {
+    return {{tasks_per_node, false}, last_resort};
+  }
+  if (!rules.enabled || request.most_nodes || request.tasks == 1) return {last_resort};
+  return {{one_node, true},
+          {full_nodes_of_one_size, true},
+          {full_nodes_of_any_size, true},
+          {blocks, true},
+          last_resort};
+}
+
+/// Adds the shape, on each fabric that could hold it.
+void add_if_possible(Shapes& shapes, Shape shape, const Request& request,
+                     const Inventory& inventory) {
+  std::set<std::int32_t> fabrics;
+  for (const Node* node : inventory.samples()) fabrics.insert(node->fabric);
+  if (fabrics.size() == 1 || shape.max_nodes == 1) fabrics = {-1};
+  for (const std::int32_t fabric : fabrics) {
+    shape.filter.fabric = fabric;
+    if (!inventory.could_hold(shape, request.required_nodes)) continue;
+    Shape& added = shapes.emplace_back(shape);
+    if (shape.remainder_tasks > 0) continue;
+    const std::int64_t elsewhere =
+        std::int64_t{shape.max_nodes - 1} * inventory.largest_room(shape);
+    added.min_blocks_per_node = saturated(std::max<std::int64_t>(1, shape.blocks - elsewhere));
+  }
+}
+
+Shapes apply(const Rule& rule, const Request& request, const PlacementRules& rules,
+             const Inventory& inventory) {
+  std::set<std::int32_t> threads;
+  for (const Node* node : inventory.samples()) threads.insert(node->threads_per_core);
+  if (!rule.counts_cores) threads = {1};
+  Shapes possible;
+  for (const std::int32_t per_core : threads) {
+    const Sized job{request, rules, inventory, threads.size() > 1 ? per_core : 0,
+                    std::min(per_core, request.footprint.threads_used)};
+    for (Shape& shape : rule.shapes(job)) {
+      shape.filter.threads_per_core = job.only_threads;
+      add_if_possible(possible, shape, request, inventory);
+    }
+  }
+  return possible;
+}
+
+/// A span speaks of a total, and takes Slurm's own options as bounds.
+Request with_span_bounds(Request request) {
+  if (!request.span.given()) return request;
+  if (request.span.one_host) request.max_nodes = 1;
+  if (request.tasks == 0 && !request.span.full_nodes) {
+    request.tasks =
+        saturated(std::int64_t{request.min_nodes} * std::max(1, request.tasks_per_node));
+  }
+  if (request.tasks > 0 && request.tasks_per_node > 0) {
+    Footprint& footprint = request.footprint;
+    footprint.max_cpus = std::min(footprint.max_cpus, cpus_for(footprint, request.tasks_per_node));
+  }
+  return request;
+}
+
+}  // namespace
+
+Shapes shapes_for(const Request& request, const PlacementRules& rules, const Inventory& inventory) {
+  std::vector<Request> versions = split_devices(with_span_bounds(request), inventory);
+  // Devices alone are no reason to spread a job that one node can hold.
+  if (request.tasks == 0 && !versions.empty() && versions.front().max_nodes == 1) {
+    versions.resize(1);
+  }
+  for (const Rule& rule : rules_in_order(request, rules)) {
+    Shapes shapes;
+    for (const Request& version : versions) {
+      const Shapes more = apply(rule, version, rules, inventory);
+      shapes.insert(shapes.end(), more.begin(), more.end());
+    }
+    if (!shapes.empty()) return shapes;
+  }
+  return {};
+}
+
+Shapes whole_node_shapes(const Request& request, const Inventory& inventory) {
+  PlacementRules no_rules;
+  no_rules.enabled = false;
+  Request whole = request;
+  whole.span = {};
+  whole.footprint.grain = Grain::node;
+  whole.footprint.cpu_quota_slot = -1;
+  whole.footprint.books_memory = false;
+  Shapes shapes = shapes_for(whole, no_rules, inventory);
+  if (!shapes.empty()) return shapes;
+
+  // Slurm accepted the job, so the model must misjudge it: count its CPUs and nothing else.
+  whole.footprint = {.grain = Grain::node, .cpus_per_task = request.footprint.cpus_per_task};
+  whole.devices_per_job = {};
+  return shapes_for(whole, no_rules, inventory);
+}
+
+}  // namespace dovetail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "model/snapshot.hpp"
+#include "plan/board.hpp"
+
+namespace dovetail {
+
+/// Everything booked so far, and a board for each view of it.
+class Calendar {
+ public:
+  explicit Calendar(const Snapshot& snapshot)
+      : snapshot_(snapshot), first_promised_(snapshot.nodes.size(), kNever) {}
+
+  /// What the occupation points to must outlive the calendar.
+  void book(const Occupation& occupation) { entries_.push_back(occupation); }
+  /// Notes that the nodes are owed to a job that has not started.
+  void promise(const Occupation& occupation);
+  /// Up to date with all bookings.
+  Board& board(const View& view);
+
+  /// Whether the node is owed to a waiting job before this time.
+  [[nodiscard]] bool promised_before(NodeIndex node, Seconds time) const {
+    return first_promised_[node] < time;
+  }
+
+ private:
+  struct Follower {
+    Board board;
+    std::size_t entries_seen = 0;
+  };
+
+  const Snapshot& snapshot_;
+  std::vector<Occupation> entries_;
+  std::map<View, Follower> boards_;
+  std::vector<Seconds> first_promised_;
+};
+
+}  // namespace dovetail

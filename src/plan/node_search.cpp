@@ -1,0 +1,121 @@
+#include "plan/node_search.hpp"
+
+#include <algorithm>
+
+#include "placement/chooser.hpp"
+
+namespace dovetail {
+namespace {
+
+/// For one node's share in the future, it compares only this many nodes that are equally early.
+/// A start now compares them all.
+constexpr std::int32_t kTiesCompared = 32;
+
+bool contains(const NodeSet& nodes, NodeIndex node) {
+  return std::binary_search(nodes.begin(), nodes.end(), node);
+}
+
+std::int32_t ties_to_compare(const Board& board, Seconds start) {
+  return start > board.snapshot().now ? kTiesCompared : kUnlimited;
+}
+
+Sweep::Subject subject_of(const NodeQuery& query, const Level& level) {
+  return {&query.shape->shape, level, query.tenancy, query.duration, query.excluded};
+}
+
+/// Whether any job with this shape would get the same answer.
+bool is_general(const Board& board, const NodeQuery& query) {
+  return query.excluded == nullptr && query.taste.max_switches == 0 &&
+         board.treats_alike(query.tenancy);
+}
+
+}  // namespace
+
+Offer offer_of(const Board& board, const NodeQuery& query, NodeIndex node, Seconds start) {
+  const Timeline& timeline = board.timeline(node);
+  const Room room = timeline.room({start, start + query.duration});
+  const bool admitted = room.tenancy.admits(query.tenancy) &&
+                        (query.excluded == nullptr || !contains(*query.excluded, node));
+  return {node,
+          admitted ? capacity_for(query.shape->shape, board.snapshot().nodes[node], room.free) : 0,
+          room.free,
+          board.cost(node),
+          timeline.free_since(start, room.free.cores),
+          contains(*query.required, node)};
+}
+
+std::optional<Placement> NodeSearch::earliest(Board& board, const NodeQuery& query) {
+  board.trim();
+  LowerBounds& bounds = board.bounds(query.shape->shape);
+  const Seconds bound = bounds.at_least(query.duration, board.snapshot().now);
+  if (bound > query.until || bound >= kNever) return std::nullopt;
+  std::optional<Placement> found = scan(board, query, std::max(bound, query.from));
+  if (query.from <= bound && is_general(board, query)) {
+    bounds.note(query.duration, found ? found->start : std::min(query.until + 1, kNever));
+  }
+  return found;
+}
+
+std::optional<Placement> NodeSearch::scan(Board& board, const NodeQuery& query, Seconds from) {
+  const Shape& shape = query.shape->shape;
+  const bool has_remainder = shape.remainder_tasks > 0;
+  blocks_.begin(board, subject_of(query, query.shape->block_level), from);
+  for (Seconds start = blocks_.next_time(); start <= query.until && start < kNever;) {
+    blocks_.advance_to(start, shape.max_nodes == 1 && query.required->empty() && !has_remainder
+                                  ? ties_to_compare(board, start)
+                                  : kUnlimited);
+    Seconds next = kNever;
+    if (has_the_blocks(query)) {
+      std::optional<Layout> layout =
+          has_remainder ? choose_with_remainder(board, query, start) : choose(board, query, start);
+      if (layout) return Placement{start, std::move(*layout)};
+      if (has_remainder) next = remainder_.next_time();
+    }
+    blocks_.advance_to(start);
+    start = std::min(next, blocks_.next_time());
+  }
+  return std::nullopt;
+}
+
+/// A cheap test that rules out nearly every time at which there is no layout.
+bool NodeSearch::has_the_blocks(const NodeQuery& query) const {
+  const Shape& shape = query.shape->shape;
+  const BlockCounts& counts = blocks_.blocks();
+  const std::int32_t holder = shape.remainder_tasks > 0 ? 1 : 0;
+  if (counts.nodes() + holder < shape.min_nodes) return false;
+  if (counts.held_by_largest(shape.max_nodes) < shape.blocks) return false;
+  return std::count_if(query.required->begin(), query.required->end(),
+                       [&](NodeIndex node) { return !blocks_.has_room(node); }) <= holder;
+}
+
+std::optional<Layout> NodeSearch::choose_with_remainder(Board& board, const NodeQuery& query,
+                                                        Seconds start) {
+  remainder_.begin(board, subject_of(query, query.shape->remainder_level), start);
+  const std::int32_t enough = ties_to_compare(board, start) + blocks_.blocks().nodes();
+  const bool knows_all = remainder_.advance_to(start, enough);
+  std::optional<Layout> layout = choose(board, query, start);
+  if (layout || knows_all) return layout;
+  remainder_.advance_to(start);
+  return choose(board, query, start);
+}
+
+std::optional<Layout> NodeSearch::choose(const Board& board, const NodeQuery& query,
+                                         Seconds start) {
+  const Shape& shape = query.shape->shape;
+  offers_.clear();
+  for (const NodeIndex node : blocks_.seen()) {
+    if (blocks_.has_room(node)) offers_.push_back(offer_of(board, query, node, start));
+  }
+  if (shape.remainder_tasks > 0) {
+    for (const NodeIndex node : remainder_.seen()) {
+      if (!remainder_.has_room(node) || blocks_.has_room(node)) continue;
+      offers_.push_back(offer_of(board, query, node, start));
+    }
+  }
+  const auto required = std::count_if(offers_.begin(), offers_.end(),
+                                      [](const Offer& offer) { return offer.required; });
+  if (static_cast<std::size_t>(required) < query.required->size()) return std::nullopt;
+  return choose_layout(shape, board.snapshot().nodes, offers_, query.taste);
+}
+
+}  // namespace dovetail

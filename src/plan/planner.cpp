@@ -1,0 +1,269 @@
+#include "plan/planner.hpp"
+
+#include <algorithm>
+
+#include "plan/together.hpp"
+
+namespace dovetail {
+
+Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+               Starter* starter) {
+  return Planner(snapshot, policy, previous, starter).finish();
+}
+
+Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+                 Starter* starter)
+    : snapshot_(snapshot),
+      policy_(policy),
+      previous_(previous),
+      starter_(starter),
+      finder_(snapshot, policy),
+      rations_(snapshot, policy) {
+  plan_.now = snapshot.now;
+  plan_.bookings.reserve(snapshot.queue.size());
+  progress_.reserve(snapshot.queue.size());
+  if (previous == nullptr) return;
+  for (const Booking& booking : previous->bookings) {
+    if (!booking.started) progress_.try_emplace(booking.job, Progress{.previous = &booking});
+  }
+}
+
+void Planner::plan_until(std::size_t entry) {
+  while (next_entry_ < entry && plan_.complete) {
+    const Entries entries = entries_at(next_entry_);
+    if (next_entry_ + entries.count > entry) return;
+    next_entry_ += entries.count;
+    const std::size_t bookings = plan_.bookings.size();
+    plan_job(entries, Pass::bookings);
+    const bool blocked = plan_.bookings.size() == bookings || !plan_.bookings.back().started;
+    if (blocked && policy_.first_come_first_served) next_entry_ = snapshot_.queue.size();
+  }
+}
+
+Plan Planner::finish() {
+  plan_until(snapshot_.queue.size());
+  for (const Entries entries : to_estimate_) {
+    if (plan_.complete) plan_job(entries, Pass::estimates);
+  }
+  return std::move(plan_);
+}
+
+Planner::Entries Planner::entries_at(std::size_t entry) const {
+  const std::vector<Job>& queue = snapshot_.queue;
+  const Job& job = queue[entry];
+  std::size_t end = entry + 1;
+  while (end < queue.size() &&
+         (job.group != 0 ? queue[end].group == job.group : queue[end].id == job.id)) {
+    ++end;
+  }
+  return {static_cast<std::uint32_t>(entry), static_cast<std::uint32_t>(end - entry)};
+}
+
+void Planner::plan_job(Entries entries, Pass pass) {
+  const Job& job = snapshot_.queue[entries.first];
+  Progress& progress = progress_[job.id];
+  // Under an entry further back, a job that has a slot may still find an earlier one.
+  const bool revisited = progress.planned > 0 && pass == Pass::bookings;
+  while (!progress.refused && progress.started + (revisited ? 0 : progress.planned) < job.copies) {
+    if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
+    if (!plan_.complete) return;
+    if (pass == Pass::bookings && !rations_.admit(job)) {
+      if (progress.started + progress.planned == 0) omit(entries, Omission::Cause::policy);
+      return;
+    }
+    if (!plan_copy(entries, pass, progress)) return;
+    if (revisited && !plan_.bookings.back().started) return;
+  }
+}
+
+/// Starts or books the job, or one task of it. Returns whether it did.
+bool Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
+  const Job& job = snapshot_.queue[entries.first];
+  const bool may_start = pass == Pass::bookings && rations_.may_start();
+  Slots slots = find_slots(entries, pass, progress);
+  const bool due = !slots.empty() && slots.front().booking.time.start == snapshot_.now;
+  const bool placed_natively = due && !finder_.shapes(job).opaque;
+  if (may_start && !placed_natively && start_anywhere(entries, progress)) return true;
+  if (!plan_.complete || progress.refused) return false;
+  if (due && may_start) return start(slots, progress);
+
+  if (slots.empty()) {
+    const Job& last = snapshot_.queue[entries.first + entries.count - 1];
+    const Protection protection = rations_.protection(last);
+    if (pass == Pass::bookings && protection != Protection::booked) {
+      if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
+    } else if (progress.started + progress.planned == 0) {
+      const bool has_shapes = !finder_.shapes(last).shapes.empty();
+      omit(entries, plan_.bookings.size() >= kMaxBookings ? Omission::Cause::policy
+                    : has_shapes                          ? Omission::Cause::no_slot
+                                                          : Omission::Cause::nodes_unusable);
+    }
+    return false;
+  }
+  if (pass == Pass::bookings) rations_.count_booking(snapshot_.queue[slots.front().booking.entry]);
+  for (Slot& slot : slots) {
+    slot.booking.guaranteed = pass == Pass::bookings;
+    if (slot.booking.wait == Wait::nothing) slot.booking.wait = Wait::nodes;
+    slot.booking.victims.clear();
+    record(std::move(slot.booking), progress);
+  }
+  return true;
+}
+
+Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& progress) {
+  const Job& job = snapshot_.queue[entries.first];
+  Slots slots;
+  if (job.group != 0) {
+    const bool may_wait = pass == Pass::estimates || rations_.protection(job) == Protection::booked;
+    slots = find_together(finder_, std::span(snapshot_.queue).subspan(entries.first, entries.count),
+                          may_wait ? kNever : snapshot_.now);
+    for (std::uint32_t i = 0; i < slots.size(); ++i) slots[i].booking.entry = entries.first + i;
+    return slots;
+  }
+  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
+    const Seconds before = slots.empty() ? kNever + 1 : slots.front().booking.time.start;
+    if (std::optional<Slot> slot = find_for_entry(entry, pass, progress, before)) {
+      slots.clear();
+      slots.push_back(std::move(*slot));
+    }
+  }
+  return slots;
+}
+
+std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
+                                            const Progress& progress, Seconds before) {
+  const Job& job = snapshot_.queue[entry];
+  const Protection protection = rations_.protection(job);
+  if (pass == Pass::estimates && protection == Protection::now_only) return std::nullopt;
+  SlotQuery query{.until = before - 1, .previous = progress.previous};
+  const bool has_all_slots = progress.started + progress.planned >= job.copies;
+  const bool may_wait = (pass == Pass::estimates || protection == Protection::booked) &&
+                        progress.planned < kMaxPlannedArrayTasks &&
+                        plan_.bookings.size() < kMaxBookings && (job.copies == 1 || !has_all_slots);
+  if (!may_wait) query.until = std::min(query.until, snapshot_.now);
+
+  Occupation own;
+  if (has_all_slots) {
+    const Booking& known = plan_.bookings[progress.booking];
+    own = occupation_of(snapshot_.queue[known.entry], known);
+    query.until = std::min(query.until, known.time.start - 1);
+    query.not_charged = std::span(&own, 1);
+  }
+  std::optional<Slot> slot = finder_.find(job, query);
+  if (slot) slot->booking.entry = entry;
+  return slot;
+}
+
+/// Lets the starter look for room that the model cannot see, on nodes that are owed to nobody.
+bool Planner::start_anywhere(Entries entries, Progress& progress) {
+  if (starter_ == nullptr) return false;
+  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
+    const Job& job = snapshot_.queue[entry];
+    if (job.group != 0 || (!job.may_oversubscribe && !finder_.shapes(job).opaque)) continue;
+    const auto failed = unplaceable_.find(job.request);
+    if (failed != unplaceable_.end() && failed->second <= job.time_limit) continue;
+    if (!finder_.may_start_now(job)) continue;
+
+    Proposal proposal;
+    proposal.entry = entry;
+    proposal.time_limit = job.time_limit;
+    proposal.nodes = finder_.unpromised_nodes(job);
+    Outcome outcome;
+    if (!proposal.nodes.empty()) outcome = starter_->start(std::span(&proposal, 1));
+    if (outcome.kind == Outcome::Kind::outdated) plan_.complete = false;
+    if (outcome.kind != Outcome::Kind::started) {
+      unplaceable_[job.request] = job.time_limit;
+      continue;
+    }
+    Booking booking;
+    booking.job = job.id;
+    booking.entry = entry;
+    booking.time = {snapshot_.now, outcome.ends.front()};
+    booking.layout = std::move(outcome.layouts.front());
+    booking.started = true;
+    record(std::move(booking), progress);
+    return true;
+  }
+  return false;
+}
+
+bool Planner::start(Slots& slots, Progress& progress) {
+  Outcome outcome{Outcome::Kind::started};
+  if (starter_ != nullptr) {
+    std::vector<Proposal> proposals;
+    for (const Slot& slot : slots) proposals.push_back(proposal_for(slot));
+    outcome = starter_->start(proposals);
+  }
+  if (outcome.kind == Outcome::Kind::outdated) {
+    plan_.complete = false;
+    return false;
+  }
+  if (outcome.kind == Outcome::Kind::refused) {
+    progress.refused = true;
+    omit({slots.front().booking.entry, static_cast<std::uint32_t>(slots.size())},
+         Omission::Cause::refused);
+    return false;
+  }
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    Booking& booking = slots[i].booking;
+    booking.started = outcome.kind == Outcome::Kind::started;
+    if (!booking.started) booking.wait = Wait::nodes;
+    if (i < outcome.layouts.size()) {
+      booking.layout = std::move(outcome.layouts[i]);
+      booking.time.end = outcome.ends[i];
+    }
+    finder_.note_victims(booking.victims);
+    record(std::move(booking), progress);
+  }
+  return true;
+}
+
+Proposal Planner::proposal_for(const Slot& slot) {
+  // A start is carried out within moments of the snapshot, so there is no need to look further.
+  constexpr Seconds kLongestDelay = kHour;
+  const Booking& booking = slot.booking;
+  const Job& job = snapshot_.queue[booking.entry];
+  Proposal proposal;
+  proposal.entry = booking.entry;
+  proposal.has_whole_nodes = finder_.shapes(job).opaque;
+  proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
+  proposal.layout = booking.layout;
+  proposal.victims = booking.victims;
+  proposal.time_limit = slot.time_limit;
+  proposal.latest_start =
+      finder_.free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
+  const Board& board = finder_.calendar().board(slot.view);
+  for (const Share& share : booking.layout) {
+    proposal.nodes.push_back(share.node);
+    proposal.room.push_back(board.timeline(share.node).room(booking.time).free);
+  }
+  return proposal;
+}
+
+void Planner::record(Booking booking, Progress& progress) {
+  const Booking& kept = plan_.bookings.emplace_back(std::move(booking));
+  const Job& job = snapshot_.queue[kept.entry];
+  const Occupation occupation = occupation_of(job, kept);
+  finder_.calendar().book(occupation);
+  if (kept.started) {
+    ++progress.started;
+    rations_.count_start();
+  } else {
+    ++progress.planned;
+    progress.booking = plan_.bookings.size() - 1;
+    finder_.calendar().promise(occupation);
+  }
+  // An array's tasks stand side by side in a plan.
+  if (progress.previous != nullptr && progress.previous != &previous_->bookings.back() &&
+      std::next(progress.previous)->job == job.id) {
+    ++progress.previous;
+  }
+}
+
+void Planner::omit(Entries entries, Omission::Cause cause) {
+  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
+    plan_.omissions.push_back({snapshot_.queue[entry].id, entry, cause});
+  }
+}
+
+}  // namespace dovetail

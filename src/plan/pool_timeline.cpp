@@ -1,0 +1,34 @@
+#include "plan/pool_timeline.hpp"
+
+namespace dovetail {
+
+void PoolTimeline::take(Interval time, std::int64_t amount) {
+  if (amount < 0) bounds_.clear();
+  free_.update(time, [&](std::int64_t& free) { free -= amount; });
+}
+
+Seconds PoolTimeline::earliest(Seconds from, Seconds duration, std::int64_t amount) {
+  constexpr std::size_t kWorthRemembering = 64;
+  if (amount <= 0) return from;
+  if (free_.size() < kWorthRemembering) return scan(from, duration, amount);
+  LowerBounds& bounds = bounds_[amount];
+  const Seconds first = scan(bounds.at_least(duration, free_[0].start), duration, amount);
+  bounds.note(duration, first);
+  return first >= from ? first : scan(from, duration, amount);
+}
+
+Seconds PoolTimeline::holds_until(Interval time, std::int64_t amount) const {
+  return free_.holds_until(time.start, time.end,
+                           [&](std::int64_t free) { return amount <= 0 || free >= amount; });
+}
+
+Seconds PoolTimeline::scan(Seconds from, Seconds duration, std::int64_t amount) const {
+  Seconds start = from;
+  for (std::size_t step = free_.at(from); step < free_.size(); ++step) {
+    if (free_[step].start >= start + duration) break;
+    if (free_[step].value < amount) start = free_.end_of(step);
+  }
+  return start;
+}
+
+}  // namespace dovetail

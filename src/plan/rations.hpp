@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+
+#include "model/snapshot.hpp"
+#include "plan/policy.hpp"
+
+namespace dovetail {
+
+/// Counts what one plan has given out, against the limits of a BackfillPolicy.
+class Rations {
+ public:
+  Rations(const Snapshot& snapshot, const BackfillPolicy& policy)
+      : snapshot_(snapshot), policy_(policy), booked_in_partition_(snapshot.partitions.size()) {}
+
+  /// Whether the job is looked at. If so, it is counted.
+  bool admit(const Job& job);
+  /// The job's own protection, or less if the policy says so.
+  [[nodiscard]] Protection protection(const Job& job) const;
+  [[nodiscard]] bool may_start() const;
+  void count_start() { ++starts_; }
+  void count_booking(const Job& job);
+
+ private:
+  [[nodiscard]] std::uint32_t partition_of(const Job& job) const {
+    return snapshot_.requests[job.request].partition;
+  }
+
+  const Snapshot& snapshot_;
+  const BackfillPolicy& policy_;
+  std::unordered_map<std::uint64_t, std::uint32_t> by_user_;
+  std::unordered_map<std::uint64_t, std::uint32_t> by_partition_;
+  std::unordered_map<std::uint64_t, std::uint32_t> by_association_;
+  std::unordered_map<std::uint64_t, std::uint32_t> by_user_and_partition_;
+  std::vector<std::uint32_t> booked_in_partition_;
+  std::uint32_t booked_ = 0;
+  std::uint32_t starts_ = 0;
+};
+
+}  // namespace dovetail

@@ -1,0 +1,70 @@
+#include "plan/shape_cache.hpp"
+
+#include <bit>
+
+#include "placement/shapes.hpp"
+
+namespace dovetail {
+namespace {
+
+/// Keeps the two leading bits, so that jobs of similar memory share an index.
+std::int32_t rounded_down(std::int32_t memory_mb) {
+  const auto bits = static_cast<std::uint32_t>(memory_mb);
+  const std::uint32_t top = std::bit_floor(bits);
+  return static_cast<std::int32_t>(bits & (top | top >> 1U));
+}
+
+Level level_of(const Shape& shape, std::int32_t tasks, const NodeSet& nodes,
+               const Inventory& inventory) {
+  Level level{&nodes, shape.filter, inventory.least_demand(shape, tasks),
+              shape.fills_nodes || shape.footprint.grain == Grain::node};
+  level.need.memory_mb = rounded_down(level.need.memory_mb);
+  return level;
+}
+
+}  // namespace
+
+const RequestShapes& ShapeCache::of(std::uint32_t request) {
+  std::optional<RequestShapes>& known = by_request_[request];
+  if (!known) known = work_out(snapshot_.requests[request]);
+  return *known;
+}
+
+RequestShapes ShapeCache::work_out(const Request& request) {
+  const Partition& partition = snapshot_.partitions[request.partition];
+  const Inventory& usable = inventory(request.node_set, Inventory::Counting::usable_nodes);
+  RequestShapes result;
+  result.taste.least_loaded = partition.least_loaded;
+  if (partition.rules.enabled && !partition.rules.block_cores.empty()) {
+    result.taste.block_cores = std::max(1, partition.rules.block_cores.front());
+  }
+
+  std::vector<Shape> shapes;
+  if (!request.opaque) shapes = shapes_for(request, partition.rules, usable);
+  // Slurm accepted the job. If not even all its nodes would do, the model must misjudge it.
+  result.opaque =
+      request.opaque || (shapes.empty() && !request.span.given() &&
+                         shapes_for(request, partition.rules,
+                                    inventory(request.node_set, Inventory::Counting::all_nodes))
+                             .empty());
+  if (result.opaque) shapes = whole_node_shapes(request, usable);
+
+  for (const Shape& shape : shapes) {
+    const bool all_named =
+        request.required_nodes.size() >= static_cast<std::size_t>(shape.max_nodes);
+    const NodeSet& nodes =
+        all_named ? request.required_nodes : snapshot_.node_sets[request.node_set];
+    const std::int32_t least_tasks = shape.min_blocks_per_node * shape.block_tasks;
+    result.shapes.push_back({shape, level_of(shape, least_tasks, nodes, usable),
+                             level_of(shape, std::max(1, shape.remainder_tasks), nodes, usable)});
+  }
+  return result;
+}
+
+const Inventory& ShapeCache::inventory(std::uint32_t node_set, Inventory::Counting counting) {
+  return inventories_
+      .try_emplace({node_set, counting}, snapshot_.nodes, snapshot_.node_sets[node_set], counting)
+      .first->second;
+}
+
+}  // namespace dovetail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+
+#include "model/snapshot.hpp"
+#include "plan/calendar.hpp"
+#include "plan/node_search.hpp"
+#include "plan/plan.hpp"
+#include "plan/policy.hpp"
+#include "plan/shape_cache.hpp"
+
+namespace dovetail {
+
+struct SlotQuery {
+  /// The earliest and the latest start of interest.
+  Seconds from = 0;
+  Seconds until = kNever;
+  /// Nodes to leave out; may be null.
+  const NodeSet* excluded = nullptr;
+  /// The job's slot in the previous plan; may be null.
+  const Booking* previous = nullptr;
+  /// What counts as in the pools for this search alone, and what does not.
+  std::span<const Occupation> also_charged = {};
+  std::span<const Occupation> not_charged = {};
+};
+
+/// A booking that is not made yet, with what it takes to carry it out.
+struct Slot {
+  Booking booking;
+  const Shape* shape = nullptr;
+  View view;
+  /// The job's own, or what --time-min grew to.
+  Seconds time_limit = 0;
+};
+
+View plain_view(const Job& job);
+Occupation occupation_of(const Job& job, const Booking& booking);
+
+/// Finds one job's earliest slot on the calendar: nodes, pools and reservations together.
+class SlotFinder {
+ public:
+  SlotFinder(const Snapshot& snapshot, const BackfillPolicy& policy)
+      : snapshot_(snapshot), policy_(policy), calendar_(snapshot), shapes_(snapshot) {}
+
+  /// The job need not be in the queue, but its request must be in the snapshot.
+  std::optional<Slot> find(const Job& job, const SlotQuery& query);
+  /// Until when the slot's nodes and pools would go on holding it, but no later than `until`.
+  Seconds free_until(const Job& job, const Slot& slot, Seconds until);
+  /// Whether its reservation and the pools that do not depend on a layout let the job start now.
+  bool may_start_now(const Job& job);
+
+  /// The job's nodes that could have room now, and that no waiting job is owed during its limit.
+  NodeSet unpromised_nodes(const Job& job);
+  /// Later preemptors use what these leave behind before they take other victims.
+  void note_victims(std::span<const std::uint32_t> victims) {
+    preempted_.insert(victims.begin(), victims.end());
+  }
+
+  Calendar& calendar() { return calendar_; }
+  const RequestShapes& shapes(const Job& job) { return shapes_.of(job.request); }
+
+ private:
+  struct Attempt;
+
+  std::optional<Slot> find_in_view(const Job& job, const View& view, const SlotQuery& query);
+  std::optional<Slot> find_in_windows(Attempt& attempt);
+  std::optional<Slot> find_with_pools(Attempt& attempt, Seconds from, Seconds until, Wait wait);
+  std::optional<Slot> find_nodes(Attempt& attempt, Seconds from, Seconds until);
+  std::optional<Slot> best_of_shapes(Attempt& attempt, Seconds from, Seconds until);
+  void keep_previous_nodes(Attempt& attempt, Slot& slot) const;
+  void preempt(Attempt& attempt, Slot& slot) const;
+  void fit_end(const Job& job, Slot& slot);
+
+  const Snapshot& snapshot_;
+  const BackfillPolicy& policy_;
+  Calendar calendar_;
+  ShapeCache shapes_;
+  NodeSearch search_;
+  std::set<std::uint32_t> preempted_;
+};
+
+}  // namespace dovetail

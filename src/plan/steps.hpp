@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "model/time.hpp"
+
+namespace dovetail {
+
+/// A value that changes in steps, from an origin on and for ever.
+template <typename Value>
+class Steps {
+ public:
+  struct Step {
+    Seconds start;
+    Value value;
+  };
+
+  Steps(Seconds origin, const Value& value) : steps_{{origin, value}} {}
+
+  [[nodiscard]] std::size_t size() const { return steps_.size(); }
+  const Step& operator[](std::size_t position) const { return steps_[position]; }
+  [[nodiscard]] Seconds end_of(std::size_t position) const {
+    return position + 1 < steps_.size() ? steps_[position + 1].start : kNever;
+  }
+
+  /// The position of the step that holds this time.
+  [[nodiscard]] std::size_t at(Seconds time) const {
+    const auto after = std::partition_point(steps_.begin() + 1, steps_.end(),
+                                            [&](const Step& step) { return step.start <= time; });
+    return static_cast<std::size_t>(after - steps_.begin()) - 1;
+  }
+
+  /// Calls change(value) for all of the interval that lies after the origin.
+  template <typename Change>
+  void update(Interval time, Change change) {
+    time.start = std::max(time.start, steps_.front().start);
+    if (time.start >= time.end) return;
+    const std::size_t first = split_at(time.start);
+    const std::size_t last = time.end >= kNever ? steps_.size() : split_at(time.end);
+    for (std::size_t position = first; position < last; ++position) change(steps_[position].value);
+    merge_into_previous(last);
+    merge_into_previous(first);
+  }
+
+  /// The first time from `from` on at which holds(value) is false, but no later than `until`.
+  template <typename Predicate>
+  [[nodiscard]] Seconds holds_until(Seconds from, Seconds until, Predicate holds) const {
+    for (std::size_t position = at(from); position < size() && steps_[position].start < until;
+         ++position) {
+      if (!holds(steps_[position].value)) return std::max(from, steps_[position].start);
+    }
+    return until;
+  }
+
+ private:
+  std::size_t split_at(Seconds time) {
+    const std::size_t position = at(time);
+    if (steps_[position].start == time) return position;
+    steps_.insert(steps_.begin() + static_cast<std::ptrdiff_t>(position) + 1,
+                  {time, steps_[position].value});
+    return position + 1;
+  }
+
+  void merge_into_previous(std::size_t position) {
+    if (position == 0 || position >= steps_.size()) return;
+    if (steps_[position].value == steps_[position - 1].value) {
+      steps_.erase(steps_.begin() + static_cast<std::ptrdiff_t>(position));
+    }
+  }
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace dovetail

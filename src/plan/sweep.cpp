@@ -1,0 +1,113 @@
+#include "plan/sweep.hpp"
+
+#include <algorithm>
+
+namespace dovetail {
+
+void Sweep::begin(Board& board, const Subject& subject, Seconds from) {
+  for (const NodeIndex node : seen_) {
+    tasks_[node] = 0;
+    is_seen_[node] = false;
+  }
+  tasks_.resize(board.snapshot().nodes.size());
+  is_seen_.resize(tasks_.size());
+  seen_.clear();
+  changes_.clear();
+  blocks_.clear();
+  nodes_with_room_ = 0;
+
+  board_ = &board;
+  subject_ = subject;
+  index_ = &board.holes(subject.level);
+  cursor_ = {};
+  from_ = time_ = from;
+}
+
+Seconds Sweep::next_time() {
+  const Hole* hole = index_->find(cursor_, from_, subject_.duration);
+  const Seconds by_hole = hole != nullptr ? std::max(hole->time.start, time_) : kNever;
+  return changes_.empty() ? by_hole : std::min(by_hole, changes_.front().time);
+}
+
+bool Sweep::advance_to(Seconds time, std::int32_t enough) {
+  time_ = time;
+  for (apply_changes(); nodes_with_room_ < enough; apply_changes()) {
+    const Hole* hole = index_->find(cursor_, from_, subject_.duration);
+    if (hole == nullptr || hole->time.start > time) return true;
+    open_next_hole(*hole);
+  }
+  return false;
+}
+
+void Sweep::open_next_hole(Hole hole) {
+  board_->find_holes(subject_.level, hole.node, hole.time, from_, pieces_);
+  if (pieces_.size() != 1 || pieces_.front() != hole.time) {
+    index_->replace(cursor_, pieces_);
+    return;
+  }
+  ++cursor_.position;
+  const NodeSet* excluded = subject_.excluded;
+  if (excluded != nullptr && std::binary_search(excluded->begin(), excluded->end(), hole.node)) {
+    return;
+  }
+  trace(hole.node, {std::max(hole.time.start, from_), hole.time.end});
+}
+
+/// Room for a task or two more is no change, unless it makes a block or the remainder.
+std::int32_t Sweep::useful_tasks(NodeIndex node, const Room& room) const {
+  if (!room.tenancy.admits(subject_.tenancy)) return 0;
+  const Shape& shape = *subject_.shape;
+  const std::int32_t tasks = capacity_for(shape, board_->snapshot().nodes[node], room.free);
+  const std::int32_t spare = tasks % shape.block_tasks;
+  return tasks - spare + (spare >= shape.remainder_tasks ? shape.remainder_tasks : 0);
+}
+
+/// Sees the hole as plateaus stacked on each other. One that lasts long enough adds its height
+/// over the plateau below, from its start until the job would no longer end on it.
+void Sweep::trace(NodeIndex node, Interval time) {
+  const auto descend = [&](Seconds now, std::int32_t tasks) {
+    Seconds start = now;
+    while (!plateaus_.empty() && plateaus_.back().tasks > tasks) {
+      const Plateau top = plateaus_.back();
+      plateaus_.pop_back();
+      start = top.start;
+      if (now - start < subject_.duration) continue;
+      const std::int32_t below = std::max(tasks, plateaus_.empty() ? 0 : plateaus_.back().tasks);
+      expect({start, node, top.tasks - below});
+      if (now < kNever) expect({now - subject_.duration + 1, node, below - top.tasks});
+    }
+    if (tasks > (plateaus_.empty() ? 0 : plateaus_.back().tasks)) {
+      plateaus_.push_back({start, tasks});
+    }
+  };
+  const Steps<Room>& steps = board_->timeline(node).steps();
+  for (std::size_t step = steps.at(time.start); step < steps.size() && steps[step].start < time.end;
+       ++step) {
+    descend(std::max(time.start, steps[step].start), useful_tasks(node, steps[step].value));
+  }
+  descend(time.end, 0);
+}
+
+void Sweep::expect(const Change& change) {
+  changes_.push_back(change);
+  std::push_heap(changes_.begin(), changes_.end());
+}
+
+void Sweep::apply_changes() {
+  const Shape& shape = *subject_.shape;
+  while (!changes_.empty() && changes_.front().time <= time_) {
+    std::pop_heap(changes_.begin(), changes_.end());
+    const Change change = changes_.back();
+    changes_.pop_back();
+    std::int32_t& tasks = tasks_[change.node];
+    nodes_with_room_ -= tasks > 0 ? 1 : 0;
+    blocks_.remove(shape.blocks_in(tasks));
+    tasks += change.tasks;
+    blocks_.add(shape.blocks_in(tasks));
+    nodes_with_room_ += tasks > 0 ? 1 : 0;
+    if (!is_seen_[change.node]) seen_.push_back(change.node);
+    is_seen_[change.node] = true;
+  }
+}
+
+}  // namespace dovetail

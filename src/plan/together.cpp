@@ -1,0 +1,53 @@
+#include "plan/together.hpp"
+
+#include <algorithm>
+
+namespace dovetail {
+namespace {
+
+/// Places the components one after another, beginning with `first`, and starts again later
+/// whenever one of them cannot join the others.
+std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Job> components,
+                               std::size_t first, Seconds until) {
+  std::vector<Slot> slots(components.size());
+  std::vector<Occupation> placed;
+  NodeSet taken;
+  Seconds start = 0;
+  while (placed.size() < components.size()) {
+    const std::size_t turn = (first + placed.size()) % components.size();
+    std::optional<Slot> slot =
+        finder.find(components[turn],
+                    {.from = start, .until = until, .excluded = &taken, .also_charged = placed});
+    if (!slot) return {};
+    const bool joins = placed.empty() || slot->booking.time.start == start;
+    start = slot->booking.time.start;
+    if (!joins) {
+      placed.clear();
+      taken.clear();
+      continue;
+    }
+    slots[turn] = std::move(*slot);
+    placed.push_back(occupation_of(components[turn], slots[turn].booking));
+    for (const Share& share : slots[turn].booking.layout) taken.push_back(share.node);
+    std::sort(taken.begin(), taken.end());
+  }
+  return slots;
+}
+
+}  // namespace
+
+std::vector<Slot> find_together(SlotFinder& finder, std::span<const Job> components,
+                                Seconds until) {
+  // An easy component may take the one node that suits another, so each gets to choose first.
+  constexpr std::size_t kMaxOrders = 8;
+  std::vector<Slot> best;
+  for (std::size_t first = 0; first < std::min(components.size(), kMaxOrders); ++first) {
+    std::vector<Slot> slots = find_in_turn(finder, components, first, until);
+    if (slots.empty()) continue;
+    best = std::move(slots);
+    until = best.front().booking.time.start - 1;
+  }
+  return best;
+}
+
+}  // namespace dovetail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "plan/board.hpp"
+#include "plan/node_search.hpp"
+
+namespace dovetail {
+
+struct Preemption {
+  Layout layout;
+  /// Positions in Snapshot::running.
+  std::vector<std::uint32_t> victims;
+};
+
+/// A layout for a start now that displaces few of the candidates, and none needlessly. The board
+/// is the one on which they are all gone. Those that are leaving, or preempted already, go first.
+std::optional<Preemption> choose_victims(const Board& board, const NodeQuery& query,
+                                         std::span<const std::uint32_t> candidates,
+                                         const std::set<std::uint32_t>& preempted);
+
+}  // namespace dovetail
