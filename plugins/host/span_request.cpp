@@ -8,18 +8,16 @@
 // After the standard headers.
 #include "host/handles.hpp"
 #include "host/span_request.hpp"
+#include "host/span_variable.hpp"
 
 namespace dovetail::host {
 namespace {
 
-// Slurm sends each SPANK option under the names of plugin and option. slurmctld puts "SPANK_" in
-// front, at a point that differs between releases and kinds of job.
 std::optional<std::string_view> span_option(std::string_view variable) {
-  constexpr std::string_view kPrefix = "SPANK_";
-  constexpr std::string_view kName = "_SLURM_SPANK_OPTION_dovetail_span=";
-  if (variable.starts_with(kPrefix)) variable.remove_prefix(kPrefix.size());
-  if (!variable.starts_with(kName)) return std::nullopt;
-  return variable.substr(kName.size());
+  if (!variable.starts_with(kSpanVariable)) return std::nullopt;
+  variable.remove_prefix(kSpanVariable.size());
+  if (!variable.starts_with('=')) return std::nullopt;
+  return variable.substr(1);
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ class FieldReader {
         [](char c) { return text::is_alphanumeric(c) || c == '_' || c == '.' || c == '-'; });
     skip_blanks();
     if (key.empty() || !rest_.starts_with('=')) {
-      field.key = previous_key_;
+      field.key = previous_key_.empty() ? key : previous_key_;
       field.refuse("expected Key=Value, but found " + quote(start));
     }
     previous_key_ = key;

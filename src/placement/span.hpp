@@ -39,4 +39,8 @@ using NodeSizes = std::map<std::int32_t, std::int32_t>;
 std::optional<std::string> span_refusal(const Span& span, std::int32_t total_cores,
                                         std::int32_t cores_per_task, const NodeSizes& sizes);
 
+/// Why the span contradicts the job's --nodes, if it does on any cluster.
+std::optional<std::string> span_conflict(const Span& span, std::int32_t total_cores,
+                                         std::int32_t min_nodes, std::int32_t max_nodes);
+
 }  // namespace dovetail

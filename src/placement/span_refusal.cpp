@@ -155,4 +155,22 @@ std::optional<std::string> span_refusal(const Span& span, std::int32_t total_cor
          advice(totals.nearest(total_cores), cores_per_task);
 }
 
+std::optional<std::string> span_conflict(const Span& span, std::int32_t total_cores,
+                                         std::int32_t min_nodes, std::int32_t max_nodes) {
+  const auto nodes = [](std::int32_t count) {
+    return to_string(count) + (count == 1 ? " node" : " nodes");
+  };
+  const std::string start = to_string(span) + ": " + to_string(total_cores) + " cores take ";
+  const std::string asked = ", but the job asks for ";
+  if (span.one_host || span.ptile > 0) {
+    const std::int32_t needed = span.one_host ? 1 : (total_cores - 1) / span.ptile + 1;
+    if (needed < min_nodes) return start + nodes(needed) + asked + "at least " + nodes(min_nodes);
+    if (needed > max_nodes) return start + nodes(needed) + asked + "at most " + nodes(max_nodes);
+  }
+  if (span.block > 0 && total_cores / span.block < min_nodes) {
+    return start + "at most " + nodes(total_cores / span.block) + asked + nodes(min_nodes);
+  }
+  return std::nullopt;
+}
+
 }  // namespace dovetail
