@@ -86,7 +86,6 @@ class SlurmConfReader {
  public:
   explicit SlurmConfReader(const FileSource& files) : files_(&files) {}
 
-  // NOLINTNEXTLINE(misc-no-recursion): kMaxIncludeDepth bounds it
   void read(std::string_view contents, const std::string& file, int depth) {
     for (const config::Line& line : config::split_lines(contents, file)) {
       const auto written = included_path(line.text);

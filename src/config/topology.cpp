@@ -8,11 +8,15 @@
 #include <memory>
 #include <stdexcept>
 
+#include "config/isolated.hpp"
+#include "config/text.hpp"
+
 namespace dovetail {
 namespace {
 
 /// The name of every hwloc 2.
 constexpr const char* kLibrary = "libhwloc.so.15";
+constexpr std::chrono::seconds kPatience{10};
 
 /// Every Slurm client loads this code and few sites give a topology, so hwloc is opened on demand.
 class Hwloc {
@@ -24,7 +28,7 @@ class Hwloc {
     void* library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (library == nullptr) {
       throw std::runtime_error(std::string("reading it needs hwloc 2 (on Debian, libhwloc15): ") +
-                               dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread
+                               dlerror());
     }
     return library;
   }
@@ -42,7 +46,6 @@ class Hwloc {
 #define DOVETAIL_HWLOC(name) \
   decltype(&hwloc_##name) name = find<decltype(hwloc_##name)>("hwloc_" #name)
   DOVETAIL_HWLOC(topology_init);
-  DOVETAIL_HWLOC(topology_destroy);
   DOVETAIL_HWLOC(topology_set_flags);
   DOVETAIL_HWLOC(topology_set_xmlbuffer);
   DOVETAIL_HWLOC(topology_load);
@@ -65,32 +68,41 @@ Domain domain_of(const hwloc_obj& core) {
   return domain;
 }
 
-}  // namespace
-
-std::vector<int> read_core_domains(const std::string& xml) {
-  const Hwloc hwloc;
+/// The domain of each core, with spaces between. The process ends next, so nothing is freed.
+std::string list_domains(const Hwloc& hwloc, const std::string& xml) {
   hwloc_topology_t topology = nullptr;
-  if (hwloc.topology_init(&topology) != 0) throw std::runtime_error("hwloc cannot start");
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology,
-                                                                          hwloc.topology_destroy);
   // Slurm numbers all cores of a node, also those outside the cgroup in which lstopo ran.
-  if (xml.find('\0') != std::string::npos ||
+  if (xml.find('\0') != std::string::npos || hwloc.topology_init(&topology) != 0 ||
       hwloc.topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM) != 0 ||
       hwloc.topology_set_xmlbuffer(topology, xml.c_str(), static_cast<int>(xml.size() + 1)) != 0 ||
       hwloc.topology_load(topology) != 0) {
-    throw std::runtime_error("hwloc cannot read it; write it with `lstopo --of xml`");
+    throw std::runtime_error("unreadable");
   }
 
   // Slurm's order of cores is hwloc's logical one.
   const int depth = hwloc.get_type_depth(topology, HWLOC_OBJ_CORE);
-  if (depth < 0) throw std::runtime_error("it describes no cores");
-  std::map<Domain, int> numbers;
-  std::vector<int> domains;
-  for (const hwloc_obj* core = hwloc.get_obj_by_depth(topology, depth, 0); core != nullptr;
-       core = core->next_cousin) {
-    const auto next_number = static_cast<int>(numbers.size());
-    domains.push_back(numbers.try_emplace(domain_of(*core), next_number).first->second);
+  std::map<Domain, std::size_t> numbers;
+  std::string list;
+  for (const hwloc_obj* core = depth >= 0 ? hwloc.get_obj_by_depth(topology, depth, 0) : nullptr;
+       core != nullptr; core = core->next_cousin) {
+    list +=
+        std::to_string(numbers.try_emplace(domain_of(*core), numbers.size()).first->second) + " ";
   }
+  return list;
+}
+
+}  // namespace
+
+std::vector<int> read_core_domains(const std::string& xml) {
+  const Hwloc hwloc;
+  // hwloc crashes on some damaged files, such as one that lacks an attribute.
+  const auto list = run_isolated([&] { return list_domains(hwloc, xml); }, kPatience);
+  if (!list) throw std::runtime_error("hwloc cannot read it; write it with `lstopo --of xml`");
+  std::vector<int> domains;
+  for (const std::string_view number : text::split(*list, " ")) {
+    domains.push_back(static_cast<int>(text::whole_number(number).value_or(0)));
+  }
+  if (domains.empty()) throw std::runtime_error("it describes no cores");
   return domains;
 }
 

@@ -1,10 +1,14 @@
 #include "config/settings.hpp"
 
 #include <hwloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <string>
 #include <vector>
 
+#include "config/isolated.hpp"
 #include "unit/test.hpp"
 
 using namespace dovetail;
@@ -141,6 +145,23 @@ TEST(a_topology_that_is_cut_short_or_given_twice_is_refused) {
             "`lstopo --of xml`");
   ck_assert(fault_of("NodeName=n[1-2] Topology=node.xml\nNodeName=n2 Topology=node.xml", xml) ==
             "etc/d.conf:2: NodeName: node \"n2\" has a topology already");
+}
+
+TEST(a_topology_that_crashes_hwloc_does_not_crash_us) {
+  std::string xml = lstopo("pack:2 core:2 pu:2");
+  const std::size_t attribute = xml.rfind(" complete_cpuset=");
+  xml.erase(attribute, xml.find(' ', attribute + 1) - attribute);
+  ck_assert(fault_of("NodeName=n Topology=node.xml", xml).find("hwloc cannot read it") !=
+            std::string::npos);
+}
+
+TEST(isolated_work_that_crashes_or_hangs_gives_nothing) {
+  using std::chrono::seconds;
+  ck_assert(run_isolated([] { return std::string(100'000, 'x'); }, seconds(60)) ==
+            std::string(100'000, 'x'));
+  ck_assert(!run_isolated([]() -> std::string { std::abort(); }, seconds(60)));
+  ck_assert(!run_isolated([] { return std::to_string(sleep(60)); }, seconds(0)));
+  ck_assert_int_eq(waitpid(-1, nullptr, WNOHANG), -1);
 }
 
 TEST(a_fault_names_file_line_key_and_cause) {
