@@ -1,0 +1,11 @@
+// Sources: src/config/text.cpp src/plan/policy.cpp
+#include "fuzz.hpp"
+#include "plan/policy.hpp"
+
+void fuzz(std::string_view input) {
+  const dovetail::SchedulerParameters read = dovetail::parse_scheduler_parameters(input);
+  require(read.policy.min_age_to_book >= 0);
+  for (const std::string& option : read.ignored) {
+    require(input.find(option) != std::string_view::npos);
+  }
+}
