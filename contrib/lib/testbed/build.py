@@ -36,7 +36,7 @@ def the_build() -> Build:
     folder = Path(os.environ.get("DOVETAIL_BUILD_DIR") or TOP / "build").resolve()
     if not (folder / "contrib/lib").exists():
         raise Failure(f"nothing is built in {folder}: run contrib/build first")
-    copy = Path(tempfile.mkdtemp(prefix="dovetail-stage-"))
+    copy = Path(tempfile.mkdtemp(prefix="testbed-stage-"))
     atexit.register(shutil.rmtree, copy, ignore_errors=True)
     copy.chmod(0o755)
     elsewhere = os.environ.get("DOVETAIL_INSTALLED")

@@ -54,7 +54,8 @@ class Cluster(Commands):
 
     def __enter__(self: Self) -> Self:
         self.build = the_build()
-        self.dir = Path(tempfile.mkdtemp(prefix="dovetail-"))
+        # The logs name this folder, and tests search them for "dovetail".
+        self.dir = Path(tempfile.mkdtemp(prefix="testbed-"))
         self.daemons = Daemons(self.dir)
         try:
             self._prepare()
@@ -62,8 +63,8 @@ class Cluster(Commands):
             if self.db:
                 self._start_accounting()
             self.start()
-        except BaseException:
-            self._tear_down()
+        except BaseException as error:
+            Cluster.__exit__(self, type(error))
             raise
         return self
 

@@ -28,13 +28,14 @@ def for_slurm(folder: Path) -> dict[str, str]:
         # A runtime must come first, and must find the C++ library when it starts.
         preload = [*build.sanitizer_runtimes, "libstdc++.so.6", *preload]
         report = f"log_path={folder}/sanitizer"
-        suppressions = Path(__file__).with_name("tsan.supp")
         # Slurm frees little before it exits, and its plugins define the same globals.
         env["ASAN_OPTIONS"] = f"{report}:detect_leaks=0:detect_odr_violation=0"
         env["UBSAN_OPTIONS"] = f"{report}:print_stacktrace=1"
-        env["TSAN_OPTIONS"] = (f"{report}:suppressions={suppressions}:exitcode=0:"
-                               "ignore_noninstrumented_modules=1:report_thread_leaks=0:"
-                               "report_signal_unsafe=0:die_after_fork=0")
+        # Of Slurm's own code, ThreadSanitizer is to see the locks and nothing else. Stock
+        # Slurm takes them in differing orders, which would be reported in every run.
+        env["TSAN_OPTIONS"] = (f"{report}:exitcode=0:ignore_interceptors_accesses=1:"
+                               "detect_deadlocks=0:report_thread_leaks=0:report_signal_unsafe=0:"
+                               "die_after_fork=0")
     return {**env, "PATH": ":".join([*map(str, programs), env["PATH"]]),
             "LD_PRELOAD": ":".join(preload), "SLURM_CONF": f"{folder}/slurm.conf",
             "SLURM_TIME_FORMAT": "%s"}
