@@ -87,6 +87,7 @@ Settings::Ordering ordering(const Field& field) {
 constexpr auto kClusterKeys = std::to_array<Key<Settings>>({
   {"ReservationDepth",   [](auto& field, auto& to) { to.reservation_depth = depth(field); }},
   {"Policy",             [](auto& field, auto& to) { to.policy = ordering(field); }},
+  {"ResponsiveWeight",   [](auto& field, auto& to) { to.responsive_weight = field.number(1, kMost); }},
 });
 
 constexpr auto kRuleKeys = std::to_array<Key<PlacementRules>>({

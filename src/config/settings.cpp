@@ -10,6 +10,7 @@
 #include "config/lines.hpp"
 #include "config/text.hpp"
 #include "config/topology.hpp"
+#include "priority/responsive.hpp"
 
 namespace dovetail {
 namespace {
@@ -44,6 +45,10 @@ class SettingsReader {
 
   /// Settles what may refer to a later line.
   Settings finish() && {
+    settings_.depth_is_given = first_lines_.contains({"cluster", "reservationdepth"});
+    if (!settings_.depth_is_given && settings_.policy == Settings::Ordering::responsive) {
+      settings_.reservation_depth = priority::kResponsiveDepth;
+    }
     for (const auto& [partition, fields] : partition_fields_) {
       PlacementRules& rules = settings_.partition_rules[partition] = settings_.rules;
       for (const Field& field : fields) config::apply(field, rules);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,11 @@ struct Settings {
   std::map<std::string, PlacementRules, std::less<>> partition_rules;
   /// How many blocked jobs are protected. Zero: all.
   std::uint32_t reservation_depth = 0;
+  /// False if reservation_depth is the policy's own.
+  bool depth_is_given = false;
   Ordering policy = Ordering::standard;
+  /// If it is not given, it follows from Slurm's weights.
+  std::optional<std::uint32_t> responsive_weight;
   /// In the file's order. Account names are in lower case, as Slurm keeps them.
   std::vector<ServiceClass> classes;
   std::vector<SoftLimit> soft_limits;

@@ -4,6 +4,9 @@
 #include <vector>
 
 #include "host/log.hpp"
+#include "host/settings_store.hpp"
+#include "priority/responsive.hpp"
+
 #include "host/priority/release.hpp"
 
 namespace dovetail::host::prio {
@@ -69,12 +72,19 @@ priority::Settings settings() {
   };
 }
 
+std::uint32_t responsive_weight() {
+  const auto ours = host::settings();
+  if (ours->policy != Settings::Ordering::responsive) return 0;
+  return ours->responsive_weight.value_or(default_responsive_weight(settings().weights));
+}
+
 }  // namespace
 
 Conf current_conf() {
   return {
       .settings = settings(),
       .cluster = {.nodes = node_count(), .cpus = cluster_cpus},
+      .responsive_weight = responsive_weight(),
       .accrue_always = has_flag(PRIORITY_FLAGS_ACCRUE_ALWAYS),
       .calculate_running = has_flag(PRIORITY_FLAGS_CALCULATE_RUNNING),
       .increase_only = has_flag(PRIORITY_FLAGS_INCR_ONLY),

@@ -1,6 +1,8 @@
 // The settings in force. They are read anew for each use, as scontrol can change some in place.
 #pragma once
 
+#include <cstdint>
+
 #include "priority/factors.hpp"
 #include "priority/settings.hpp"
 
@@ -9,6 +11,7 @@ namespace dovetail::host::prio {
 struct Conf {
   priority::Settings settings;
   priority::ClusterSize cluster;
+  std::uint32_t responsive_weight = 0;  // 0 unless Policy=responsive
   bool accrue_always = false;
   bool calculate_running = false;
   bool increase_only = false;

@@ -4,6 +4,7 @@
 #include "host/log.hpp"
 
 #include "host/priority/jobs.hpp"
+#include "host/priority/responsive.hpp"
 #include "host/priority/shares.hpp"
 
 namespace dovetail::host::prio {
@@ -101,6 +102,7 @@ priority::JobFacts Scorer::facts_of(const job_record_t& job) {
       .site = without_offset(job.site_factor),
       .nice = without_offset(job.details->nice),
   };
+  if (conf_.responsive_weight != 0) facts.site += responsive_points_of(job, facts, conf_);
   if (job.assoc_ptr != nullptr) {
     facts.fairshare = fairshare_of(*job.assoc_ptr, conf_.settings);
     facts.association = {job.assoc_ptr->priority, job.assoc_ptr->usage->priority_norm};

@@ -15,12 +15,14 @@
 #include "host/boundary.hpp"
 #include "host/log.hpp"
 #include "host/priority/state_file.hpp"
+#include "host/settings_store.hpp"
 #include "priority/fair_share.hpp"
 #include "priority/weight_check.hpp"
 
 #include "host/priority/charging.hpp"
 #include "host/priority/jobs.hpp"
 #include "host/priority/plugin.hpp"
+#include "host/priority/responsive.hpp"
 #include "host/priority/shares.hpp"
 
 namespace dovetail::host::prio {
@@ -119,6 +121,7 @@ bool update_controller() {
     record(state().journal, meter().checkpoint());
     guarded("fair share", [&] { update_standings(conf.settings); });
   }
+  if (conf.responsive_weight != 0) learn_run_times(now);
   Scorer(conf, now).score_all();
   warn_about_weights(conf.settings);
   return charging;
@@ -208,6 +211,7 @@ void unload() noexcept {
 void reconfigure() noexcept {
   guarded("reconfiguring priorities", [] {
     reconfigure_site_factor();
+    reload_settings();
     const std::scoped_lock lock(state().pass_mutex);
     state().fresh_conf = true;
   });

@@ -1,0 +1,55 @@
+// Policy=responsive: small and short jobs first, until a larger one has waited long enough.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "priority/settings.hpp"
+
+namespace dovetail::priority {
+
+// How many blocked jobs the policy protects, unless the site says otherwise. More would let
+// newcomers book the future in an order that the next arrival overturns.
+inline constexpr std::uint32_t kResponsiveDepth = 1;
+
+// How much of their time limits each user's recent jobs have used.
+class RunHistory {
+ public:
+  void record(std::uint32_t user, Seconds limit, Seconds ran);
+
+  // A guess, for ordering only. It is the limit for a user without history, and never more.
+  [[nodiscard]] double expected_run(std::uint32_t user, Seconds limit) const;
+
+ private:
+  // Fractions of a limit, as running geometric means.
+  struct Habit {
+    Seconds limit = 0;
+    double fraction = 1;
+  };
+  struct Habits {
+    double overall = 1;
+    std::vector<Habit> by_limit;  // the most recent last
+  };
+
+  std::unordered_map<std::uint32_t, Habits> users_;
+};
+
+struct ResponsiveFacts {
+  std::uint32_t cpus = 1;
+  std::uint32_t cluster_cpus = 1;
+  double expected_run = 1;  // in seconds
+  Seconds age = 0;
+};
+
+// From 0 to 1. It falls with the job's expected area, and rises with its age.
+double responsive_factor(const ResponsiveFacts& job);
+
+// The factor's weight where dovetail.conf gives none: a tenth of the weight of fair share or,
+// without fair share, of the smallest weight that favours an association, partition or QOS.
+std::uint32_t default_responsive_weight(const Weights& weights);
+
+// What the policy adds to Points::site.
+std::int64_t responsive_points(const ResponsiveFacts& job, std::uint32_t weight);
+
+}  // namespace dovetail::priority
