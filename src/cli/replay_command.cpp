@@ -1,0 +1,152 @@
+#include "cli/replay_command.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <iostream>
+#include <optional>
+#include <stdexcept>
+#include <system_error>
+
+#include "cli/replay_report.hpp"
+#include "cli/terminal.hpp"
+#include "config/text.hpp"
+
+namespace dovetail::cli {
+namespace {
+
+/// Drawn on standard error if that is a terminal, and wiped at the end.
+class ProgressBar {
+ public:
+  ProgressBar(std::string label, std::size_t total) : label_(std::move(label)), total_(total) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (drawn_) std::cerr << "\r\x1b[K";
+  }
+
+  void show(std::size_t done) {
+    constexpr std::size_t kWidth = 30;
+    const auto now = std::chrono::steady_clock::now();
+    if (!wanted_ || now < next_) return;
+    next_ = now + std::chrono::milliseconds(100);
+    drawn_ = true;
+    std::cerr << fmt::format("\r{} [{:<{}}] {}%", label_, std::string(done * kWidth / total_, '#'),
+                             kWidth, done * 100 / total_);
+  }
+
+ private:
+  std::string label_;
+  std::size_t total_;
+  bool wanted_ = is_terminal(stderr);
+  bool drawn_ = false;
+  std::chrono::steady_clock::time_point next_;
+};
+
+std::vector<std::string> policy_names(const ReplayOptions& options) {
+  std::vector<std::string> names;
+  for (const std::string& list : options.policies) {
+    for (const std::string_view name : text::split(list, ", ")) names.push_back(text::lower(name));
+  }
+  if (names.empty()) return {"default"};
+  if (names == std::vector<std::string>{"all"})
+    return {replay::kPolicyNames.begin(), replay::kPolicyNames.end()};
+  return names;
+}
+
+/// Finds out before a long replay, and not after it, whether its results can be kept.
+void check_output(const std::string& path, const ReplayOptions& options) {
+  if (path.empty()) return;
+  std::error_code ignored;
+  for (const std::string& input :
+       {options.log, options.slurm_conf, options.accounts, options.config}) {
+    if (std::filesystem::is_regular_file(path, ignored) &&
+        std::filesystem::equivalent(path, input, ignored)) {
+      throw std::runtime_error(fmt::format("cannot write {}: it is an input of this replay", path));
+    }
+  }
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  if (!std::filesystem::is_directory(folder, ignored)) {
+    throw std::runtime_error(
+        fmt::format("cannot write {}: there is no folder {}", path, folder.string()));
+  }
+}
+
+Settings settings_from(const std::string& path) {
+  if (path.empty()) return {};
+  const std::optional<std::string> contents = from_disk(path);
+  if (!contents) throw ConfigError(path, 0, "", "no such file");
+  return parse_settings(*contents, path);
+}
+
+replay::DateOrder date_order(const std::string& word) {
+  if (word.empty()) return replay::DateOrder::unknown;
+  return word == "dmy" ? replay::DateOrder::day_first : replay::DateOrder::month_first;
+}
+
+void require_jobs(const std::string& path, const replay::Log& log) {
+  if (!log.jobs.empty()) return;
+  std::string message = path + ": there is no job to replay";
+  for (const std::string& remark : replay_remarks(log)) message += "\n  " + remark;
+  throw std::runtime_error(message);
+}
+
+replay::Cluster choose_cluster(const ReplayOptions& options, const std::optional<SlurmConf>& conf,
+                               const Settings& settings, const replay::Log& log) {
+  if (options.procs > 0) return replay::flat_pool(options.procs);
+  if (conf) return replay::cluster_from(*conf, settings);
+  if (log.processors > 0) return replay::flat_pool(log.processors);
+  throw std::runtime_error(options.log +
+                           ": the log does not give the size of the cluster. Add --procs N, or "
+                           "--slurm-conf FILE");
+}
+
+void publish(const ReplayReport& report, const ReplayOptions& options) {
+  std::cout << (options.json ? replay_json(report) : replay_text(report)) << std::flush;
+  if (!options.starts.empty()) write_file(options.starts, replay_starts(report));
+  if (!options.html.empty()) write_file(options.html, replay_html(report));
+}
+
+}  // namespace
+
+int run_replay(const ReplayOptions& options) {
+  check_output(options.starts, options);
+  check_output(options.html, options);
+  const Settings settings = settings_from(options.config);
+  std::optional<SlurmConf> conf;
+  if (!options.slurm_conf.empty()) conf = load_slurm_conf(options.slurm_conf);
+  replay::Priorities priorities = conf ? replay::priorities_from(*conf) : replay::Priorities{};
+  if (!options.accounts.empty()) priorities.accounts = replay::read_accounts(options.accounts);
+  for (const std::string& key : priorities.ignored) complain(key + " has no effect in a replay");
+  if (!options.accounts.empty() && priorities.settings.weights.fairshare == 0) {
+    complain("--accounts has no effect without a slurm.conf that sets PriorityWeightFairshare");
+  }
+  std::vector<std::pair<std::string, replay::Policy>> policies;
+  for (const std::string& name : policy_names(options)) {
+    policies.emplace_back(name, replay::policy_named(name, settings, priorities));
+  }
+
+  replay::Log log = replay::read_log(options.log, date_order(options.date_order));
+  require_jobs(options.log, log);
+  const replay::Cluster cluster = choose_cluster(options, conf, settings, log);
+  const std::size_t most_jobs = options.jobs > 0 ? options.jobs : log.jobs.size();
+  const replay::Workload workload = replay::fit_to(cluster, std::move(log), most_jobs);
+  require_jobs(options.log, workload.log);
+
+  ReplayReport report{options.log, workload.log, cluster.cpus,
+                      cluster.flat ? 0 : cluster.empty.nodes.size()};
+  for (const auto& [name, policy] : policies) {
+    ProgressBar bar(name, workload.log.jobs.size());
+    replay::Schedule schedule =
+        replay::simulate(workload, cluster, priorities, policy,
+                         {.progress = [&bar](std::size_t done) { bar.show(done); }});
+    replay::Metrics metrics = replay::measure(workload.log, schedule, cluster.cpus);
+    report.results.push_back({name, std::move(schedule), std::move(metrics)});
+  }
+  publish(report, options);
+  return 0;
+}
+
+}  // namespace dovetail::cli

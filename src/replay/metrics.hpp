@@ -1,0 +1,64 @@
+// What a schedule was like for its users.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/log.hpp"
+#include "replay/simulate.hpp"
+
+namespace dovetail::replay {
+
+struct AccountMetrics {
+  std::string name;
+  std::size_t jobs = 0;
+  /// Its part of all CPU time.
+  double usage = 0;
+  double mean_wait = 0;
+  double bounded_slowdown = 0;
+};
+
+struct EstimateMetrics {
+  std::size_t jobs = 0;
+  /// Of the distance between estimate and start.
+  double mean_error = 0;
+  Seconds median_error = 0;
+  /// The part of the jobs that started no later than estimated.
+  double kept = 0;
+};
+
+/// Times are in seconds.
+struct Metrics {
+  std::size_t jobs = 0;
+  double mean_wait = 0;
+  Seconds max_wait = 0;
+  /// From the 0th to the 100th.
+  std::vector<Seconds> wait_percentiles;
+  /// The mean of max(1, (wait + run) / max(run, 10 s)).
+  double bounded_slowdown = 0;
+  /// From the first submission to the last completion.
+  Seconds makespan = 0;
+  double utilisation = 0;
+  /// Jain's index of the accounts' bounded slowdowns: 1 if all are alike, 1/n at worst.
+  double fairness = 1;
+  /// The largest user of CPU time first.
+  std::vector<AccountMetrics> accounts;
+  /// Nothing if no job that was asked about had to wait.
+  std::optional<EstimateMetrics> estimates;
+  std::size_t requeues = 0;
+};
+
+/// The log must have a job.
+Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_cpus);
+
+/// Means over equal slices of a time.
+struct Series {
+  std::vector<double> busy_cpus;
+  std::vector<double> waiting_jobs;
+};
+
+Series series_of(const Log& log, const Schedule& schedule, Interval time, std::size_t slices);
+
+}  // namespace dovetail::replay

@@ -1,0 +1,145 @@
+#include "replay/passes.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "plan/planner.hpp"
+
+namespace dovetail::replay {
+
+Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
+               bool shortcuts)
+    : workload_(&workload),
+      cluster_(&cluster),
+      policy_(policy),
+      shortcuts_(shortcuts),
+      snapshot_(cluster.empty),
+      request_positions_(workload.requests.size()) {
+  policy_.estimates = false;
+  snapshot_.accounts = workload.log.accounts.all();
+}
+
+const std::vector<Start>& Passes::find_starts(const State& state) {
+  starts_.clear();
+  if (shortcuts_) {
+    select_jobs(state, policy_, cluster_->flat, selection_);
+  } else {
+    select_first(state.queue.size());
+  }
+  if (selection_.entries.empty()) return starts_;
+  fill_snapshot(state);
+  Plan plan = shortcuts_ ? plan_candidates() : make_plan(snapshot_, policy_, &previous_);
+  for (const Booking& booking : plan.bookings) {
+    if (booking.started) note_start(state, booking);
+  }
+  // With one node there is no choice that a later plan could keep to.
+  if (!cluster_->flat) previous_ = std::move(plan);
+  return starts_;
+}
+
+/// Plans only as far as some job can still start now. Bookings never give room back, so a job that
+/// does not fit before those ahead of it are booked will not fit afterwards.
+Plan Passes::plan_candidates() const {
+  constexpr std::size_t kWorthAsking = 4;
+  Planner planner(snapshot_, policy_, &previous_);
+  std::size_t planned = 0;
+  for (const std::size_t candidate : selection_.candidates) {
+    while (planned <= candidate) {
+      const bool near = candidate < planned + kWorthAsking;
+      if (!near && !planner.finder().find(snapshot_.queue[candidate], {.until = snapshot_.now}))
+        break;
+      planned =
+          near ? candidate + 1 : std::min(candidate + 1, planned + planned / 4 + kWorthAsking);
+      planner.plan_until(planned);
+    }
+  }
+  return planner.plan();
+}
+
+void Passes::note_start(const State& state, const Booking& booking) {
+  Start& start = starts_.emplace_back(Start{.position = selection_.entries[booking.entry]});
+  for (const Share& share : booking.layout) {
+    start.cpus += share.taken.cores * snapshot_.nodes[share.node].threads_per_core;
+  }
+  for (const std::uint32_t victim : booking.victims) {
+    start.victims.push_back(state.running[victim].job);
+  }
+  if (!cluster_->flat) layouts_[state.queue[start.position].job] = booking.layout;
+}
+
+std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t position) {
+  select_first(shortcuts_ ? position + 1 : state.queue.size());
+  BackfillPolicy policy = policy_;
+  policy.estimates = true;
+  fill_snapshot(state);
+  const Plan plan = make_plan(snapshot_, policy, &previous_);
+  const auto booking =
+      std::ranges::find(plan.bookings, state.queue[position].job + 1, &Booking::job);
+  if (booking == plan.bookings.end()) return std::nullopt;
+  return booking->time.start;
+}
+
+void Passes::select_first(std::size_t count) {
+  selection_.entries.resize(count);
+  std::iota(selection_.entries.begin(), selection_.entries.end(), 0);
+  selection_.bookable = count;
+  selection_.lone_booking = false;
+}
+
+void Passes::fill_snapshot(const State& state) {
+  snapshot_.now = state.now;
+  fill_queue(state);
+  fill_running(state);
+}
+
+Owner Passes::owner_of(std::uint32_t job) const {
+  const LoggedJob& logged = workload_->log.jobs[job];
+  return {.user = logged.user, .account = logged.account};
+}
+
+void Passes::fill_queue(const State& state) {
+  snapshot_.queue.resize(selection_.entries.size());
+  snapshot_.requests.clear();
+  requests_listed_.clear();
+  for (std::size_t entry = 0; entry < snapshot_.queue.size(); ++entry) {
+    const Waiting& waiting = state.queue[selection_.entries[entry]];
+    const std::uint32_t request = workload_->request_index[waiting.job];
+    std::uint32_t& position = request_positions_[request];
+    if (position >= requests_listed_.size() || requests_listed_[position] != request) {
+      position = static_cast<std::uint32_t>(requests_listed_.size());
+      requests_listed_.push_back(request);
+      snapshot_.requests.push_back(workload_->requests[request]);
+    }
+    Job& job = snapshot_.queue[entry];
+    job.id = waiting.job + 1;
+    job.owner = owner_of(waiting.job);
+    job.rank = waiting.rank;
+    job.request = position;
+    job.time_limit = waiting.limit;
+    job.eligible_since = waiting.rank.submit_time;
+    job.requeueable = true;
+  }
+}
+
+void Passes::fill_running(const State& state) {
+  const bool merging = shortcuts_ && cluster_->flat;
+  if (merging) merge_running(state, selection_, merged_);
+  const std::vector<Running>& running = merging ? merged_ : state.running;
+  snapshot_.running.resize(running.size());
+  for (std::size_t position = 0; position < running.size(); ++position) {
+    const Running& source = running[position];
+    RunningJob& job = snapshot_.running[position];
+    job.id = source.job + 1;
+    job.owner = owner_of(source.job);
+    job.start = source.limit_ends - workload_->log.jobs[source.job].limit;
+    job.end = source.limit_ends;
+    job.requeueable = true;
+    if (cluster_->flat) {
+      job.layout.assign(1, {.tasks = source.cpus, .taken = {.cores = source.cpus}});
+    } else {
+      job.layout = layouts_.at(source.job);
+    }
+  }
+}
+
+}  // namespace dovetail::replay

@@ -1,0 +1,66 @@
+// Puts a replay's state before the planner.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "model/snapshot.hpp"
+#include "plan/plan.hpp"
+#include "plan/policy.hpp"
+#include "replay/cluster.hpp"
+#include "replay/shortcuts.hpp"
+#include "replay/state.hpp"
+#include "replay/workload.hpp"
+
+namespace dovetail::replay {
+
+struct Start {
+  /// In the queue.
+  std::uint32_t position = 0;
+  std::int32_t cpus = 0;
+  /// The jobs that must leave for it.
+  std::vector<std::uint32_t> victims;
+};
+
+class Passes {
+ public:
+  Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
+         bool shortcuts);
+
+  /// The jobs that start now. Their nodes are taken until release().
+  const std::vector<Start>& find_starts(const State& state);
+  void release(std::uint32_t job) { layouts_.erase(job); }
+
+  /// The start that a whole plan gives the job at this position of the queue.
+  std::optional<Seconds> estimate(const State& state, std::uint32_t position);
+
+ private:
+  void select_first(std::size_t count);
+  void fill_snapshot(const State& state);
+  void fill_queue(const State& state);
+  void fill_running(const State& state);
+  [[nodiscard]] Owner owner_of(std::uint32_t job) const;
+  [[nodiscard]] Plan plan_candidates() const;
+  void note_start(const State& state, const Booking& booking);
+
+  const Workload* workload_;
+  const Cluster* cluster_;
+  BackfillPolicy policy_;
+  bool shortcuts_;
+  std::unordered_map<std::uint32_t, Layout> layouts_;
+  Plan previous_;
+
+  // Kept from pass to pass for the sake of their memory.
+  Snapshot snapshot_;
+  Selection selection_;
+  std::vector<Running> merged_;
+  std::vector<Start> starts_;
+  /// For each request of the workload, where it last stood in the snapshot, and the reverse.
+  std::vector<std::uint32_t> request_positions_;
+  std::vector<std::uint32_t> requests_listed_;
+};
+
+}  // namespace dovetail::replay

@@ -1,0 +1,199 @@
+#include "replay/simulate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <queue>
+#include <stdexcept>
+#include <utility>
+
+#include "config/text.hpp"
+#include "replay/passes.hpp"
+
+namespace dovetail::replay {
+namespace {
+
+constexpr Seconds kNotStarted = -kNever;
+
+bool ranks_higher(const Waiting& a, const Waiting& b) { return ahead_of(a.rank, b.rank); }
+
+class Simulation {
+ public:
+  Simulation(const Workload& workload, const Cluster& cluster, const Priorities& priorities,
+             const Policy& policy, const Effort& effort)
+      : jobs_(&workload.log.jobs),
+        effort_(&effort),
+        calc_period_(priorities.calc_period),
+        passes_(workload, cluster, policy.backfill, effort.shortcuts),
+        state_{.all_cpus = cluster.cpus, .free_cpus = cluster.cpus} {
+    if (policy.by_priority)
+      ranking_.emplace(workload, cluster, priorities, policy.responsive_weight);
+    schedule_.starts.assign(jobs_->size(), kNotStarted);
+  }
+
+  Schedule run() && {
+    while (arrived_ < jobs_->size() || !ends_.empty()) {
+      advance_to(next_event());
+      finish_jobs();
+      const std::size_t first_arrival = arrived_;
+      while (arrived_ < jobs_->size() && job(arrived_).submit == state_.now) enqueue(arrived_++);
+      start_jobs();
+      for (std::size_t index = first_arrival; index < arrived_; ++index) maybe_estimate(index);
+    }
+    if (!state_.queue.empty()) {
+      const LoggedJob& stuck = job(state_.queue.front().job);
+      throw std::runtime_error(fmt::format(
+          "job {} of line {} cannot start even on the idle cluster", stuck.id, stuck.line));
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  using End = std::pair<Seconds, std::uint32_t>;
+
+  [[nodiscard]] const LoggedJob& job(std::size_t index) const { return (*jobs_)[index]; }
+  [[nodiscard]] bool recalculates() const { return ranking_ && ranking_->changes_with_time(); }
+
+  [[nodiscard]] Seconds next_event() const {
+    Seconds next = arrived_ < jobs_->size() ? job(arrived_).submit : kNever;
+    if (!ends_.empty()) next = std::min(next, ends_.top().first);
+    if (recalculates() && state_.queue.size() > 1 && state_.free_cpus > 0) {
+      // The bound keeps a job that runs for centuries from taking as long to replay.
+      const Seconds periods = std::max<Seconds>(1, (next - state_.now) / calc_period_ / 10'000);
+      next = std::min(next, recalculated_ + periods * calc_period_);
+    }
+    return next;
+  }
+
+  void advance_to(Seconds now) {
+    state_.now = now;
+    const Seconds due = now - now % calc_period_;
+    if (!recalculates() || due == recalculated_) return;
+    recalculated_ = due;
+    ranking_->recalculate(due);
+    for (Waiting& waiting : state_.queue) waiting.rank = ranking_->rank_of(waiting.job, due);
+    if (std::ranges::is_sorted(state_.queue, ranks_higher)) return;
+    std::ranges::sort(state_.queue, ranks_higher);
+    state_.disturbed = true;
+  }
+
+  void enqueue(std::size_t index) {
+    const LoggedJob& logged = job(index);
+    const Waiting waiting{
+        .job = static_cast<std::uint32_t>(index),
+        .cpus = logged.cpus,
+        .limit = logged.limit,
+        .rank = ranking_ ? ranking_->rank_of(index, state_.now)
+                         : Rank{.submit_time = logged.submit, .id = static_cast<JobId>(index + 1)}};
+    state_.queue.insert(std::ranges::upper_bound(state_.queue, waiting, ranks_higher), waiting);
+  }
+
+  void finish_jobs() {
+    constexpr std::size_t kJobsPerReport = 256;
+    for (; !ends_.empty() && ends_.top().first == state_.now; ends_.pop()) {
+      const std::uint32_t index = ends_.top().second;
+      // The end of a run that was cut short stays in the heap.
+      if (schedule_.starts[index] + job(index).run != state_.now || !remove(index, true)) continue;
+      if (++finished_ % kJobsPerReport == 0 && effort_->progress) effort_->progress(finished_);
+    }
+  }
+
+  /// Returns whether the job was running.
+  bool remove(std::uint32_t index, bool finished) {
+    const auto alike = std::ranges::equal_range(
+        state_.running, schedule_.starts[index] + job(index).limit, {}, &Running::limit_ends);
+    const auto running = std::ranges::find(alike, index, &Running::job);
+    if (running == alike.end()) return false;
+    state_.free_cpus += running->cpus;
+    state_.running.erase(running);
+    state_.disturbed = true;
+    passes_.release(index);
+    if (ranking_) ranking_->job_left(index, state_.now, finished);
+    return true;
+  }
+
+  void start_jobs() {
+    const std::vector<Start>& starts = passes_.find_starts(state_);
+    state_.disturbed = false;
+    std::vector<std::uint32_t> requeued;
+    for (const Start& start : starts) {
+      for (const std::uint32_t victim : start.victims) {
+        if (remove(victim, false)) requeued.push_back(victim);
+      }
+      launch(state_.queue[start.position], start.cpus);
+    }
+    if (!starts.empty())
+      std::erase_if(state_.queue, [](const Waiting& job) { return job.cpus == 0; });
+    state_.first_fresh_job = static_cast<std::uint32_t>(arrived_);
+    for (const std::uint32_t victim : requeued) {
+      schedule_.starts[victim] = kNotStarted;
+      ++schedule_.requeues;
+      enqueue(victim);
+    }
+  }
+
+  /// Leaves the entry of the queue without CPUs, to be removed.
+  void launch(Waiting& waiting, std::int32_t cpus) {
+    const Running running{
+        .limit_ends = state_.now + waiting.limit, .job = waiting.job, .cpus = cpus};
+    state_.running.insert(
+        std::ranges::upper_bound(state_.running, running.limit_ends, {}, &Running::limit_ends),
+        running);
+    state_.free_cpus -= cpus;
+    schedule_.starts[waiting.job] = state_.now;
+    ends_.emplace(state_.now + job(waiting.job).run, waiting.job);
+    if (ranking_) ranking_->job_started(waiting.job, state_.now);
+    waiting.cpus = 0;
+  }
+
+  void maybe_estimate(std::size_t index) {
+    if (effort_->jobs_asked == 0 || schedule_.starts[index] != kNotStarted) return;
+    if (index % ((jobs_->size() - 1) / effort_->jobs_asked + 1) != 0) return;
+    const auto waiting = std::ranges::find(state_.queue, index, &Waiting::job);
+    const auto position = static_cast<std::uint32_t>(waiting - state_.queue.begin());
+    if (const std::optional<Seconds> start = passes_.estimate(state_, position)) {
+      schedule_.estimates.push_back({waiting->job, *start});
+    }
+  }
+
+  const std::vector<LoggedJob>* jobs_;
+  const Effort* effort_;
+  Seconds calc_period_;
+  std::optional<Ranking> ranking_;
+  Passes passes_;
+
+  State state_;
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+  std::size_t arrived_ = 0;
+  std::size_t finished_ = 0;
+  Seconds recalculated_ = 0;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Policy policy_named(std::string_view name, const Settings& settings, const Priorities& priorities) {
+  if (name == "fcfs") return {.backfill = {.first_come_first_served = true}};
+  if (name == "easy") return {.backfill = {.reservation_depth = 1}};
+  if (name == "conservative") return {};
+  if (name != "default" && name != "responsive") {
+    throw std::invalid_argument(
+        fmt::format("{} is no policy: use {}", text::quote(name), text::one_of(kPolicyNames)));
+  }
+  Policy policy{.backfill = {.reservation_depth = settings.reservation_depth}, .by_priority = true};
+  if (name == "responsive" || settings.policy == Settings::Ordering::responsive) {
+    if (!settings.depth_is_given) policy.backfill.reservation_depth = priority::kResponsiveDepth;
+    policy.responsive_weight = settings.responsive_weight.value_or(
+        priority::default_responsive_weight(priorities.settings.weights));
+  }
+  return policy;
+}
+
+Schedule simulate(const Workload& workload, const Cluster& cluster, const Priorities& priorities,
+                  const Policy& policy, const Effort& effort) {
+  return Simulation(workload, cluster, priorities, policy, effort).run();
+}
+
+}  // namespace dovetail::replay

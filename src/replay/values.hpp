@@ -1,0 +1,34 @@
+// The spellings of numbers in logs. Each reader gives nothing for text that it does not know.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "model/time.hpp"
+
+namespace dovetail::replay {
+
+/// No reader gives more than this, so sums and products of a few values cannot overflow.
+inline constexpr double kLargestValue = 1e13;
+
+/// Empty, "Unknown", "None", "N/A" and the like.
+bool is_missing(std::string_view text);
+
+/// "12", "-1", "12.0", "12,5", "1.2E+3", "1,024", "1 024". No log has a use for three decimals
+/// after a comma, so those are thousands.
+std::optional<double> parse_number(std::string_view text);
+
+/// A whole number from 0, also as sacct abbreviates it: "2K" is 2048.
+std::optional<std::int32_t> parse_count(std::string_view text);
+
+/// Slurm's "D-HH:MM:SS", "D-HH", "HH:MM:SS" and "MM:SS"; "2 days, 3:00:00"; or a number of `unit`.
+std::optional<Seconds> parse_duration(std::string_view text, Seconds unit);
+
+/// "4000", "4000M", "3.5G", "1TB".
+std::optional<double> parse_megabytes(std::string_view text);
+
+/// One value of a list such as "cpu=4,mem=8G,gres/gpu=1", or empty.
+std::string_view tres_value(std::string_view list, std::string_view name);
+
+}  // namespace dovetail::replay

@@ -1,0 +1,83 @@
+#include "replay/workload.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "model/interner.hpp"
+#include "plan/planner.hpp"
+
+namespace dovetail::replay {
+namespace {
+
+std::optional<std::uint32_t> find_partition(const Cluster& cluster, const std::string& name) {
+  if (cluster.flat || name.empty()) return cluster.default_partition;
+  const std::vector<Partition>& partitions = cluster.empty.partitions;
+  const auto found = std::ranges::find(partitions, name, &Partition::name);
+  if (found == partitions.end()) return std::nullopt;
+  return static_cast<std::uint32_t>(found - partitions.begin());
+}
+
+/// A log does not say how a job's CPUs were grouped into tasks, so each is a task.
+Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t partition) {
+  Request request{.tasks = job.cpus,
+                  .footprint = cluster.partitions[partition].footprint,
+                  .node_set = partition,
+                  .partition = partition};
+  if (cluster.flat) return request;
+  request.min_nodes = std::clamp(job.nodes, 1, job.cpus);
+  request.devices_per_job[kGpuSlot] = job.gpus;
+  if (job.memory_mb > 0) {
+    request.footprint.memory_per_node_mb = 0;
+    request.footprint.memory_per_cpu_mb =
+        static_cast<std::int32_t>(std::min<std::int64_t>(job.memory_mb / job.cpus, kUnlimited));
+  }
+  return request;
+}
+
+/// `idle` is the cluster with no job running.
+bool can_ever_run(const Request& request, Snapshot& idle) {
+  idle.requests = {request};
+  idle.queue = {{.id = 1}};
+  return !make_plan(idle, {}).bookings.empty();
+}
+
+}  // namespace
+
+Workload fit_to(const Cluster& cluster, Log log, std::size_t most_jobs) {
+  Workload workload;
+  Interner<Request> intern(workload.requests);
+  Snapshot idle = cluster.empty;
+  std::vector<bool> runnable;
+  std::size_t kept = 0;
+  for (std::size_t next = 0; next < log.jobs.size() && kept < most_jobs; ++next) {
+    LoggedJob& job = log.jobs[next];
+    if (job.cpus > cluster.cpus) {
+      remark(log.skipped, "the job is wider than the cluster", job.line);
+      continue;
+    }
+    const std::string& name = log.partitions.all()[job.partition];
+    const std::optional<std::uint32_t> named = find_partition(cluster, name);
+    const std::uint32_t partition = named.value_or(cluster.default_partition);
+    const std::uint32_t request = intern(request_for(job, cluster, partition));
+    if (request == runnable.size())
+      runnable.push_back(can_ever_run(workload.requests.back(), idle));
+    if (!runnable[request]) {
+      remark(log.skipped, "the job's partition lacks the CPUs, memory or GPUs for it", job.line);
+      continue;
+    }
+    if (!named) {
+      remark(log.notes, "slurm.conf lacks the job's partition, so it runs in the default one",
+             job.line, name);
+    }
+    if (job.limit >= kYear) job.limit = std::max(job.run, cluster.partitions[partition].max_time);
+    workload.request_index.push_back(request);
+    std::swap(log.jobs[kept++], job);
+  }
+  log.jobs.resize(kept);
+  workload.log = std::move(log);
+  return workload;
+}
+
+}  // namespace dovetail::replay
