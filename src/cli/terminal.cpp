@@ -47,7 +47,7 @@ bool is_harmless(char32_t code) {
 }
 
 std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 

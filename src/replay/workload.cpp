@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "model/interner.hpp"
-#include "plan/planner.hpp"
+#include "plan/shape_cache.hpp"
 
 namespace dovetail::replay {
 namespace {
@@ -39,8 +39,9 @@ Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t 
 /// `idle` is the cluster with no job running.
 bool can_ever_run(const Request& request, Snapshot& idle) {
   idle.requests = {request};
-  idle.queue = {{.id = 1}};
-  return !make_plan(idle, {}).bookings.empty();
+  ShapeCache cache(idle);
+  // The planner takes a request that fits nowhere for one that Slurm has accepted all the same.
+  return !cache.of(0).opaque && !cache.of(0).shapes.empty();
 }
 
 }  // namespace
