@@ -57,9 +57,10 @@ EXTRA_libdovetail_la_DEPENDENCIES = plugins/libdovetail.map
 #   sched_backfill_la_DEPENDENCIES = $(PLUGIN_DEPENDENCIES)
 #
 # The library goes to the linker behind libtool's back, which would add an absolute run path.
+# A thin plugin may call nothing in the C library, but packaging checks expect it to be named.
 MODULE_LDFLAGS = -module -avoid-version -Wl,-z,lazy \
 	-Wl,--version-script=$(srcdir)/plugins/plugin.map -Wl,.libs/libdovetail.so \
-	-Wl,--enable-new-dtags
+	-Wl,--enable-new-dtags -Wl,--push-state,--no-as-needed,-lc,--pop-state
 PLUGIN_CPPFLAGS = $(HOST_CPPFLAGS)
 PLUGIN_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-rpath,'$$ORIGIN'
 PLUGIN_DEPENDENCIES = libdovetail.la plugins/plugin.map
