@@ -31,6 +31,9 @@ struct Reservation {
   Seconds overrun = 0;
   /// MaxStartDelay: jobs that leave within this time may borrow it.
   Seconds max_start_delay = 0;
+
+  /// Whether its jobs have only the cores that it lists.
+  [[nodiscard]] bool confines_to_cores() const { return !cores.empty() && !flex; }
 };
 
 }  // namespace dovetail

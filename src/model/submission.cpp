@@ -10,7 +10,7 @@ std::int32_t bounded(std::int64_t amount) {
   return static_cast<std::int32_t>(std::clamp<std::int64_t>(amount, 0, kUnlimited));
 }
 
-void add_to(std::int32_t& total, std::int64_t amount) { total = bounded(total + amount); }
+void add_to(std::int32_t& total, std::int64_t amount) { total = bounded(total + bounded(amount)); }
 
 void read_threads(const Submission& job, Footprint& footprint) {
   footprint.cpus_per_task = std::max(1, job.cpus_per_task);
@@ -18,7 +18,7 @@ void read_threads(const Submission& job, Footprint& footprint) {
     footprint.threads_used = footprint.threads_charged = job.threads_per_core;
   }
   if (job.tasks_per_core == 0) return;
-  const std::int32_t threads = std::min(footprint.threads_used, job.most_threads_per_core);
+  const std::int32_t threads = std::clamp(job.most_threads_per_core, 1, footprint.threads_used);
   footprint.threads_used =
       std::min(threads, bounded(std::int64_t{job.tasks_per_core} * footprint.cpus_per_task));
   // No two tasks share a core then, so each takes whole cores.
@@ -29,7 +29,7 @@ void read_threads(const Submission& job, Footprint& footprint) {
 
 void read_counts(const Submission& job, Request& request) {
   request.min_nodes = std::max(1, bounded(job.min_nodes));
-  request.max_nodes = bounded(job.max_nodes);
+  request.max_nodes = job.max_nodes > 0 ? bounded(job.max_nodes) : kUnlimited;
   request.most_nodes = job.spread || (job.node_range && request.max_nodes > request.min_nodes);
   // With --overcommit a job gets one task's CPUs on each node, however many tasks it has.
   request.tasks = job.overcommit ? 0 : bounded(job.tasks);
@@ -40,7 +40,8 @@ void read_counts(const Submission& job, Request& request) {
   const std::int64_t by_tasks = cpus_per_task * std::max(1, request.tasks_per_node);
   if (job.min_cpus_per_node > by_tasks) request.footprint.min_cpus = bounded(job.min_cpus_per_node);
 
-  const std::int64_t by_nodes = request.min_nodes * std::max(by_tasks, job.min_cpus_per_node);
+  const std::int64_t by_nodes =
+      std::int64_t{request.min_nodes} * bounded(std::max(by_tasks, job.min_cpus_per_node));
   const bool has_more_cpus = job.min_cpus > std::max(by_nodes, request.tasks * cpus_per_task);
   if (has_more_cpus && !job.overcommit && request.tasks_per_node == 0) {
     request.tasks = bounded((job.min_cpus + cpus_per_task - 1) / cpus_per_task);
@@ -60,8 +61,8 @@ void read_memory(const Submission& job, Request& request) {
 
 /// A count for the whole job adds nothing if the counts for each node or task reach it.
 std::int64_t unimplied_total(const DeviceRequest& device, const Request& request) {
-  const std::int64_t implied =
-      device.per_node * request.min_nodes + device.per_task * std::max(1, request.tasks);
+  const std::int64_t implied = std::int64_t{bounded(device.per_node)} * request.min_nodes +
+                               std::int64_t{bounded(device.per_task)} * std::max(1, request.tasks);
   return device.per_job > implied ? device.per_job : 0;
 }
 
@@ -75,7 +76,7 @@ void add_device(const DeviceRequest& device, const std::string& name, const Devi
     return;
   }
   const std::int64_t total = unimplied_total(device, request);
-  request.opaque |= total > 0 && device.per_node + device.per_task > 0;
+  request.opaque |= total > 0 && (device.per_node > 0 || device.per_task > 0);
   add_to(request.devices_per_job[*kind->slot], total);
   add_to(request.footprint.devices_per_node[*kind->slot], device.per_node);
   add_to(request.footprint.devices_per_task[*kind->slot], device.per_task);

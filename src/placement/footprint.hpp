@@ -20,7 +20,7 @@ inline std::int32_t saturated(std::int64_t amount) {
 }
 
 inline std::int32_t usable_threads(const Footprint& footprint, const Node& node) {
-  return std::min(node.threads_per_core, footprint.threads_used);
+  return std::max(1, std::min(node.threads_per_core, footprint.threads_used));
 }
 
 inline std::int32_t cpus_for(const Footprint& footprint, std::int64_t tasks) {
@@ -32,8 +32,8 @@ inline std::int32_t cores_for(const Footprint& footprint, const Node& node, std:
   const std::int32_t cores = threads == 1 ? cpus : divide_up(cpus, threads);
   if (footprint.grain < Grain::socket || cores >= node.capacity.cores) return cores;
   if (footprint.grain == Grain::node) return node.capacity.cores;
-  const std::int32_t sockets = divide_up(cores, node.cores_per_socket);
-  return std::min(sockets * node.cores_per_socket, node.capacity.cores);
+  const std::int32_t socket = std::max(1, node.cores_per_socket);
+  return std::min(divide_up(cores, socket) * socket, node.capacity.cores);
 }
 
 /// What this many tasks take of the node, whether or not it has that much.

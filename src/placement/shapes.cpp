@@ -214,7 +214,7 @@ Shapes apply(const Rule& rule, const Request& request, const PlacementRules& rul
   Shapes possible;
   for (const std::int32_t per_core : threads) {
     const Sized job{request, rules, inventory, threads.size() > 1 ? per_core : 0,
-                    std::min(per_core, request.footprint.threads_used)};
+                    std::max(1, std::min(per_core, request.footprint.threads_used))};
     for (Shape& shape : rule.shapes(job)) {
       shape.filter.threads_per_core = job.only_threads;
       add_if_possible(possible, shape, request, inventory);

@@ -16,7 +16,7 @@ const Reservation* reservation_at(const Snapshot& snapshot, std::int32_t positio
 }
 
 bool confines_to_cores(const Reservation* reservation) {
-  return reservation != nullptr && !reservation->cores.empty() && !reservation->flex;
+  return reservation != nullptr && reservation->confines_to_cores();
 }
 
 }  // namespace
@@ -68,8 +68,11 @@ void Board::add_running_jobs() {
   }
   for (std::size_t position = 0; position < snapshot_.running.size(); ++position) {
     const RunningJob& job = snapshot_.running[position];
-    const Occupation held{
-        {snapshot_.now, job.end}, job.layout, job.claims, Tenancy::of(job.owner), job.reservation};
+    const Occupation held{{snapshot_.now, std::max(job.end, snapshot_.now + 1)},
+                          job.layout,
+                          job.claims,
+                          Tenancy::of(job.owner),
+                          job.reservation};
     if (!is_victim[position]) {
       occupy(held);
       continue;

@@ -33,9 +33,12 @@ bool is_general(const Board& board, const NodeQuery& query) {
 
 Offer offer_of(const Board& board, const NodeQuery& query, NodeIndex node, Seconds start) {
   const Timeline& timeline = board.timeline(node);
-  const Room room = timeline.room({start, start + query.duration});
-  const bool admitted = room.tenancy.admits(query.tenancy) &&
-                        (query.excluded == nullptr || !contains(*query.excluded, node));
+  const Interval time{start, start + query.duration};
+  const Room room = timeline.room(time);
+  // Tenants who follow each other may each admit a guest that they would not admit together.
+  const bool welcome = room.tenancy.admits(query.tenancy) ||
+                       timeline.holds_until(time, {}, query.tenancy) == time.end;
+  const bool admitted = welcome && (query.excluded == nullptr || !contains(*query.excluded, node));
   return {node,
           admitted ? capacity_for(query.shape->shape, board.snapshot().nodes[node], room.free) : 0,
           room.free,
@@ -60,10 +63,10 @@ std::optional<Placement> NodeSearch::scan(Board& board, const NodeQuery& query, 
   const Shape& shape = query.shape->shape;
   const bool has_remainder = shape.remainder_tasks > 0;
   blocks_.begin(board, subject_of(query, query.shape->block_level), from);
+  bool few_will_do = shape.max_nodes == 1 && query.required->empty() && !has_remainder;
   for (Seconds start = blocks_.next_time(); start <= query.until && start < kNever;) {
-    blocks_.advance_to(start, shape.max_nodes == 1 && query.required->empty() && !has_remainder
-                                  ? ties_to_compare(board, start)
-                                  : kUnlimited);
+    const bool knows_all =
+        blocks_.advance_to(start, few_will_do ? ties_to_compare(board, start) : kUnlimited);
     Seconds next = kNever;
     if (has_the_blocks(query)) {
       std::optional<Layout> layout =
@@ -71,8 +74,9 @@ std::optional<Placement> NodeSearch::scan(Board& board, const NodeQuery& query, 
       if (layout) return Placement{start, std::move(*layout)};
       if (has_remainder) next = remainder_.next_time();
     }
-    blocks_.advance_to(start);
-    start = std::min(next, blocks_.next_time());
+    // The first few had room for only a part of the job, so this time gets a second look.
+    few_will_do &= knows_all;
+    if (knows_all) start = std::min(next, blocks_.next_time());
   }
   return std::nullopt;
 }

@@ -17,8 +17,8 @@ Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const P
       policy_(policy),
       previous_(previous),
       starter_(starter),
-      finder_(snapshot, policy),
-      rations_(snapshot, policy) {
+      finder_(snapshot, policy_),
+      rations_(snapshot, policy_) {
   plan_.now = snapshot.now;
   plan_.bookings.reserve(snapshot.queue.size());
   progress_.reserve(snapshot.queue.size());
@@ -115,8 +115,10 @@ Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& p
   Slots slots;
   if (job.group != 0) {
     const bool may_wait = pass == Pass::estimates || rations_.protection(job) == Protection::booked;
-    slots = find_together(finder_, std::span(snapshot_.queue).subspan(entries.first, entries.count),
-                          may_wait ? kNever : snapshot_.now);
+    const auto components = std::span(snapshot_.queue).subspan(entries.first, entries.count);
+    std::vector<const Booking*> previous;
+    for (const Job& component : components) previous.push_back(progress_[component.id].previous);
+    slots = find_together(finder_, components, may_wait ? kNever : snapshot_.now, previous);
     for (std::uint32_t i = 0; i < slots.size(); ++i) slots[i].booking.entry = entries.first + i;
     return slots;
   }
@@ -170,7 +172,12 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
     proposal.nodes = finder_.unpromised_nodes(job);
     Outcome outcome;
     if (!proposal.nodes.empty()) outcome = starter_->start(std::span(&proposal, 1));
-    if (outcome.kind == Outcome::Kind::outdated) plan_.complete = false;
+    const bool started_unseen =
+        outcome.kind == Outcome::Kind::started && (outcome.layouts.empty() || outcome.ends.empty());
+    if (outcome.kind == Outcome::Kind::outdated || started_unseen) {
+      plan_.complete = false;
+      return false;
+    }
     if (outcome.kind != Outcome::Kind::started) {
       unplaceable_[job.request] = job.time_limit;
       continue;
@@ -208,7 +215,7 @@ bool Planner::start(Slots& slots, Progress& progress) {
     Booking& booking = slots[i].booking;
     booking.started = outcome.kind == Outcome::Kind::started;
     if (!booking.started) booking.wait = Wait::nodes;
-    if (i < outcome.layouts.size()) {
+    if (i < outcome.layouts.size() && i < outcome.ends.size()) {
       booking.layout = std::move(outcome.layouts[i]);
       booking.time.end = outcome.ends[i];
     }

@@ -31,6 +31,8 @@ class Planner {
  public:
   Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous = nullptr,
           Starter* starter = nullptr);
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
 
   /// Plans the queue up to, but not including, this entry.
   void plan_until(std::size_t entry);
@@ -72,7 +74,7 @@ class Planner {
   void omit(Entries entries, Omission::Cause cause);
 
   const Snapshot& snapshot_;
-  const BackfillPolicy& policy_;
+  BackfillPolicy policy_;
   const Plan* previous_;
   Starter* starter_;
   SlotFinder finder_;

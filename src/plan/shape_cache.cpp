@@ -24,29 +24,54 @@ Level level_of(const Shape& shape, std::int32_t tasks, const NodeSet& nodes,
 
 }  // namespace
 
-const RequestShapes& ShapeCache::of(std::uint32_t request) {
+const RequestShapes& ShapeCache::of(std::uint32_t request, std::int32_t reservation) {
+  if (const auto position = static_cast<std::size_t>(reservation);
+      reservation >= 0 && snapshot_.reservations[position].confines_to_cores()) {
+    return within_cores(request, position);
+  }
   std::optional<RequestShapes>& known = by_request_[request];
-  if (!known) known = work_out(snapshot_.requests[request]);
+  if (!known) {
+    const Request& asked = snapshot_.requests[request];
+    known = work_out(asked, snapshot_.partitions[asked.partition].rules,
+                     inventory(asked.node_set, Inventory::Counting::usable_nodes));
+  }
   return *known;
 }
 
-RequestShapes ShapeCache::work_out(const Request& request) {
-  const Partition& partition = snapshot_.partitions[request.partition];
-  const Inventory& usable = inventory(request.node_set, Inventory::Counting::usable_nodes);
+/// A default that went by the whole nodes would strand a job that has only some of their cores.
+const RequestShapes& ShapeCache::within_cores(std::uint32_t request, std::size_t reservation) {
+  const auto known = within_cores_.find({request, reservation});
+  if (known != within_cores_.end()) return known->second;
+  std::vector<Node>& parts =
+      reserved_parts_.try_emplace(reservation, snapshot_.nodes).first->second;
+  const Reservation& reserved = snapshot_.reservations[reservation];
+  for (std::size_t i = 0; i < reserved.nodes.size(); ++i) {
+    parts[reserved.nodes[i]].capacity.cores = reserved.cores[i];
+  }
+  const Request& asked = snapshot_.requests[request];
+  PlacementRules rules = snapshot_.partitions[asked.partition].rules;
+  rules.full_nodes_from_cores = 0;
+  const Inventory usable(parts, snapshot_.node_sets[asked.node_set],
+                         Inventory::Counting::usable_nodes);
+  return within_cores_[{request, reservation}] = work_out(asked, rules, usable);
+}
+
+RequestShapes ShapeCache::work_out(const Request& request, const PlacementRules& rules,
+                                   const Inventory& usable) {
   RequestShapes result;
-  result.taste.least_loaded = partition.least_loaded;
-  if (partition.rules.enabled && !partition.rules.block_cores.empty()) {
-    result.taste.block_cores = std::max(1, partition.rules.block_cores.front());
+  result.taste.least_loaded = snapshot_.partitions[request.partition].least_loaded;
+  if (rules.enabled && !rules.block_cores.empty()) {
+    result.taste.block_cores = std::max(1, rules.block_cores.front());
   }
 
   std::vector<Shape> shapes;
-  if (!request.opaque) shapes = shapes_for(request, partition.rules, usable);
+  if (!request.opaque) shapes = shapes_for(request, rules, usable);
   // Slurm accepted the job. If not even all its nodes would do, the model must misjudge it.
   result.opaque =
-      request.opaque || (shapes.empty() && !request.span.given() &&
-                         shapes_for(request, partition.rules,
-                                    inventory(request.node_set, Inventory::Counting::all_nodes))
-                             .empty());
+      request.opaque ||
+      (shapes.empty() && !request.span.given() &&
+       shapes_for(request, rules, inventory(request.node_set, Inventory::Counting::all_nodes))
+           .empty());
   if (result.opaque) shapes = whole_node_shapes(request, usable);
 
   for (const Shape& shape : shapes) {

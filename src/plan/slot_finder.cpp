@@ -8,8 +8,13 @@
 namespace dovetail {
 namespace {
 
+/// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.
+Seconds longest_run(const Job& job) {
+  return std::clamp<Seconds>(job.time_limit, 1, 10'000 * kYear);
+}
+
 Seconds shortest_run(const Job& job) {
-  return job.min_time > 0 ? std::min(job.min_time, job.time_limit) : job.time_limit;
+  return job.min_time > 0 ? std::min(job.min_time, longest_run(job)) : longest_run(job);
 }
 
 /// Null unless the job must start within a reservation's windows.
@@ -24,6 +29,18 @@ Seconds boot_time(const Snapshot& snapshot, const Layout& layout) {
   for (const Share& share : layout)
     longest = std::max(longest, snapshot.nodes[share.node].boot_time);
   return longest;
+}
+
+/// The nodes that are powered down, and those that are left out anyway.
+NodeSet asleep_or_in(const Snapshot& snapshot, const NodeSet* others) {
+  NodeSet nodes;
+  for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
+    if (snapshot.nodes[node].boot_time > 0 ||
+        (others != nullptr && std::binary_search(others->begin(), others->end(), node))) {
+      nodes.push_back(node);
+    }
+  }
+  return nodes;
 }
 
 struct PoolAnswer {
@@ -91,7 +108,7 @@ std::optional<Slot> SlotFinder::find(const Job& job, const SlotQuery& query) {
 
 std::optional<Slot> SlotFinder::find_in_view(const Job& job, const View& view,
                                              const SlotQuery& query) {
-  const RequestShapes& shapes = shapes_.of(job.request);
+  const RequestShapes& shapes = shapes_.of(job.request, job.reservation);
   if (shapes.shapes.empty()) return std::nullopt;
   Attempt attempt{job, query, shapes, calendar_.board(view),
                   NodeQuery{.required = &snapshot_.requests[job.request].required_nodes,
@@ -117,9 +134,7 @@ std::optional<Slot> SlotFinder::find_in_view(const Job& job, const View& view,
 std::optional<Slot> SlotFinder::find_in_windows(Attempt& attempt) {
   const Job& job = attempt.job;
   const Seconds from = std::max({snapshot_.now, job.not_before, attempt.query.from});
-  const Seconds until = job.deadline >= kNever
-                            ? attempt.query.until
-                            : std::min(attempt.query.until, job.deadline - shortest_run(job));
+  const Seconds until = attempt.query.until;
   const Wait wait = from == snapshot_.now    ? Wait::nothing
                     : from == job.not_before ? Wait::begin_time
                                              : Wait::nodes;
@@ -158,26 +173,50 @@ std::optional<Slot> SlotFinder::find_with_pools(Attempt& attempt, Seconds from, 
 }
 
 std::optional<Slot> SlotFinder::find_nodes(Attempt& attempt, Seconds from, Seconds until) {
-  const Job& job = attempt.job;
-  const auto search = [&](Seconds duration) {
-    attempt.nodes.duration = duration;
-    if (job.max_switches > 0 && from < job.switches_until) {
-      attempt.nodes.taste.max_switches = job.max_switches;
-      auto slot = best_of_shapes(attempt, from, std::min(until, job.switches_until - 1));
-      if (slot) return slot;
-      attempt.nodes.taste.max_switches = 0;
-      return best_of_shapes(attempt, job.switches_until, until);
-    }
-    attempt.nodes.taste.max_switches = 0;
-    return best_of_shapes(attempt, from, until);
-  };
-  std::optional<Slot> slot = search(shortest_run(job));
-  // A job's limit starts to count once its nodes have booted.
-  if (const Seconds boot = slot ? boot_time(snapshot_, slot->booking.layout) : 0; boot > 0) {
-    slot = search(shortest_run(job) + boot);
+  std::optional<Slot> slot = find_with_switches(attempt, from, until, 0);
+  if (slot && boot_time(snapshot_, slot->booking.layout) > 0) {
+    slot = allow_for_boot(attempt, *slot, until);
   }
-  if (slot) keep_previous_nodes(attempt, *slot);
+  if (!slot) return slot;
+  Booking& booking = slot->booking;
+  attempt.nodes.duration = shortest_run(attempt.job) + boot_time(snapshot_, booking.layout);
+  booking.time.end = booking.time.start + attempt.nodes.duration;
+  keep_previous_nodes(attempt, *slot);
   return slot;
+}
+
+/// A job's limit starts to count once its nodes have booted, so such nodes need a longer hole.
+std::optional<Slot> SlotFinder::allow_for_boot(Attempt& attempt, const Slot& unbooted,
+                                               Seconds until) {
+  const Seconds from = unbooted.booking.time.start;
+  std::optional<Slot> slot = unbooted;
+  for (Seconds boot = 0; slot && boot_time(snapshot_, slot->booking.layout) > boot;) {
+    boot = boot_time(snapshot_, slot->booking.layout);
+    slot = find_with_switches(attempt, from, until, boot);
+  }
+  if (slot && slot->booking.time.start == from) return slot;
+
+  const NodeSet asleep = asleep_or_in(snapshot_, attempt.query.excluded);
+  attempt.nodes.excluded = &asleep;
+  std::optional<Slot> awake =
+      find_with_switches(attempt, from, slot ? slot->booking.time.start : until, 0);
+  attempt.nodes.excluded = attempt.query.excluded;
+  return awake ? awake : slot;
+}
+
+std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds from, Seconds until,
+                                                   Seconds boot) {
+  const Job& job = attempt.job;
+  attempt.nodes.duration = shortest_run(job) + boot;
+  if (job.deadline < kNever) until = std::min(until, job.deadline - attempt.nodes.duration);
+  if (job.max_switches > 0 && from < job.switches_until) {
+    attempt.nodes.taste.max_switches = job.max_switches;
+    auto slot = best_of_shapes(attempt, from, std::min(until, job.switches_until - 1));
+    if (slot) return slot;
+    from = job.switches_until;
+  }
+  attempt.nodes.taste.max_switches = 0;
+  return best_of_shapes(attempt, from, until);
 }
 
 std::optional<Slot> SlotFinder::best_of_shapes(Attempt& attempt, Seconds from, Seconds until) {
@@ -227,8 +266,9 @@ void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
     }
     if (required_offers < required.size()) continue;
     auto layout = choose_layout(shape.shape, snapshot_.nodes, offers, attempt.nodes.taste);
-    if (!layout || cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
-                       cost_of(*layout, shape.shape, snapshot_.nodes)) {
+    if (!layout || boot_time(snapshot_, *layout) > boot_time(snapshot_, booking.layout) ||
+        cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
+            cost_of(*layout, shape.shape, snapshot_.nodes)) {
       continue;
     }
     booking.layout = std::move(*layout);
@@ -255,12 +295,13 @@ void SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
 /// Grows a job with --time-min into its hole, and cuts any job at the end of its reservation.
 void SlotFinder::fit_end(const Job& job, Slot& slot) {
   Interval& time = slot.booking.time;
-  if (const Seconds spare = job.time_limit - shortest_run(job); spare > 0) {
+  slot.time_limit = job.time_limit;
+  if (const Seconds spare = longest_run(job) - shortest_run(job); spare > 0) {
     const Seconds end = free_until(job, slot, std::min(time.end + spare, job.deadline));
-    time.end += std::max<Seconds>(0, end - time.end) / kMinute * kMinute;
+    const Seconds growth = std::max<Seconds>(0, end - time.end) / kMinute * kMinute;
+    time.end += growth;
+    slot.time_limit = shortest_run(job) + growth;
   }
-  slot.time_limit =
-      std::min(job.time_limit, time.length() - boot_time(snapshot_, slot.booking.layout));
   if (const Reservation* reservation = binding_reservation(snapshot_, job)) {
     const auto window = std::find_if(reservation->windows.begin(), reservation->windows.end(),
                                      [&](const Interval& each) { return each.end > time.start; });

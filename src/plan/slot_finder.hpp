@@ -59,7 +59,7 @@ class SlotFinder {
   }
 
   Calendar& calendar() { return calendar_; }
-  const RequestShapes& shapes(const Job& job) { return shapes_.of(job.request); }
+  const RequestShapes& shapes(const Job& job) { return shapes_.of(job.request, job.reservation); }
 
  private:
   struct Attempt;
@@ -68,6 +68,9 @@ class SlotFinder {
   std::optional<Slot> find_in_windows(Attempt& attempt);
   std::optional<Slot> find_with_pools(Attempt& attempt, Seconds from, Seconds until, Wait wait);
   std::optional<Slot> find_nodes(Attempt& attempt, Seconds from, Seconds until);
+  std::optional<Slot> allow_for_boot(Attempt& attempt, const Slot& unbooted, Seconds until);
+  std::optional<Slot> find_with_switches(Attempt& attempt, Seconds from, Seconds until,
+                                         Seconds boot);
   std::optional<Slot> best_of_shapes(Attempt& attempt, Seconds from, Seconds until);
   void keep_previous_nodes(Attempt& attempt, Slot& slot) const;
   void preempt(Attempt& attempt, Slot& slot) const;

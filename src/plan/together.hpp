@@ -9,7 +9,9 @@
 namespace dovetail {
 
 /// Slots that begin together, on separate nodes, for the components of a heterogeneous job, in
-/// their order. None if there is no such start up to `until`.
-std::vector<Slot> find_together(SlotFinder& finder, std::span<const Job> components, Seconds until);
+/// their order. None if there is no such start up to `until`. `previous` is empty, or holds each
+/// one's slot in the previous plan, or null.
+std::vector<Slot> find_together(SlotFinder& finder, std::span<const Job> components, Seconds until,
+                                std::span<const Booking* const> previous = {});
 
 }  // namespace dovetail

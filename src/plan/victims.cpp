@@ -55,7 +55,9 @@ class VictimChoice {
       const RunningJob& job = snapshot_.running[position];
       for (const Share& share : job.layout) {
         const auto offer = by_node.find(share.node);
-        if (offer != by_node.end()) offer->second.free.take(freed_by(job, share));
+        if (offer == by_node.end()) continue;
+        offer->second.free.take(freed_by(job, share));
+        if (!Tenancy::of(job.owner).admits(query_.tenancy)) offer->second.free = {};
       }
     }
     std::vector<Offer> offers;
