@@ -91,8 +91,7 @@ TEST(settings_read_as_people_type_them) {
   const Settings plain = parse_settings("BlockCores=8,4\nPartitionName=p Rules=no\n");
   for (const char* typed : {
            "blockcores=8,4\nPARTITIONNAME=p rules=NO",
-           "\xEF\xBB\xBF"
-           "BlockCores=8,4\r\n\r\nPartitionName=p Rules=no\r\n",
+           "\uFEFFBlockCores=8,4\r\n\r\nPartitionName=p Rules=no\r\n",
            "BlockCores=8,4\rPartitionName=p Rules=no\r",
            "# caf\xE9\n  BlockCores = 8 , 4 # it's ours\n\tPartitionName =p\tRules= no  \n",
            "BlockCores=8,\\\n 4\nPartitionName=p \\ \r\n# BlockCores=2 \\\n Rules=no \\",

@@ -97,9 +97,7 @@ TEST(an_unrelated_comment_is_just_a_comment) {
   for (const char* comment :
        {"", "span", "fullnodes", "no-fullnode", "my_fullnode", "runs/fullnode/7", "fullnode.log",
         "fullnode=no", "lifespan[block=4]", "span[0]", "wing span[m]=3", "time span [t=5]",
-        "span [2020-2021]", "span [blocks of text]", "ptile=24",
-        "\xC3\xA9"
-        "fullnode"}) {
+        "span [2020-2021]", "span [blocks of text]", "ptile=24", "\u00E9fullnode"}) {
     ck_assert_msg(parse_span(comment).span == Span{}, "%s", comment);
   }
 }
