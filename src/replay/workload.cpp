@@ -25,7 +25,10 @@ Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t 
                   .footprint = cluster.partitions[partition].footprint,
                   .node_set = partition,
                   .partition = partition};
-  if (cluster.flat) return request;
+  if (cluster.flat) {
+    request.span.one_host = true;
+    return request;
+  }
   request.min_nodes = std::clamp(job.nodes, 1, job.cpus);
   request.devices_per_job[kGpuSlot] = job.gpus;
   if (job.memory_mb > 0) {
