@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -23,39 +24,40 @@ struct Resources {
   [[nodiscard]] std::int32_t gpus() const { return devices[kGpuSlot]; }
 
   Resources& operator+=(const Resources& other) {
-    cores += other.cores;
-    memory_mb += other.memory_mb;
-    for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) devices[slot] += other.devices[slot];
+    combine(other, [](std::int32_t own, std::int32_t more) { return own + more; });
     return *this;
   }
 
   /// Stops at zero: preemption and oversubscription book more than a node has.
   void take(const Resources& other) {
-    cores = std::max(0, cores - other.cores);
-    memory_mb = std::max(0, memory_mb - other.memory_mb);
-    for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
-      devices[slot] = std::max(0, devices[slot] - other.devices[slot]);
-    }
+    combine(other, [](std::int32_t own, std::int32_t taken) { return std::max(0, own - taken); });
   }
 
   /// Keeps the smaller amount of each resource.
   void limit_to(const Resources& other) {
-    cores = std::min(cores, other.cores);
-    memory_mb = std::min(memory_mb, other.memory_mb);
-    for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
-      devices[slot] = std::min(devices[slot], other.devices[slot]);
-    }
+    combine(other, [](std::int32_t own, std::int32_t most) { return std::min(own, most); });
   }
 
   [[nodiscard]] bool covers(const Resources& need) const {
-    if (cores < need.cores || memory_mb < need.memory_mb) return false;
-    for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
-      if (devices[slot] < need.devices[slot]) return false;
-    }
-    return true;
+    const auto own = std::bit_cast<Amounts>(*this);
+    const auto needed = std::bit_cast<Amounts>(need);
+    std::int32_t lacking = 0;
+    for (std::size_t i = 0; i < own.size(); ++i) lacking |= own[i] < needed[i] ? -1 : 0;
+    return lacking == 0;
   }
 
   auto operator<=>(const Resources&) const = default;
+
+ private:
+  /// The planner's inner loops are here, and over one array they become vector instructions.
+  using Amounts = std::array<std::int32_t, 2 + kDeviceSlots>;
+
+  void combine(const Resources& other, auto operation) {
+    auto own = std::bit_cast<Amounts>(*this);
+    const auto others = std::bit_cast<Amounts>(other);
+    for (std::size_t i = 0; i < own.size(); ++i) own[i] = operation(own[i], others[i]);
+    *this = std::bit_cast<Resources>(own);
+  }
 };
 
 }  // namespace dovetail

@@ -80,10 +80,18 @@ void Sweep::trace(NodeIndex node, Interval time) {
       plateaus_.push_back({start, tasks});
     }
   };
+  const Shape& shape = *subject_.shape;
   const Steps<Room>& steps = board_->timeline(node).steps();
-  for (std::size_t step = steps.at(time.start); step < steps.size() && steps[step].start < time.end;
-       ++step) {
-    descend(std::max(time.start, steps[step].start), useful_tasks(node, steps[step].value));
+  const auto in_hole = [&](std::size_t step) {
+    return step < steps.size() && steps[step].start < time.end;
+  };
+  for (std::size_t step = steps.at(time.start); in_hole(step); ++step) {
+    const std::int32_t tasks = useful_tasks(node, steps[step].value);
+    descend(std::max(time.start, steps[step].start), tasks);
+    if (tasks < shape.tasks() || shape.fills_nodes || !in_hole(step + 1)) continue;
+    // No plateau is higher than the whole job, so this one lasts for as long as the job fits.
+    const Resources need = demand(shape.footprint, board_->snapshot().nodes[node], tasks);
+    while (in_hole(step + 1) && steps[step + 1].value.holds(need, subject_.tenancy)) ++step;
   }
   descend(time.end, 0);
 }

@@ -75,12 +75,14 @@ class Timeline {
   /// What is free for all of the interval.
   [[nodiscard]] Room room(Interval time) const {
     std::size_t position = steps_.at(time.start);
-    Room room = steps_[position].value;
+    // Two locals stay in registers, where the result would not.
+    Resources free = steps_[position].value.free;
+    Tenancy tenancy = steps_[position].value.tenancy;
     for (++position; position < steps_.size() && steps_[position].start < time.end; ++position) {
-      room.free.limit_to(steps_[position].value.free);
-      room.tenancy.add(steps_[position].value.tenancy);
+      free.limit_to(steps_[position].value.free);
+      tenancy.add(steps_[position].value.tenancy);
     }
-    return room;
+    return {free, tenancy};
   }
 
   /// How long the node goes on holding this need, but no later than time.end.
