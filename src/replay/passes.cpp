@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "plan/planner.hpp"
-
 namespace dovetail::replay {
 
 Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
@@ -21,27 +19,59 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillP
 
 const std::vector<Start>& Passes::find_starts(const State& state) {
   starts_.clear();
+  if (state.disturbed) standing_.clear();
   if (shortcuts_) {
     select_jobs(state, policy_, cluster_->flat, selection_);
   } else {
     select_first(state.queue.size());
   }
   if (selection_.entries.empty()) return starts_;
-  fill_snapshot(state);
-  Plan plan = shortcuts_ ? plan_candidates() : make_plan(snapshot_, policy_, &previous_);
-  for (const Booking& booking : plan.bookings) {
-    if (booking.started) note_start(state, booking);
+  fill_running(state);
+  pass_over_standing(state);
+  fill_queue(state);
+  Planner planner(snapshot_, policy_, &previous_);
+  for (const Standing& booked : standing_) {
+    planner.finder().calendar().book({.time = booked.time, .layout = {&booked.share, 1}});
+  }
+  if (shortcuts_) {
+    plan_candidates(planner);
+  } else {
+    planner.plan_until(snapshot_.queue.size());
+  }
+  for (const Booking& booking : planner.plan().bookings) {
+    if (booking.started) {
+      note_start(state, booking);
+    } else if (bookings_stand()) {
+      standing_.push_back({booking.job - 1, booking.time, booking.layout.front()});
+    }
   }
   // With one node there is no choice that a later plan could keep to.
-  if (!cluster_->flat) previous_ = std::move(plan);
+  if (!cluster_->flat) previous_ = planner.plan();
   return starts_;
+}
+
+/// In a flat pool where every job is booked, planning the head of the queue again gives the same
+/// slots until a job leaves.
+bool Passes::bookings_stand() const {
+  return shortcuts_ && cluster_->flat && policy_.reservation_depth == 0 && !selection_.lone_booking;
+}
+
+/// Takes the jobs whose bookings still stand out of the selection.
+void Passes::pass_over_standing(const State& state) {
+  std::uint32_t count = 0;
+  while (count < standing_.size() && count < selection_.candidates.front() &&
+         standing_[count].job == state.queue[count].job) {
+    ++count;
+  }
+  standing_.resize(count);
+  selection_.entries.erase(selection_.entries.begin(), selection_.entries.begin() + count);
+  for (std::uint32_t& candidate : selection_.candidates) candidate -= count;
 }
 
 /// Plans only as far as some job can still start now. Bookings never give room back, so a job that
 /// does not fit before those ahead of it are booked will not fit afterwards.
-Plan Passes::plan_candidates() const {
+void Passes::plan_candidates(Planner& planner) const {
   constexpr std::size_t kWorthAsking = 4;
-  Planner planner(snapshot_, policy_, &previous_);
   std::size_t planned = 0;
   for (const std::size_t candidate : selection_.candidates) {
     while (planned <= candidate) {
@@ -49,11 +79,10 @@ Plan Passes::plan_candidates() const {
       if (!near && !planner.finder().find(snapshot_.queue[candidate], {.until = snapshot_.now}))
         break;
       planned =
-          near ? candidate + 1 : std::min(candidate + 1, planned + planned / 4 + kWorthAsking);
+          near ? candidate + 1 : std::min(candidate + 1, planned + planned / 8 + kWorthAsking);
       planner.plan_until(planned);
     }
   }
-  return planner.plan();
 }
 
 void Passes::note_start(const State& state, const Booking& booking) {
@@ -71,7 +100,8 @@ std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t positi
   select_first(shortcuts_ ? position + 1 : state.queue.size());
   BackfillPolicy policy = policy_;
   policy.estimates = true;
-  fill_snapshot(state);
+  fill_running(state);
+  fill_queue(state);
   const Plan plan = make_plan(snapshot_, policy, &previous_);
   const auto booking =
       std::ranges::find(plan.bookings, state.queue[position].job + 1, &Booking::job);
@@ -82,14 +112,9 @@ std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t positi
 void Passes::select_first(std::size_t count) {
   selection_.entries.resize(count);
   std::iota(selection_.entries.begin(), selection_.entries.end(), 0);
+  selection_.candidates = selection_.entries;
   selection_.bookable = count;
   selection_.lone_booking = false;
-}
-
-void Passes::fill_snapshot(const State& state) {
-  snapshot_.now = state.now;
-  fill_queue(state);
-  fill_running(state);
 }
 
 Owner Passes::owner_of(std::uint32_t job) const {
@@ -122,6 +147,7 @@ void Passes::fill_queue(const State& state) {
 }
 
 void Passes::fill_running(const State& state) {
+  snapshot_.now = state.now;
   const bool merging = shortcuts_ && cluster_->flat;
   if (merging) merge_running(state, selection_, merged_);
   const std::vector<Running>& running = merging ? merged_ : state.running;

@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
-#include "plan/plan.hpp"
-#include "plan/policy.hpp"
+#include "plan/planner.hpp"
 #include "replay/cluster.hpp"
 #include "replay/shortcuts.hpp"
 #include "replay/state.hpp"
@@ -38,12 +37,20 @@ class Passes {
   std::optional<Seconds> estimate(const State& state, std::uint32_t position);
 
  private:
+  /// A booking of an earlier pass.
+  struct Standing {
+    std::uint32_t job = 0;
+    Interval time;
+    Share share;
+  };
+
   void select_first(std::size_t count);
-  void fill_snapshot(const State& state);
+  [[nodiscard]] bool bookings_stand() const;
+  void pass_over_standing(const State& state);
   void fill_queue(const State& state);
   void fill_running(const State& state);
   [[nodiscard]] Owner owner_of(std::uint32_t job) const;
-  [[nodiscard]] Plan plan_candidates() const;
+  void plan_candidates(Planner& planner) const;
   void note_start(const State& state, const Booking& booking);
 
   const Workload* workload_;
@@ -52,6 +59,8 @@ class Passes {
   bool shortcuts_;
   std::unordered_map<std::uint32_t, Layout> layouts_;
   Plan previous_;
+  /// For the head of the queue.
+  std::vector<Standing> standing_;
 
   // Kept from pass to pass for the sake of their memory.
   Snapshot snapshot_;
