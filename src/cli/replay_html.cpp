@@ -26,6 +26,7 @@ svg { width: 100% }
 svg text { font-size: 13px; fill: currentColor }
 svg line { stroke: #8884 }
 polyline { fill: none; stroke-width: 1.6; stroke-linejoin: round }
+polyline.twin { stroke-dasharray: 6 }
 polyline:hover { stroke-width: 4 }
 .legend span { margin-right: 1.2rem; border-left: 1.2rem solid; padding-left: .4rem }
 )";
@@ -38,7 +39,7 @@ constexpr double kLeft = 70;
 constexpr double kRight = 920;
 constexpr double kTop = 12;
 constexpr double kBottom = 232;
-constexpr std::size_t kSlices = 200;
+constexpr std::size_t kSlices = 100;
 
 struct Tick {
   /// From 0 to 1 along the axis.
@@ -144,7 +145,9 @@ std::string draw(const Chart& chart, const ReplayReport& report) {
   }
   for (std::size_t policy = 0; policy < chart.lines.size(); ++policy) {
     const std::vector<double>& line = chart.lines[policy];
-    html += fmt::format("\n<polyline stroke=\"{}\" points=\"", colour(policy));
+    const bool hides_another = &*std::ranges::find(chart.lines, line) != &line;
+    html += fmt::format("\n<polyline {}stroke=\"{}\" points=\"", hides_another ? "class=twin " : "",
+                        colour(policy));
     for (std::size_t point = 0; point < line.size(); ++point) {
       const double place = static_cast<double>(point) / static_cast<double>(line.size() - 1);
       html += fmt::format("{:.1f},{:.1f} ", x_at(place), y_at(line[point]));
