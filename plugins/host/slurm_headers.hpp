@@ -51,6 +51,8 @@ extern "C" {
 #include "src/interfaces/topology.h"
 #else
 #include "src/common/gres.h"
+#include "src/common/power.h"
+#include "src/common/slurm_mcs.h"
 #include "src/common/select.h"
 #include "src/common/slurm_priority.h"
 #include "src/common/slurm_topology.h"
@@ -59,11 +61,17 @@ extern "C" {
 
 #include "src/slurmctld/slurmctld.h"
 #include "src/slurmctld/acct_policy.h"
+#include "src/slurmctld/fed_mgr.h"
 #include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/licenses.h"
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/node_scheduler.h"
 #include "src/slurmctld/reservation.h"
+#include "src/slurmctld/srun_comm.h"
+
+#if !DOVETAIL_SLURM_SINCE(2411)
+#include "src/slurmctld/burst_buffer.h"
+#endif
 
 #undef operator
 
@@ -99,11 +107,18 @@ DOVETAIL_WEAK(node_record_table_ptr);
 DOVETAIL_WEAK(part_list);
 DOVETAIL_WEAK(part_max_priority);
 DOVETAIL_WEAK(resv_list);
+DOVETAIL_WEAK(rs_node_bitmap);
 DOVETAIL_WEAK(slurm_conf);
 DOVETAIL_WEAK(slurmctld_config);
 DOVETAIL_WEAK(slurmctld_diag_stats);
 DOVETAIL_WEAK(slurmctld_tres_cnt);
 DOVETAIL_WEAK(up_node_bitmap);
 DOVETAIL_WEAK(xfree_ptr);
+#if !DOVETAIL_SLURM_SINCE(2411)
+DOVETAIL_WEAK(last_license_update);
+DOVETAIL_WEAK(license_list);
+DOVETAIL_WEAK(switch_record_cnt);
+DOVETAIL_WEAK(switch_record_table);
+#endif
 }
 // clang-format on

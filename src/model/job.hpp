@@ -95,6 +95,8 @@ struct Job {
   /// MinPrioThreshold of its QOS or association, or zero.
   std::uint32_t min_priority_to_book = 0;
   std::vector<Claim> claims;
+  /// For whoever made the snapshot, to find its own record after sorting.
+  std::uint32_t tag = 0;
 };
 
 struct RunningJob {

@@ -62,6 +62,7 @@ class PoolBook {
   PoolBook(std::vector<Pool>& pools, std::vector<std::string> tres_names)
       : pools_(&pools), tres_names_(std::move(tres_names)) {}
 
+  [[nodiscard]] std::size_t tres_count() const { return tres_names_.size(); }
   /// The pool of this kind and name, which is added if it is new.
   std::uint32_t pool(Pool::Kind kind, const std::string& name, std::int64_t capacity);
   /// The same for all jobs with the same holders, so callers do well to keep it.

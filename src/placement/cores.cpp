@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
+#include <tuple>
 
 namespace dovetail {
 namespace {
@@ -40,6 +42,43 @@ std::optional<std::vector<std::int32_t>> pick_cores(std::span<const FreeCore> fr
     Domain& domain = best_domain(domains, missing);
     const bool holds_a_block = domain.size() >= block && domain.size() < missing;
     take(domain, holds_a_block ? domain.size() / block * block : missing);
+  }
+  std::sort(picked.begin(), picked.end());
+  return picked;
+}
+
+std::optional<std::vector<std::int32_t>> pick_cores_near_gpus(
+    std::span<const FreeCore> free, std::int32_t count,
+    const std::map<std::int32_t, std::int32_t>& free_gpus_by_domain, std::int32_t gpus) {
+  if (free.size() < static_cast<std::size_t>(count)) return std::nullopt;
+  std::map<std::int32_t, std::int32_t> cores_in;
+  for (const FreeCore& core : free) ++cores_in[core.domain];
+  std::vector<std::pair<std::int32_t, std::int32_t>> domains(free_gpus_by_domain.begin(),
+                                                             free_gpus_by_domain.end());
+  // What a domain gives of the GPUs, then of the cores; then the one with fewer GPUs to spare.
+  const auto merit = [&](const auto& domain) {
+    const std::int32_t cores = std::min(cores_in[domain.first], count);
+    return std::tuple(cores > 0 ? std::min(domain.second, gpus) : 0, cores, -domain.second);
+  };
+  std::stable_sort(domains.begin(), domains.end(),
+                   [&](const auto& a, const auto& b) { return merit(a) > merit(b); });
+  std::set<std::int32_t> near;
+  for (auto domain = domains.begin(); domain != domains.end() && gpus > 0; ++domain) {
+    near.insert(domain->first);
+    gpus -= domain->second;
+  }
+
+  // Dealing the near domains' cores in turns gives each its part.
+  std::map<std::int32_t, std::int32_t> turns;
+  std::vector<std::tuple<bool, std::int32_t, std::int32_t>> order;
+  for (const FreeCore& core : free) {
+    const bool far = !near.contains(core.domain);
+    order.emplace_back(far, far ? 0 : turns[core.domain]++, core.index);
+  }
+  std::sort(order.begin(), order.end());
+  std::vector<std::int32_t> picked;
+  for (const auto& core : std::span(order).first(static_cast<std::size_t>(count))) {
+    picked.push_back(std::get<2>(core));
   }
   std::sort(picked.begin(), picked.end());
   return picked;

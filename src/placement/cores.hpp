@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,5 +18,11 @@ struct FreeCore {
 /// and so that whole domains stay free. Returns their indices, ascending.
 std::optional<std::vector<std::int32_t>> pick_cores(std::span<const FreeCore> free,
                                                     std::int32_t count, std::int32_t block_cores);
+
+/// The same for a job with GPUs: it starts with the fewest domains that have them free, gives each
+/// a core, and leaves those domains only when they run out.
+std::optional<std::vector<std::int32_t>> pick_cores_near_gpus(
+    std::span<const FreeCore> free, std::int32_t count,
+    const std::map<std::int32_t, std::int32_t>& free_gpus_by_domain, std::int32_t gpus);
 
 }  // namespace dovetail

@@ -36,6 +36,7 @@ void Planner::plan_until(std::size_t entry) {
     const std::size_t bookings = plan_.bookings.size();
     plan_job(entries, Pass::bookings);
     const bool blocked = plan_.bookings.size() == bookings || !plan_.bookings.back().started;
+    has_blocked_job_ |= blocked;
     if (blocked && policy_.first_come_first_served) next_entry_ = snapshot_.queue.size();
   }
 }
@@ -168,6 +169,7 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
 
     Proposal proposal;
     proposal.entry = entry;
+    proposal.overtakes = has_blocked_job_;
     proposal.time_limit = job.time_limit;
     proposal.nodes = finder_.unpromised_nodes(job);
     Outcome outcome;
@@ -198,7 +200,10 @@ bool Planner::start(Slots& slots, Progress& progress) {
   Outcome outcome{Outcome::Kind::started};
   if (starter_ != nullptr) {
     std::vector<Proposal> proposals;
-    for (const Slot& slot : slots) proposals.push_back(proposal_for(slot));
+    for (const Slot& slot : slots) {
+      proposals.push_back(finder_.proposal_for(snapshot_.queue[slot.booking.entry], slot));
+      proposals.back().overtakes = has_blocked_job_;
+    }
     outcome = starter_->start(proposals);
   }
   if (outcome.kind == Outcome::Kind::outdated) {
@@ -223,28 +228,6 @@ bool Planner::start(Slots& slots, Progress& progress) {
     record(std::move(booking), progress);
   }
   return true;
-}
-
-Proposal Planner::proposal_for(const Slot& slot) {
-  // A start is carried out within moments of the snapshot, so there is no need to look further.
-  constexpr Seconds kLongestDelay = kHour;
-  const Booking& booking = slot.booking;
-  const Job& job = snapshot_.queue[booking.entry];
-  Proposal proposal;
-  proposal.entry = booking.entry;
-  proposal.has_whole_nodes = finder_.shapes(job).opaque;
-  proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
-  proposal.layout = booking.layout;
-  proposal.victims = booking.victims;
-  proposal.time_limit = slot.time_limit;
-  proposal.latest_start =
-      finder_.free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
-  const Board& board = finder_.calendar().board(slot.view);
-  for (const Share& share : booking.layout) {
-    proposal.nodes.push_back(share.node);
-    proposal.room.push_back(board.timeline(share.node).room(booking.time).free);
-  }
-  return proposal;
 }
 
 void Planner::record(Booking booking, Progress& progress) {

@@ -69,7 +69,6 @@ class Planner {
                                      Seconds before);
   bool start_anywhere(Entries entries, Progress& progress);
   bool start(Slots& slots, Progress& progress);
-  [[nodiscard]] Proposal proposal_for(const Slot& slot);
   void record(Booking booking, Progress& progress);
   void omit(Entries entries, Omission::Cause cause);
 
@@ -81,6 +80,7 @@ class Planner {
   Rations rations_;
   Plan plan_;
   std::size_t next_entry_ = 0;
+  bool has_blocked_job_ = false;
   std::unordered_map<JobId, Progress> progress_;
   std::vector<Entries> to_estimate_;
   /// For each request, the shortest limit with which the starter could not place it.

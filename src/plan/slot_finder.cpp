@@ -324,6 +324,27 @@ Seconds SlotFinder::free_until(const Job& job, const Slot& slot, Seconds until) 
   return time.end;
 }
 
+Proposal SlotFinder::proposal_for(const Job& job, const Slot& slot) {
+  // A start is carried out within moments of the snapshot, so there is no need to look further.
+  constexpr Seconds kLongestDelay = kHour;
+  const Booking& booking = slot.booking;
+  Proposal proposal;
+  proposal.entry = booking.entry;
+  proposal.has_whole_nodes = shapes(job).opaque;
+  proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
+  proposal.layout = booking.layout;
+  proposal.victims = booking.victims;
+  proposal.time_limit = slot.time_limit;
+  proposal.latest_start =
+      free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
+  const Board& board = calendar_.board(slot.view);
+  for (const Share& share : booking.layout) {
+    proposal.nodes.push_back(share.node);
+    proposal.room.push_back(board.timeline(share.node).room(booking.time).free);
+  }
+  return proposal;
+}
+
 NodeSet SlotFinder::unpromised_nodes(const Job& job) {
   const Board& board = calendar_.board(plain_view(job));
   NodeSet nodes;

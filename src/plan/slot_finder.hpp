@@ -10,6 +10,7 @@
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
 #include "plan/shape_cache.hpp"
+#include "plan/starter.hpp"
 
 namespace dovetail {
 
@@ -48,6 +49,8 @@ class SlotFinder {
   std::optional<Slot> find(const Job& job, const SlotQuery& query);
   /// Until when the slot's nodes and pools would go on holding it, but no later than `until`.
   Seconds free_until(const Job& job, const Slot& slot, Seconds until);
+  /// What a starter needs to know of a slot that begins now.
+  Proposal proposal_for(const Job& job, const Slot& slot);
   /// Whether its reservation and the pools that do not depend on a layout let the job start now.
   bool may_start_now(const Job& job);
 

@@ -26,6 +26,8 @@ struct Proposal {
   Seconds time_limit = 0;
   /// If it started any later, it would delay a job ahead of it.
   Seconds latest_start = kNever;
+  /// A job ahead of it waits.
+  bool overtakes = false;
   /// It has these nodes to itself, so if the starter cannot place it there, waiting will not help.
   bool has_whole_nodes = false;
 };

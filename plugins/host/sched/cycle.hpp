@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "plan/plan.hpp"
+#include "plan/policy.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/sched/launcher.hpp"
+#include "host/sched/watch.hpp"
+
+namespace dovetail::host {
+
+/// Snapshot, plan and commit, and what one cycle leaves to the next.
+class Cycle {
+ public:
+  /// Reads slurm.conf's options and dovetail.conf. Takes the locks.
+  void configure();
+  [[nodiscard]] bool enabled() const { return policy_.enabled; }
+
+  /// Sleeps a little, and tells whether a cycle is due.
+  bool is_due();
+  /// Returns how long to rest before the next.
+  Clock::duration run();
+
+ private:
+  [[nodiscard]] bool must_wait() const;
+  void serve_burst_buffers();
+  [[nodiscard]] Seconds next_due(const Plan& plan, const Capture& capture) const;
+
+  BackfillPolicy policy_;
+  Watch watch_;
+  Setbacks setbacks_;
+  std::optional<Plan> previous_;
+  Epoch previous_epoch_;
+  /// By the wall clock.
+  Seconds due_ = 0;
+  std::optional<Clock::time_point> buffers_loaded_;
+};
+
+}  // namespace dovetail::host

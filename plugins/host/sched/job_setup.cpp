@@ -1,0 +1,110 @@
+#include "host/sched/job_setup.hpp"
+
+#include <string>
+
+#include "host/records.hpp"
+#include "host/select/gate.hpp"
+#include "host/snapshot/entries.hpp"
+
+namespace dovetail::host {
+namespace {
+
+void set_excluded(job_record_t& job, Bitmap nodes) {
+  Bitmap(std::exchange(job.details->exc_node_bitmap, nodes.release())).reset();
+}
+
+Bitmap copy_of(bitstr_t* bits) { return Bitmap(bits != nullptr ? bit_copy(bits) : nullptr); }
+
+bool has_valid_qos(const job_record_t& job) {
+  if ((accounting_enforce & ACCOUNTING_ENFORCE_QOS) == 0 || job.qos_id == 0 ||
+      job.limit_set.qos != 0)
+    return true;
+  const AssocLock lock({.assoc = READ_LOCK, .qos = READ_LOCK});
+  return job.assoc_ptr == nullptr ||
+         (job.assoc_ptr->usage != nullptr && has_bit(job.assoc_ptr->usage->valid_qos, job.qos_id));
+}
+
+}  // namespace
+
+JobSetup::JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal,
+                   const Capture& capture)
+    : job_(job),
+      id_(job.job_id),
+      partition_(job.part_ptr),
+      priority_(job.priority),
+      time_limit_(job.time_limit) {
+  // All that can throw comes before the record is changed.
+  const Snapshot& snapshot = capture.snapshot;
+  const EntrySource& source = capture.sources[entry.tag];
+  std::string name = snapshot.partitions[snapshot.requests[entry.request].partition].name;
+  part_record_t* partition = find_part_record(name.data());
+  slurmctld_resv_t* reservation = nullptr;
+  if (entry.reservation != kNoReservation) {
+    name = snapshot.reservations[static_cast<std::size_t>(entry.reservation)].name;
+    reservation = find_resv_name(name.data());
+  }
+  found_ = partition != nullptr && (reservation != nullptr || entry.reservation == kNoReservation);
+  if (!found_) return;
+
+  job.part_ptr = partition;
+  if (job.part_ptr_list != nullptr && job.direct_set_prio == 0) job.priority = entry.rank.priority;
+  use_features(job, source.preferred_features);
+  if (reservation != nullptr) enter_reservation(reservation, source.magnetic);
+  const bool cut = entry.min_time > 0 || (job.deadline != 0 && job.deadline != NO_VAL);
+  if (cut && proposal.time_limit < kYear)
+    job.time_limit = static_cast<std::uint32_t>(proposal.time_limit / kMinute);
+
+  confined_ = !select_is_ours() && !proposal.nodes.empty();
+  if (!confined_) return;
+  excluded_ = copy_of(job.details->exc_node_bitmap);
+  Bitmap others = node_bitmap(proposal.nodes);
+  bit_not(others.get());
+  set_excluded(job, std::move(others));
+}
+
+JobSetup::~JobSetup() {
+  if (!found_) return;
+  if (confined_ && job_.details != nullptr) set_excluded(job_, copy_of(excluded_.get()));
+  // Starting a task splits its array: the record becomes the task, and a copy takes over the id.
+  job_record_t* waiting = find_job_record(id_);
+  if (waiting != nullptr && is_pending(*waiting)) restore(*waiting);
+}
+
+void JobSetup::enter_reservation(slurmctld_resv_t* reservation, bool magnetic) {
+  job_queue_rec_t record{};
+  record.job_ptr = &job_;
+  record.resv_ptr = reservation;
+  if (magnetic) {
+    job_queue_rec_magnetic_resv(&record);
+  } else if (job_.resv_list != nullptr) {
+    job_queue_rec_resv_list(&record);
+  }
+}
+
+void JobSetup::restore(job_record_t& record) const {
+  if (confined_) set_excluded(record, copy_of(excluded_.get()));
+  job_resv_clear_magnetic_flag(&record);
+  record.part_ptr = partition_;
+  record.time_limit = time_limit_;
+  // Slurm may have held the job.
+  if (record.priority != 0) record.priority = priority_;
+}
+
+int JobSetup::objection() const {
+  job_record_t* job = &job_;
+  if (!found_ || (job->part_ptr->state_up & PARTITION_SCHED) == 0 ||
+      job_limits_check(&job, false) != WAIT_NO_REASON) {
+    return ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE;
+  }
+  if (!has_valid_qos(job_)) {
+    job_fail_qos(job, "dovetail", false);
+    return ESLURM_INVALID_QOS;
+  }
+  if (license_job_test(job, time(nullptr), true) != SLURM_SUCCESS) {
+    set_reason(job_, WAIT_LICENSES);
+    return ESLURM_INVALID_LICENSES;
+  }
+  return SLURM_SUCCESS;
+}
+
+}  // namespace dovetail::host

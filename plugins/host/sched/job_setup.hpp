@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "plan/starter.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/handles.hpp"
+#include "host/snapshot/capture.hpp"
+
+namespace dovetail::host {
+
+/// Points a job's record at one entry of the queue: its partition, reservation, features and time
+/// limit. Whatever is still waiting afterwards, the job or the rest of its array, is put back.
+class JobSetup {
+ public:
+  JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal, const Capture& capture);
+  ~JobSetup();
+  JobSetup(const JobSetup&) = delete;
+  JobSetup& operator=(const JobSetup&) = delete;
+
+  /// What Slurm's loops check before they call select_nodes: SLURM_SUCCESS or an error code.
+  [[nodiscard]] int objection() const;
+
+ private:
+  void enter_reservation(slurmctld_resv_t* reservation, bool magnetic);
+  void restore(job_record_t& record) const;
+
+  job_record_t& job_;
+  JobId id_;
+  part_record_t* partition_;
+  std::uint32_t priority_;
+  std::uint32_t time_limit_;
+  bool found_ = true;
+  /// Beside the stock select plugin, the job is confined to its nodes by excluding all others.
+  bool confined_ = false;
+  Bitmap excluded_;
+};
+
+}  // namespace dovetail::host

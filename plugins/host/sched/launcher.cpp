@@ -1,0 +1,185 @@
+#include "host/sched/launcher.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "host/log.hpp"
+#include "host/records.hpp"
+#include "host/release.hpp"
+#include "host/sched/job_setup.hpp"
+#include "host/select/gate.hpp"
+#include "host/snapshot/running.hpp"
+
+namespace dovetail::host {
+namespace {
+
+using Kind = Outcome::Kind;
+
+/// How long a job books nothing, once it would not start even where Slurm said that it could.
+constexpr Seconds kRest = 60;
+
+std::atomic<std::uint64_t> reconfigurations = 0;
+
+bool is_ready(NodeIndex index, const Snapshot& snapshot) {
+  const node_record_t* node = node_record(index);
+  return node != nullptr && view(node->name) == snapshot.nodes[index].name &&
+         has_bit(avail_node_bitmap, index) && !has_bit(cg_node_bitmap, index);
+}
+
+void announce(job_record_t& job, const Proposal& proposal) {
+  last_job_update = time(nullptr);
+  if (proposal.overtakes) {
+    ++slurmctld_diag_stats.backfilled_jobs;
+    ++slurmctld_diag_stats.last_backfilled_jobs;
+    if (job.het_job_id != 0) ++slurmctld_diag_stats.backfilled_het_jobs;
+  }
+  launch(job);
+  log_info((proposal.overtakes ? "backfilled " : "started ") + job_name(job) + " in " +
+           std::string(view(job.partition)) + " on " + std::string(view(job.nodes)));
+}
+
+}  // namespace
+
+Epoch Epoch::current() {
+  return {slurm_conf.last_update, node_record_count, host::reconfigurations};
+}
+
+void Epoch::advance() { ++host::reconfigurations; }
+
+bool too_many_rpcs(const BackfillPolicy& policy) {
+  if (policy.max_pending_rpcs == 0) return false;
+  pthread_mutex_lock(&slurmctld_config.thread_count_lock);
+  const int pending = slurmctld_config.server_thread_count;
+  pthread_mutex_unlock(&slurmctld_config.thread_count_lock);
+  return std::cmp_greater_equal(pending, policy.max_pending_rpcs);
+}
+
+Launcher::Launcher(const Capture& capture, const BackfillPolicy& policy, Setbacks& setbacks)
+    : capture_(capture),
+      policy_(policy),
+      setbacks_(setbacks),
+      epoch_(Epoch::current()),
+      unordered_starts_(unordered_starts()) {}
+
+bool Launcher::carry_on() {
+  lock_.yield_if_due();
+  return !stop_requested();
+}
+
+Outcome Launcher::start(std::span<const Proposal> proposals) {
+  const Clock::time_point began = Clock::now();
+  // A job that the gate has let through has taken room that this plan believes to be free.
+  const bool outdated =
+      lock_.acquire() && (Epoch::current() != epoch_ || !controller_is_up() ||
+                          unordered_starts() != unordered_starts_ || too_many_rpcs(policy_));
+  Outcome outcome = outdated ? Outcome{Kind::outdated} : start_locked(proposals);
+  time_starting_ += Clock::now() - began;
+  return outcome;
+}
+
+Outcome Launcher::start_locked(std::span<const Proposal> proposals) {
+  for (const Proposal& proposal : proposals) {
+    if (const std::optional<Kind> kind = obstacle(proposal)) return {*kind};
+  }
+  // A heterogeneous job is rehearsed first, so that no component starts without the others.
+  const bool rehearse = proposals.size() > 1 && select_is_ours();
+  for (const Proposal& proposal : rehearse ? proposals : proposals.first(0)) {
+    job_record_t& job = *find_job_record(entry_of(proposal).id);
+    const Attempt rehearsal = attempt(job, proposal, true);
+    if (rehearsal.placed == Placed::no || rehearsal.result == ESLURM_ACCOUNTING_POLICY) {
+      return {after_failure(job, proposal, rehearsal)};
+    }
+  }
+  Outcome outcome{Kind::started};
+  for (const Proposal& proposal : proposals) {
+    job_record_t& job = *find_job_record(entry_of(proposal).id);
+    const Attempt start = attempt(job, proposal, false);
+    if (start.result != SLURM_SUCCESS) {
+      const Kind kind = after_failure(job, proposal, start);
+      return {outcome.layouts.empty() ? kind : Kind::outdated};
+    }
+    announce(job, proposal);
+    outcome.layouts.push_back(holds_resources(job) ? layout_of(job, capture_) : Layout{});
+    outcome.ends.push_back(std::max<Seconds>(job.end_time, capture_.snapshot.now));
+  }
+  return outcome;
+}
+
+/// Why the job is not even tried. Whatever has changed brings on another cycle by itself.
+std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
+  const Job& entry = entry_of(proposal);
+  const EntrySource& source = capture_.sources[entry.tag];
+  job_record_t* job = find_job_record(entry.id);
+  if (job == nullptr || !is_pending(*job) || is_completing(*job) || job->priority == 0)
+    return Kind::refused;
+  if (job_digest(*job) != source.job || time(nullptr) > proposal.latest_start) return Kind::pending;
+  if (const auto known = over_limit_.find(source.kind); known != over_limit_.end()) {
+    set_reason(*job, known->second);
+    return Kind::refused;
+  }
+  if (!job_independent(job)) return Kind::refused;
+  const auto ready = [&](const Share& share) { return is_ready(share.node, capture_.snapshot); };
+  if (!std::all_of(proposal.layout.begin(), proposal.layout.end(), ready)) return Kind::pending;
+  return std::nullopt;
+}
+
+Launcher::Attempt Launcher::attempt(job_record_t& job, const Proposal& proposal, bool rehearsal) {
+  const JobSetup setup(job, entry_of(proposal), proposal, capture_);
+  if (const int objection = setup.objection(); objection != SLURM_SUCCESS) return {objection};
+  const Order order(job, proposal, capture_, rehearsal);
+  if (rehearsal) return {select_job_nodes(job, false), order.placed()};
+
+  if (fed_mgr_job_lock(&job) != SLURM_SUCCESS) {
+    set_reason(job, WAIT_FED_JOB_LOCK);
+    return {ESLURM_FED_JOB_LOCK};
+  }
+  const int result = select_job_nodes(job, proposal.overtakes);
+  if (result == SLURM_SUCCESS) {
+    fed_mgr_job_start(&job, job.start_time);
+  } else {
+    fed_mgr_job_unlock(&job);
+  }
+  return {result, order.placed()};
+}
+
+Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt) {
+  const int result = attempt.result;
+  if (result == ESLURM_ACCOUNTING_POLICY) {
+    over_limit_[capture_.sources[entry_of(proposal).tag].kind] = job.state_reason;
+    return Kind::refused;
+  }
+  const bool for_want_of_nodes = result == ESLURM_NODES_BUSY || result == ESLURM_NODE_NOT_AVAIL ||
+                                 result == ESLURM_RESERVATION_BUSY ||
+                                 result == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+  if (!for_want_of_nodes || proposal.layout.empty()) return Kind::refused;
+  const bool preempting =
+      !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
+  // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
+  const bool overtaken = !select_is_ours() && cluster_digest() != capture_.digest;
+  if (!preempting && !overtaken) note_setback(job, proposal);
+  return Kind::pending;
+}
+
+/// The model and Slurm disagree about this job. Each time, it is trusted less.
+void Launcher::note_setback(job_record_t& job, const Proposal& proposal) {
+  const auto [known, first] = setbacks_.try_emplace(job.job_id);
+  Setback& setback = known->second;
+  std::string next = "the ledger will place it";
+  if (!first && setback.stage == Setback::Stage::pinned) {
+    setback = {Setback::Stage::resting, 0, {}, time(nullptr) + kRest};
+    next = "it rests for a minute";
+  } else if (proposal.has_whole_nodes) {
+    Proposal anywhere;
+    anywhere.time_limit = proposal.time_limit;
+    const JobSetup setup(job, entry_of(proposal), anywhere, capture_);
+    Bitmap could_use;
+    select_job_nodes(job, false, &could_use);
+    setback = {Setback::Stage::pinned, 0, node_set(could_use.get()), 0};
+    next = "it will wait for nodes of the ledger's choice";
+  }
+  setback.job = job_digest(job);
+  wants_another_cycle_ = true;
+  log_info(job_name(job) + " would not start where it was planned; " + next);
+}
+
+}  // namespace dovetail::host

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_set>
+
+#include "plan/policy.hpp"
+#include "plan/starter.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/sched/locks.hpp"
+#include "host/select/placing.hpp"
+#include "host/snapshot/capture.hpp"
+
+namespace dovetail::host {
+
+/// What must stay as it was for a capture's node numbers and settings to hold.
+struct Epoch {
+  time_t configuration = 0;
+  int nodes = 0;
+  std::uint64_t reconfigurations = 0;
+
+  /// Needs the locks.
+  static Epoch current();
+  static void advance();
+  bool operator==(const Epoch&) const = default;
+};
+
+/// Starts the jobs that the planner finds room for, through slurmctld's own path. The snapshot is
+/// old by then, so each job and its nodes are checked again.
+class Launcher final : public Starter {
+ public:
+  /// Construct it under the locks of the capture.
+  Launcher(const Capture& capture, const BackfillPolicy& policy, Setbacks& setbacks);
+
+  Outcome start(std::span<const Proposal> proposals) override;
+  bool carry_on() override;
+  /// Gives the locks back.
+  void finish() { lock_.release(); }
+
+  /// Whether something happened that the snapshot's digest would not show.
+  [[nodiscard]] bool wants_another_cycle() const { return wants_another_cycle_; }
+  [[nodiscard]] Clock::duration time_starting() const { return time_starting_; }
+
+ private:
+  struct Attempt {
+    int result = SLURM_ERROR;
+    Placed placed = Placed::no;
+  };
+
+  Outcome start_locked(std::span<const Proposal> proposals);
+  [[nodiscard]] std::optional<Outcome::Kind> obstacle(const Proposal& proposal) const;
+  Attempt attempt(job_record_t& job, const Proposal& proposal, bool rehearsal);
+  Outcome::Kind after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt);
+  void note_setback(job_record_t& job, const Proposal& proposal);
+  [[nodiscard]] const Job& entry_of(const Proposal& proposal) const {
+    return capture_.snapshot.queue[proposal.entry];
+  }
+
+  const Capture& capture_;
+  const BackfillPolicy& policy_;
+  Setbacks& setbacks_;
+  Epoch epoch_;
+  std::uint64_t unordered_starts_;
+  BatchLock lock_;
+  /// Kinds of job that Slurm's limits have refused in this cycle, and their reason.
+  std::unordered_map<Digest, std::uint32_t> over_limit_;
+  bool wants_another_cycle_ = false;
+  Clock::duration time_starting_{};
+};
+
+/// Whether max_rpc_cnt asks the scheduler to stand back.
+bool too_many_rpcs(const BackfillPolicy& policy);
+
+}  // namespace dovetail::host

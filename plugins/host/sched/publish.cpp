@@ -1,0 +1,231 @@
+#include "host/sched/publish.hpp"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "host/log.hpp"
+#include "host/records.hpp"
+#include "host/release.hpp"
+#include "host/sched/locks.hpp"
+
+namespace dovetail::host {
+namespace {
+
+/// What to show of one waiting job.
+struct Notice {
+  Digest job = 0;
+  Seconds start = 0;
+  std::string nodes;
+  std::uint32_t reason = WAIT_NO_REASON;
+};
+using Notices = std::unordered_map<JobId, Notice>;
+
+std::string node_names(const Layout& layout, const Snapshot& snapshot) {
+  if (layout.size() == 1) return snapshot.nodes[layout.front().node].name;
+  std::vector<const std::string*> names;
+  for (const Share& share : layout) names.push_back(&snapshot.nodes[share.node].name);
+  return ranged_names(names);
+}
+
+/// As in Slurm's own loop, the first job that waits for nodes in a partition or reservation waits
+/// for Resources, and those behind it for Priority.
+class Reasons {
+ public:
+  explicit Reasons(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  std::uint32_t of(const Booking& booking) {
+    if (booking.wait == Wait::pool && snapshot_.pools[booking.pool].kind == Pool::Kind::licence) {
+      return WAIT_LICENSES;
+    }
+    const bool waits_for_nodes = booking.wait == Wait::nodes && !waits_for_time(booking.entry);
+    return waits_for_nodes ? first_or_behind(booking.entry) : std::uint32_t{WAIT_PRIORITY};
+  }
+
+  std::uint32_t of(const Omission& omission) const {
+    return omission.cause == Omission::Cause::policy ? WAIT_PRIORITY : WAIT_RESOURCES;
+  }
+
+ private:
+  [[nodiscard]] bool waits_for_time(std::uint32_t entry) const {
+    return snapshot_.queue[entry].not_before > snapshot_.now;
+  }
+
+  std::uint32_t first_or_behind(std::uint32_t entry) {
+    const Job& job = snapshot_.queue[entry];
+    const bool first =
+        blocked_.emplace(snapshot_.requests[job.request].partition, job.reservation).second;
+    return first || job.group != 0 ? WAIT_RESOURCES : WAIT_PRIORITY;
+  }
+
+  const Snapshot& snapshot_;
+  std::set<std::pair<std::uint32_t, std::int32_t>> blocked_;
+};
+
+Notices notices_of(const Plan& plan, const Capture& capture) {
+  const Snapshot& snapshot = capture.snapshot;
+  const auto digest_of = [&](std::uint32_t entry) {
+    return capture.sources[snapshot.queue[entry].tag].job;
+  };
+  Reasons reasons(snapshot);
+  Notices notices;
+  notices.reserve(snapshot.queue.size());
+  for (const Booking& booking : plan.bookings) {
+    if (booking.started) continue;
+    const std::uint32_t reason = reasons.of(booking);
+    const auto [known, added] = notices.try_emplace(booking.job);
+    Notice& notice = known->second;
+    if (added) notice = {digest_of(booking.entry), kNever, {}, reason};
+    if (booking.time.start >= notice.start) continue;
+    notice.start = booking.time.start;
+    notice.nodes = node_names(booking.layout, snapshot);
+  }
+  for (const Omission& omission : plan.omissions) {
+    notices.try_emplace(omission.job,
+                        Notice{digest_of(omission.entry), 0, {}, reasons.of(omission)});
+  }
+  return notices;
+}
+
+/// Any other reason says more than ours would, or is a hold.
+bool is_ours_to_set(std::uint32_t reason) {
+  return reason == WAIT_NO_REASON || reason == WAIT_RESOURCES || reason == WAIT_PRIORITY ||
+         reason == WAIT_LICENSES;
+}
+
+void show(job_record_t& job, const Notice& notice) {
+  if (job.start_time != notice.start || view(job.sched_nodes) != notice.nodes) {
+    job.start_time = notice.start;
+    XString nodes = notice.nodes.empty() ? nullptr : make_xstring(notice.nodes);
+    XString(std::exchange(job.sched_nodes, nodes.release())).reset();
+    last_job_update = time(nullptr);
+  }
+  if (notice.reason != WAIT_NO_REASON && is_ours_to_set(job.state_reason))
+    set_reason(job, notice.reason);
+}
+
+void show_jobs(const Notices& notices) {
+  const Notice nothing;
+  for (job_record_t* job : each<job_record_t>(job_list)) {
+    if (!is_pending(*job) || is_completing(*job) || job->details == nullptr) continue;
+    const auto notice = notices.find(job->job_id);
+    if (notice == notices.end()) {
+      show(*job, nothing);
+    } else if (notice->second.job == job_digest(*job)) {
+      show(*job, notice->second);
+    }
+  }
+}
+
+void show_nodes(const std::vector<bool>& planned) {
+  for (NodeIndex index = 0; std::cmp_less(index, node_record_count); ++index) {
+    node_record_t* node = node_record(index);
+    if (node == nullptr) continue;
+    const bool wanted = index < planned.size() && planned[index] && !IS_NODE_ALLOCATED(node);
+    if (wanted == ((node->node_state & NODE_STATE_PLANNED) != 0)) continue;
+    node->node_state ^= NODE_STATE_PLANNED;
+    last_node_update = time(nullptr);
+  }
+}
+
+Verdicts verdicts_of(const Plan& plan, const Snapshot& snapshot) {
+  Verdicts verdicts;
+  verdicts.by_job.reserve(snapshot.queue.size());
+  for (const Job& job : snapshot.queue) verdicts.by_job.emplace(job.id, Verdict::passed_over);
+  for (const Booking& booking : plan.bookings) {
+    verdicts.by_job[booking.job] = Verdict::planned;
+    const auto& claims = snapshot.queue[booking.entry].claims;
+    verdicts.with_limits |=
+        !booking.started && std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
+          return snapshot.pools[claim.pool].kind == Pool::Kind::limit;
+        });
+  }
+  return verdicts;
+}
+
+std::string cause_of(const Booking& booking, const Snapshot& snapshot) {
+  switch (booking.wait) {
+    case Wait::begin_time:
+      return "its begin time";
+    case Wait::reservation:
+      return "its reservation";
+    case Wait::pool:
+      return snapshot.pools[booking.pool].name;
+    default:
+      return "nodes";
+  }
+}
+
+const char* cause_of(const Omission& omission) {
+  switch (omission.cause) {
+    case Omission::Cause::nodes_unusable:
+      return "too few of its nodes are up";
+    case Omission::Cause::no_slot:
+      return "no slot meets its deadline, reservation, licences and limits";
+    case Omission::Cause::policy:
+      return "it is past a limit of SchedulerParameters or of the planner";
+    default:
+      return "Slurm would not start it";
+  }
+}
+
+}  // namespace
+
+void publish(const Plan& plan, const Capture& capture) {
+  const Notices notices = notices_of(plan, capture);
+  std::vector<bool> planned(capture.snapshot.nodes.size());
+  for (const Booking& booking : plan.bookings) {
+    if (booking.started || !booking.guaranteed) continue;
+    for (const Share& share : booking.layout) planned[share.node] = true;
+  }
+  publish_verdicts(verdicts_of(plan, capture.snapshot));
+  const ControllerLock lock(kSchedulingLocks);
+  show_jobs(notices);
+  show_nodes(planned);
+}
+
+void withdraw() {
+  const ControllerLock lock(kSchedulingLocks);
+  show_jobs({});
+  show_nodes({});
+}
+
+void count_cycle(const Plan& plan, const Capture& capture, Clock::duration duration) {
+  const auto microseconds = static_cast<std::uint32_t>(
+      std::chrono::duration_cast<std::chrono::microseconds>(duration).count());
+  const auto queued = static_cast<std::uint32_t>(capture.snapshot.queue.size());
+  const auto booked = static_cast<std::uint32_t>(plan.bookings.size());
+  const auto untried = static_cast<std::uint32_t>(std::count_if(
+      plan.omissions.begin(), plan.omissions.end(),
+      [](const Omission& omission) { return omission.cause == Omission::Cause::policy; }));
+  const ControllerLock lock({.job = WRITE_LOCK});
+  auto& stats = slurmctld_diag_stats;
+  ++stats.bf_cycle_counter;
+  stats.bf_when_last_cycle = plan.now;
+  stats.bf_cycle_max = std::max(stats.bf_cycle_max, microseconds);
+  stats.bf_cycle_sum += stats.bf_cycle_last = microseconds;
+  stats.bf_queue_len_sum += stats.bf_queue_len = queued;
+  stats.bf_depth_sum += stats.bf_last_depth = queued;
+  stats.bf_depth_try_sum += stats.bf_last_depth_try = queued - std::min(queued, untried);
+  stats.bf_table_size_sum += stats.bf_table_size = booked;
+}
+
+void log_plan(const Plan& plan, const Capture& capture) {
+  const Snapshot& snapshot = capture.snapshot;
+  for (const Booking& booking : plan.bookings) {
+    std::string line = "JobId=" + std::to_string(booking.job);
+    line += booking.started ? " starts now" : booking.guaranteed ? " is booked" : " is expected";
+    if (!booking.started) {
+      line += " in " + std::to_string(booking.time.start - plan.now) + " s, after waiting for " +
+              cause_of(booking, snapshot) + ",";
+    }
+    log_info(line + " for " + std::to_string(booking.time.length()) + " s on " +
+             node_names(booking.layout, snapshot));
+  }
+  for (const Omission& omission : plan.omissions) {
+    log_info("JobId=" + std::to_string(omission.job) + " is not planned: " + cause_of(omission));
+  }
+}
+
+}  // namespace dovetail::host

@@ -1,0 +1,51 @@
+// What the planner's thread shares with the rest of slurmctld. All of it is thread-safe.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+#include "model/job.hpp"
+
+namespace dovetail::host {
+
+using Clock = std::chrono::steady_clock;
+
+enum class Verdict : std::uint8_t { unseen, planned, passed_over };
+
+/// What the last plan made of each waiting job.
+struct Verdicts {
+  std::unordered_map<JobId, Verdict> by_job;
+  /// Whether any job waits for room under an association or QOS limit.
+  bool with_limits = false;
+
+  [[nodiscard]] Verdict of(JobId job) const {
+    const auto found = by_job.find(job);
+    return found == by_job.end() ? Verdict::unseen : found->second;
+  }
+};
+
+void publish_verdicts(Verdicts verdicts);
+/// Never null.
+std::shared_ptr<const Verdicts> published_verdicts();
+bool planned_with_limits();
+
+enum class PlannerState : std::uint8_t { off, working, failing };
+
+void set_planner_state(PlannerState state);
+/// The planner has dealt with all that happened before this moment.
+void note_caught_up(Clock::time_point moment);
+/// False if there is no planner, if it is failing, or if it has been silent for too long: the gate
+/// is then open. Logs each change.
+bool plan_is_in_force();
+
+/// Sleeps until wake_planner() or request_stop(), for at most so long. Returns whether it was
+/// woken.
+bool await_wake(Clock::duration longest);
+/// Sleeps until request_stop(), for at most so long.
+void rest(Clock::duration time);
+void request_stop(bool stop);
+bool stop_requested();
+
+}  // namespace dovetail::host

@@ -1,0 +1,50 @@
+// slurmctld starts jobs by itself too, in its main loop and at submission, and knows nothing of
+// the plan. Every start passes through the select plugin, so that is where the plan is enforced.
+#pragma once
+
+#include <cstdint>
+
+#include "plan/starter.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/export.hpp"
+#include "host/release.hpp"
+#include "host/select/placing.hpp"
+
+namespace dovetail::host {
+
+/// The planner's own start of a job, while it is inside slurmctld's select_nodes.
+class Order {
+ public:
+  /// A rehearsal goes through all of the placing, and then refuses the job.
+  Order(const job_record_t& job, const Proposal& proposal, const Capture& capture, bool rehearsal);
+  ~Order();
+  Order(const Order&) = delete;
+  Order& operator=(const Order&) = delete;
+
+  [[nodiscard]] Placed placed() const { return placed_; }
+
+ private:
+  friend int run_now(const JobTest& test);
+
+  const job_record_t& job_;
+  const Proposal& proposal_;
+  const Capture& capture_;
+  bool rehearsal_;
+  Placed placed_ = Placed::no;
+};
+
+/// Whether our select plugin is the one in use.
+bool select_is_ours();
+/// How many jobs have started without the planner's order.
+std::uint64_t unordered_starts();
+
+// What the entry points of the select plugin call.
+DOVETAIL_EXPORT bool load_select(const char* plugin_type) noexcept;
+DOVETAIL_EXPORT void unload_select(const char* plugin_type) noexcept;
+DOVETAIL_EXPORT int test_job(const JobTest& test) noexcept;
+DOVETAIL_EXPORT void job_allocated(job_record_t& job) noexcept;
+/// `reread`: slurm.conf has been read again, and so should dovetail.conf be.
+DOVETAIL_EXPORT void nodes_changed(bool reread) noexcept;
+
+}  // namespace dovetail::host

@@ -1,0 +1,24 @@
+// Hands a layout to the ledger, and checks what it made of it.
+#pragma once
+
+#include <cstdint>
+
+#include "plan/starter.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/release.hpp"
+#include "host/snapshot/capture.hpp"
+
+namespace dovetail::host {
+
+enum class Placed : std::uint8_t {
+  no,
+  as_planned,
+  /// The ledger chose the shares.
+  by_ledger,
+};
+
+/// Answers a RUN_NOW call with the proposal. A job that is not placed is left without resources.
+Placed place(const JobTest& test, const Proposal& proposal, const Capture& capture);
+
+}  // namespace dovetail::host

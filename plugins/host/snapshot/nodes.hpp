@@ -1,0 +1,16 @@
+#pragma once
+
+#include "host/snapshot/capture.hpp"
+
+namespace dovetail::host {
+
+/// Starts a capture with the time, the settings, the nodes and the partitions.
+Capture capture_nodes();
+
+/// The partition's position in the snapshot.
+std::uint32_t position_of(const part_record_t& partition, const Snapshot& snapshot);
+
+/// SelectTypeParameters, as they hold in this partition.
+std::uint16_t select_parameters(const part_record_t& partition);
+
+}  // namespace dovetail::host

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "host/snapshot/capture.hpp"
+
+namespace dovetail::host {
+
+/// The whole cluster, with the queue not yet sorted. Needs the write locks on jobs and nodes, since
+/// Slurm brings each job's dependencies and reason up to date on the way. Forgets the setbacks of
+/// jobs that have changed or gone.
+Capture capture_cluster(Setbacks& setbacks);
+
+}  // namespace dovetail::host

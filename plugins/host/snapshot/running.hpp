@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/interner.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/snapshot/capture.hpp"
+#include "host/snapshot/claims.hpp"
+
+namespace dovetail::host {
+
+/// Reads whose a job is, and fills the snapshot's accounts.
+class OwnerReader {
+ public:
+  explicit OwnerReader(Capture& capture) : accounts_(capture.snapshot.accounts) {}
+  Owner of(const job_record_t& job);
+
+ private:
+  Interner<std::string> accounts_;
+};
+
+/// The running and suspended jobs, and when completing nodes will be ready.
+void read_running(Capture& capture, ClaimReader& claims, OwnerReader& owners);
+
+/// What the job's resources hold of each node. Its devices are those allocated to it or, while it
+/// is still waiting, those that the ledger has just selected.
+Layout layout_of(const job_record_t& job, const Capture& capture);
+
+bool is_requeueable(const job_record_t& job);
+
+}  // namespace dovetail::host
