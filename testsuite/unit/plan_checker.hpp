@@ -231,7 +231,7 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
     const Job& job = snapshot.queue[booking.entry];
     preempted.insert(booking.victims.begin(), booking.victims.end());
     std::set<std::uint32_t> gone = preempted;
-    if (job.victim_set >= 0 && booking.time.start > snapshot.now) {
+    if (job.victim_set >= 0 && (booking.time.start > snapshot.now || !booking.guaranteed)) {
       const auto& candidates = snapshot.victim_sets[job.victim_set];
       gone.insert(candidates.begin(), candidates.end());
     }

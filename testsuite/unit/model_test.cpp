@@ -1,0 +1,192 @@
+#include <array>
+#include <string>
+#include <vector>
+
+#include "model/expected_end.hpp"
+#include "model/limits.hpp"
+#include "model/submission.hpp"
+#include "plan/policy.hpp"
+#include "unit/table.hpp"
+
+using namespace dovetail;
+using namespace dovetail::test;
+
+namespace {
+
+constexpr int kCpu = 0;
+constexpr int kNode = 2;
+constexpr int kGpu = 3;
+
+Request request_of(const std::string& line) {
+  Cluster cluster("1x24,threads=2,gpus=4,type=a100");
+  cluster.submit(line);
+  return cluster.snapshot.requests.front();
+}
+
+struct Book {
+  std::vector<Pool> pools;
+  PoolBook book{pools, {"cpu", "mem", "node", "gres/gpu"}};
+
+  /// A limit that is counted but not waited for stands in brackets.
+  std::string limits(const LimitHolders& holders) {
+    std::string text;
+    for (const LimitUse& use : book.uses(holders)) {
+      const std::string limit =
+          pools[use.pool].name + "=" + std::to_string(pools[use.pool].capacity);
+      text += (use.binding ? limit : "(" + limit + ")") + ";";
+    }
+    return text;
+  }
+};
+
+}  // namespace
+
+TEST(translate_derives_the_counts) {
+  ck_assert_int_eq(request_of("-N3").tasks, 0);
+  ck_assert_int_eq(request_of("-N3 -n2").tasks, 0);
+  ck_assert_int_eq(request_of("-n9 --overcommit").tasks, 0);
+  ck_assert(request_of("-N2-4").most_nodes);
+  ck_assert(!request_of("-N2-2").most_nodes);
+  ck_assert_int_eq(request_of("-c4 --mincpus=4").footprint.min_cpus, 0);
+  ck_assert_int_eq(request_of("-c4 --mincpus=5").footprint.min_cpus, 5);
+  ck_assert_int_eq(translate({.cpus_per_task = 2, .min_cpus = 9}, {}).request.tasks, 5);
+}
+
+TEST(translate_reads_zero_as_not_given) {
+  const Submission zeros{.cpus_per_task = 0, .min_cpus = 0, .min_nodes = 0, .max_nodes = 0};
+  ck_assert(translate(zeros, {}).request == translate({}, {}).request);
+  const Request request = translate({.tasks_per_core = 1, .most_threads_per_core = 0}, {}).request;
+  ck_assert_int_eq(request.footprint.threads_used, 1);
+}
+
+TEST(translate_bounds_huge_amounts) {
+  constexpr std::int64_t kHuge = std::int64_t{1} << 62;
+  Cluster cluster("1x24,gpus=4");
+  const Submission job{.tasks = kHuge,
+                       .cpus_per_task = 65535,
+                       .min_nodes = kHuge,
+                       .memory_mb = kHuge,
+                       .devices = {{"gpu", "", kHuge, kHuge, kHuge}}};
+  const Request request = translate(job, cluster.catalog).request;
+  ck_assert_int_eq(request.tasks, kUnlimited);
+  ck_assert_int_eq(request.footprint.memory_per_node_mb, kUnlimited);
+  ck_assert_int_eq(request.footprint.devices_per_task[kGpuSlot], kUnlimited);
+}
+
+TEST(translate_reads_memory_and_devices) {
+  ck_assert(request_of("--mem=0").footprint.all_memory);
+  ck_assert_int_eq(request_of("--gpus=1 --mem-per-gpu=9").memory_per_gpu_mb, 9);
+  ck_assert_int_eq(request_of("--gpus=1 --mem-per-gpu=9 --mem=5").memory_per_gpu_mb, 0);
+  ck_assert(request_of("--gpus=2 --gpu-type=a100").devices_per_job == (Devices{2, 2}));
+  ck_assert(request_of("-N2 --gpus=4 --gpus-per-node=2").devices_per_job == Devices{});
+  ck_assert(!request_of("-N2 --gpus=4 --gpus-per-node=2").opaque);
+  ck_assert(request_of("--gpus=4 --gpus-per-node=2").opaque);
+  ck_assert(request_of("--gpus=1 --gpu-type=unknown").opaque);
+}
+
+TEST(kinds_of_device_share_a_slot_unless_they_meet) {
+  std::vector<Node> nodes(2);
+  DeviceCatalog catalog;
+  for (const char* kind : {"a", "b", "c", "d", "e", "f"}) catalog.add(kind, 0, 2);
+  catalog.add("g", 1, 3);
+  catalog.assign_slots(nodes);
+  ck_assert(catalog.find("g")->slot == catalog.find("a")->slot);
+  ck_assert(!catalog.find("f")->slot);
+  ck_assert(nodes[1].capacity.devices == (Devices{0, 3}));
+  ck_assert(with_kinds({0, 1}, {catalog.find("g")}) == NodeSet{1});
+  ck_assert(translate({.devices = {{"f", "", 0, 1}}}, catalog).request.opaque);
+}
+
+TEST(limits_follow_slurms_precedence) {
+  const AssociationLimits ann{"ann", {{kCpu, 10}}, 3};
+  const AssociationLimits physics{"physics", {{kJobCount, 5}, {kNode, 2}}, 1};
+  check_text(Book().limits({{ann, physics}}),
+             "GrpTRES cpu of ann=10;GrpJobs of physics=5;GrpTRES node of physics=2000;"
+             "MaxJobs of ann=3;");
+  check_text(Book().limits({{ann}, {{"q", {{kCpu, 20}}, {{kJobCount, 7}}}}, "ann"}),
+             "GrpTRES cpu of QOS q=20;MaxJobsPerUser of QOS q for ann=7;"
+             "(GrpTRES cpu of ann=10);(MaxJobs of ann=3);");
+  check_text(Book().limits({{}, {{"p", {}, {}, {{kGpu, 1}}}, {"q", {}, {}, {{kGpu, 2}}}}, "", "x"}),
+             "MaxTRESPerAccount gres/gpu of QOS p for x=1;"
+             "(MaxTRESPerAccount gres/gpu of QOS q for x=2);");
+  check_text(Book().limits({{ann}, {{.name = "q", .scales_limits = true}}}),
+             "(GrpTRES cpu of ann=10);MaxJobs of ann=3;");
+}
+
+TEST(limits_of_one_holder_are_one_pool) {
+  Book book;
+  const AssociationLimits physics{"physics", {{kCpu, 10}}};
+  ck_assert_int_eq(book.book.uses({{{"ann"}, physics}}).at(0).pool,
+                   book.book.uses({{{"bob"}, physics}}).at(0).pool);
+  ck_assert_int_eq(book.pools.size(), 1);
+}
+
+TEST(limits_are_claimed_by_layout_only_while_a_job_waits) {
+  using enum Claim::Measure;
+  Book book;
+  const Cluster cluster("1x24,gpus=4");
+  const auto uses = book.book.uses({{{"ann", {{kJobCount, 1}, {kCpu, 9}, {kNode, 9}, {kGpu, 9}}}}});
+  const auto claims = [&](const Request* request, std::vector<std::uint64_t> counts) {
+    std::vector<Claim> result;
+    book.book.add_claims(uses, counts, request, cluster.catalog, result);
+    return result;
+  };
+  const Request request = request_of("-n4 --gpus-per-node=2");
+  ck_assert(claims(nullptr, {4, 0, 1, 2}) ==
+            (std::vector<Claim>{{0, fixed, 1}, {1, fixed, 4}, {2, node_parts, 1}, {3, fixed, 2}}));
+  ck_assert(claims(&request, {4, 0, 1, 2}) ==
+            (std::vector<Claim>{{0, fixed, 1}, {1, cpus}, {2, node_parts, 1}, {3, devices, 0}}));
+  ck_assert(claims(nullptr, {~std::uint64_t{1}}) ==
+            (std::vector<Claim>{{0, fixed, 1}, {2, node_parts, 0}}));
+}
+
+TEST(the_queue_is_sorted_as_slurm_sorts_it) {
+  Cluster cluster("1x1");
+  cluster.load("-n1; -n1 --het=2; --priority=5; --priority=9 --het=2; -n1; -n1; --priority=99");
+  std::vector<Job>& queue = cluster.snapshot.queue;
+  queue[4].rank.tier = 1;
+  queue[5].rank.in_reservation = true;
+  queue[6].rank.preempted_by = 1;
+  sort_queue(queue);
+  std::string order;
+  for (const Job& job : queue) order += std::to_string(job.id);
+  check_text(order, "6524317");
+}
+
+TEST(late_jobs_and_nodes_are_expected_soon) {
+  ck_assert_int_eq(expected_end(100, 150, 600), 150);
+  ck_assert_int_eq(expected_end(100, 90, 600), 690);
+  ck_assert_int_eq(expected_end(100, 100, 0), 100 + kOverdueGrace);
+  ck_assert_int_eq(expected_end(1000, 100, kNever), 1900);
+  ck_assert_int_eq(expected_ready(100, 100), 101);
+  ck_assert_int_eq(expected_ready(100, 40), 160);
+}
+
+TEST(scheduler_parameters_state_a_policy) {
+  const BackfillPolicy policy =
+      parse_scheduler_parameters(
+          "bf_max_job_user=1, BF_Max_Job_Part=2,bf_max_job_assoc=3,,bf_max_job_user_part=4,"
+          "bf_job_part_count_reserve=5,bf_min_prio_reserve=6,bf_min_age_reserve=7,"
+          "bf_max_job_start=8,max_rpc_cnt=9,bf_busy_nodes,")
+          .policy;
+  ck_assert((std::array<std::int64_t, 9>{
+                policy.max_jobs_per_user, policy.max_jobs_per_partition,
+                policy.max_jobs_per_association, policy.max_jobs_per_user_and_partition,
+                policy.max_booked_per_partition, policy.min_priority_to_book,
+                policy.min_age_to_book, policy.max_starts, policy.max_pending_rpcs}) ==
+            (std::array<std::int64_t, 9>{1, 2, 3, 4, 5, 6, 7, 8, 9}));
+  ck_assert(policy.prefer_busy_nodes && policy.enabled);
+  ck_assert(!parse_scheduler_parameters("bf_interval=-1").policy.enabled);
+}
+
+TEST(scheduler_parameters_name_what_has_no_effect) {
+  using Words = std::vector<std::string>;
+  const SchedulerParameters read = parse_scheduler_parameters(
+      "bf_window=9,bf_interval=5,defer,novel=1,=,bf_max_job_user=-1,bf_max_job_part,"
+      "bf_max_job_start=99999999999,bf_hetjob_prio=min");
+  ck_assert(read.ignored == (Words{"bf_window=9", "bf_interval=5"}));
+  ck_assert(read.invalid ==
+            (Words{"bf_max_job_user=-1", "bf_max_job_part", "bf_max_job_start=99999999999"}));
+  ck_assert(read.unsupported == Words{"bf_hetjob_prio=min"});
+  ck_assert(read.policy.enabled && read.policy.max_jobs_per_user == 0);
+}

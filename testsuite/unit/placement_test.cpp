@@ -1,0 +1,245 @@
+// Where jobs come to lie. "0:24 1-3:12" is 24 cores on node 0, and 12 on each of the next three.
+#include <string>
+#include <vector>
+
+#include "placement/cores.hpp"
+#include "plan/planner.hpp"
+#include "unit/plan_checker.hpp"
+#include "unit/table.hpp"
+
+using namespace dovetail;
+using namespace dovetail::test;
+
+namespace {
+
+/// Of the last job, with its start if that is not now.
+std::string last_layout(const Snapshot& snapshot) {
+  const Plan plan = make_plan(snapshot, {});
+  if (!plan.omissions.empty()) return "none";
+  if (std::string fault = find_overbooking(snapshot, plan); !fault.empty()) return fault;
+  const Booking& last = plan.bookings.back();
+  const Seconds wait = (last.time.start - kNow) / kMinute;
+  return describe(last.layout) + (wait > 0 ? " at " + std::to_string(wait) : "");
+}
+
+void check_layouts(std::initializer_list<Case> cases) { check_cases(cases, last_layout); }
+
+/// `domains` has a digit for each free core, and a dot for each busy one. An x is a picked core.
+std::string picked(std::string domains, std::int32_t count, std::int32_t block) {
+  std::vector<FreeCore> free;
+  for (std::int32_t core = 0; core < std::ssize(domains); ++core) {
+    if (domains[core] != '.') free.push_back({core, domains[core]});
+  }
+  const auto cores = pick_cores(free, count, block);
+  if (!cores) return "none";
+  for (const std::int32_t core : *cores) domains[core] = 'x';
+  return domains;
+}
+
+}  // namespace
+
+TEST(placement_follows_the_first_default_that_applies) {
+  check_layouts({
+      {"up to 24 waits for one node", "2x24,busy=12", "-n24", "0:24 at 60"},
+      {"up to 36 waits for one node", "2x24 1x36,busy=1", "-n36", "2:36 at 60"},
+      {"36 at the memory bound", "2x24 1x36,busy=1", "-n36 --mem=185000", "2:36 at 60"},
+      {"36 with more memory takes blocks", "2x24 1x36,busy=36", "-n36 --mem-per-cpu=5200",
+       "0:24 1:12"},
+      {"hybrid blocks of 24", "3x36", "-n12 -c6", "0-2:24"},
+      {"hybrid blocks below 24", "3x24", "-n8 -c5", "0-1:20"},
+      {"hybrid remainder", "3x24", "-n7 -c7", "0:7 1-2:21"},
+      {"hybrid with tasks above 24", "2x24 2x36", "-n2 -c30", "2-3:30"},
+      {"hybrid comes before full nodes", "9x36", "-n48 -c4", "0-7:24"},
+      {"192 takes full nodes", "8x24,busy=12 8x24", "-n192", "8-15:24"},
+      {"192 waits for one size", "4x24 3x36 4x24,busy=1", "-n192", "0-3:24 7-10:24 at 60"},
+      {"several sizes if no one will do", "4x24 4x36", "-n192", "0-1:24 4-7:36"},
+      {"blocks of 12", "4x24,busy=1", "-n48", "0-3:12"},
+      {"blocks of 6", "3x24,busy=1", "-n42", "0-1:18 2:6"},
+      {"blocks of 5", "3x24", "-n50", "0-1:20 2:10"},
+      {"blocks of 4", "3x24,busy=1", "-n44", "0-1:20 2:4"},
+      {"41 is 24 and 17", "2x24", "-n41", "0:17 1:24"},
+      {"the remainder beside a block", "1x24 1x36", "-n53", "0:24 1:29"},
+      {"41 waits for its block", "3x24,busy=1", "-n41", "0:17 1:24 at 60"},
+  });
+}
+
+TEST(placement_gives_the_documented_examples) {
+  check_layouts({
+      {"48 as 36 and 12", "1x36 1x24", "-n48", "0:36 1:12"},
+      {"48 as 2 x 24", "4x24", "-n48", "0-1:24"},
+      {"48 as 24 and 2 x 12", "1x24 3x24,busy=12", "-n48", "0:24 1-2:12"},
+      {"144 as 4 x 36", "6x24 4x36", "-n144", "6-9:36"},
+      {"144 as 6 x 24", "6x24 1x36", "-n144", "0-5:24"},
+      {"144 as 12 x 12", "12x24,busy=12", "-n144", "0-11:12"},
+      {"576 as 16 x 36", "24x24 16x36", "-n576", "24-39:36"},
+      {"576 as 24 x 24", "24x24 15x36", "-n576", "0-23:24"},
+      {"1024 as 28 x 36 and 16", "43x24 29x36", "-n1024", "43-70:36 71:16"},
+      {"1024 as 42 x 24 and 16", "43x24 28x36", "-n1024", "0-41:24 42:16"},
+      {"72 fullnode as 2 x 36", "3x24 2x36", "-n72 --fullnode", "3-4:36"},
+      {"72 fullnode as 3 x 24", "3x24 1x36 1x36,busy=1", "-n72 --fullnode", "0-2:24"},
+      {"72 with ptile 24", "2x24 1x36", "-n72 --ptile=24", "0-2:24"},
+      {"72 in blocks of 4", "4x24,busy=3", "-n72 --block=4", "0-2:20 3:12"},
+  });
+}
+
+TEST(placement_keeps_the_order_of_choice) {
+  check_layouts({
+      {"1: no wait for fewer nodes", "2x24,busy=24,for=1 4x24,busy=12", "-n48", "2-5:12"},
+      {"1: no wait for a low weight", "1x24,busy=24,for=1 1x24,weight=9", "-n1", "1:1"},
+      {"2: switches before weight", "1x24,leaf=1 1x24,leaf=2 2x24,leaf=3,weight=9", "-n48",
+       "2-3:24"},
+      {"2: switches before nodes", "1x24,leaf=1 1x24,leaf=2 4x12,leaf=3", "-n48", "2-5:12"},
+      {"3: weight before nodes", "2x24,weight=9 4x12", "-n48", "2-5:12"},
+      {"3: few dear nodes", "2x24,weight=9 1x24", "-n48", "0:24 2:24"},
+      {"3: power before weight", "1x24,boot=5 1x24,weight=9", "-n1", "1:1"},
+      {"4: nodes before fit", "4x24,busy=12 2x36", "-n48", "0:12 4:36"},
+      {"5: GPUs before fit", "1x24,gpus=4 1x36,gpus=4", "-n24 --gpus-per-node=1", "1:24"},
+      {"5: memory for GPUs", "1x24,gpus=4,mem=9000 1x36,gpus=4", "--mem=9000 --gpus=1", "1:1"},
+      {"5: no GPU node for CPUs", "1x24,gpus=4,busy=12 1x24", "-n4", "1:4"},
+      {"6: the last to come free", "1x24 2x24,busy=24", "-n48", "1-2:24 at 60"},
+      {"6: also for a begin time", "1x24 1x24,busy=24", "-n24 --begin=90", "1:24 at 90"},
+      {"7: an exact fit", "1x24 1x24,busy=8 1x24,busy=20", "-n4", "2:4"},
+      {"7: idle nodes stay idle", "1x24 1x36,busy=1", "-n4", "1:4"},
+      {"7: blocks stay whole", "1x24,busy=12 1x24,busy=6", "-n4", "1:4"},
+  });
+}
+
+TEST(placement_is_loosest_under_cr_lln) {
+  Cluster cluster("1x24,busy=20 1x24,busy=2 1x24,busy=8");
+  cluster.submit("-n4");
+  cluster.snapshot.partitions[0].least_loaded = true;
+  check_text(last_layout(cluster.snapshot), "1:4");
+}
+
+TEST(placement_rules_belong_to_the_partition) {
+  check_cases({{"the default", "2x24,busy=10", "-n20", "0:20 at 60"},
+               {"switched off", "2x24,busy=10", "-n20 -p1", "0:14 1:6"},
+               {"one node past 32 that fall short", "40x24,mem=2999 1x24,busy=1",
+                "-N1 -n3 -p1 --mem-per-cpu=1000 --begin=5", "40:3 at 5"}},
+              [](Snapshot snapshot) {
+                snapshot.partitions[1].rules.enabled = false;
+                return last_layout(snapshot);
+              });
+  Cluster cluster("3x16,busy=1");
+  cluster.snapshot.partitions[0].rules = {true, 8, 0, 0, 0, 0, {8}, 0};
+  check_text(last_layout(cluster.load("-n24").snapshot), "0-2:8");
+}
+
+TEST(placement_defaults_never_strand_a_job) {
+  check_layouts({
+      {"small nodes", "2x16", "-n24", "0-1:12"},
+      {"the large node is down", "2x24 1x36,down", "-n36", "0:24 1:12"},
+      {"the large node is excluded", "2x24 1x36", "-n36 --on=0,1", "0:24 1:12"},
+      {"memory", "2x24,mem=12000", "-n24 --mem-per-cpu=1000", "0-1:12"},
+      {"GPUs", "2x24,gpus=4", "-n8 --gpus-per-task=1", "0-1:4"},
+      {"MaxCPUsPerNode", "2x24,max-cpus=20", "-n24", "0-1:12"},
+      {"a QOS limit for each node", "2x24", "-n24 --qos-cpus-per-node=20", "0-1:12"},
+      {"no full node for memory", "16x24,mem=20000", "-n192 --mem-per-cpu=1000", "0-15:12"},
+      {"no room for a block", "3x10", "-n24", "0-1:10 2:4"},
+      {"too few blocks", "2x20", "-n36", "0:20 1:16"},
+      {"a reservation of cores", "2x24", "reserve on=0,1 cores=12; -n24 --reservation=0", "0-1:12"},
+      {"full nodes in a reservation of cores", "16x24",
+       "reserve on=0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15 cores=12; -n192 --reservation=0",
+       "0-15:12"},
+  });
+}
+
+TEST(placement_honours_a_span) {
+  check_layouts({
+      {"ptile leaves the rest to the last", "3x24", "-n25 --ptile=10", "0-1:10 2:5"},
+      {"ptile above any node", "3x24", "-n50 --ptile=25", "none"},
+      {"block splits a small job", "2x24,busy=20", "-n8 --block=4", "0-1:4"},
+      {"block must divide", "3x24", "-n10 --block=4", "none"},
+      {"one host", "2x36 1x64,busy=30", "-n48 --one-host", "2:48 at 60"},
+      {"one host too small", "2x36", "-n48 --one-host", "none"},
+      {"fullnode waits for idle nodes", "2x24,busy=1", "-n24 --fullnode", "0:24 at 60"},
+      {"fullnode must divide", "3x24 3x36", "-n60 --fullnode", "none"},
+      {"fullnode by node count", "1x24 2x36", "-N2 --fullnode", "1-2:36"},
+      {"a span counts cores", "2x24,threads=2", "-n16 --ptile=4", "0-1:4"},
+  });
+}
+
+TEST(placement_gives_way_to_slurms_geometry) {
+  check_layouts({
+      {"a node count", "3x24", "-N3", "0-2:1"},
+      {"a node count with tasks", "3x24", "-N2 -n24", "0-1:12"},
+      {"a node count against the blocks", "3x24", "-N3 -n24", "0-2:8"},
+      {"one node for a large job", "2x24 1x64,busy=64", "-N1 -n48", "2:48 at 60"},
+      {"a range takes what is free", "3x24 1x24,busy=24", "-N2-4", "0-2:1"},
+      {"tasks per node", "3x24", "-N3 --ntasks-per-node=5", "0-2:5"},
+      {"tasks per node with a total", "3x24", "-n12 --ntasks-per-node=5", "0-1:5 2:2"},
+      {"tasks per node as a bound", "4x24", "-N4 -n8 --ntasks-per-node=5", "0-3:2"},
+      {"exclusive", "1x24,busy=1 1x36 1x24", "-n2 --exclusive", "2:24"},
+      {"exclusive on few nodes", "2x24 2x36", "-n60 --exclusive", "0:24 2:36"},
+      {"a named node", "3x24,busy=12", "-n24 -w2", "2:24 at 60"},
+      {"named nodes", "3x24", "-N2 -n24 -w0,2", "0:12 2:12"},
+      {"a named node and more", "3x24", "-n48 -w2", "0:24 2:24"},
+      {"spread", "4x24", "-n8 --spread-job", "0-3:2"},
+      {"overcommit", "2x24", "-N2 -n100 --overcommit", "0-1:1"},
+      {"mincpus", "2x24", "-N2 --mincpus=6", "0-1:6"},
+  });
+}
+
+TEST(placement_counts_threads_sockets_and_memory) {
+  check_layouts({
+      {"two tasks a core", "2x24,threads=2", "-n48", "0:24"},
+      {"an odd task takes a core", "1x24,threads=2", "-n3", "0:2"},
+      {"one thread a core", "2x24,threads=2", "-n48 --threads-per-core=1", "0-1:24"},
+      {"one task a core", "1x24,threads=2", "-n4 -c3 --ntasks-per-core=1", "0:8"},
+      {"CR_CPU", "1x24,threads=2", "-n8 --cr-cpu", "0:4"},
+      {"CR_Socket", "1x24,sockets=2", "-n13 --cr-socket", "0:24"},
+      {"CR_Socket waits", "1x24,sockets=2", "--cr-socket; --cr-socket; --cr-socket", "0:12 at 60"},
+      {"memory per node", "1x24,mem=1000", "--mem=600; --mem=600", "0:1 at 60"},
+      {"memory per CPU", "1x24,mem=1000 1x36", "-n4 --mem-per-cpu=300", "1:4"},
+      {"memory of both threads", "1x24,threads=2,mem=1000 1x36", "--mem-per-cpu=600", "1:1"},
+      {"all memory", "1x24", "--mem=1; --mem=0", "0:1 at 60"},
+      {"memory unbooked", "1x24,mem=9", "--mem=9 --cr-no-memory; --mem=9 --cr-no-memory", "0:1"},
+      {"MaxCPUsPerNode counts all jobs", "1x24,max-cpus=20", "-n12; -n12", "0:12 at 60"},
+  });
+}
+
+TEST(placement_counts_gpus) {
+  check_layouts({
+      {"per node", "1x24 1x24,gpus=2 2x24,gpus=4", "-N2 --gpus-per-node=3", "2-3:1"},
+      {"per node waits", "1x24,gpus=4", "--gpus-per-node=3; --gpus-per-node=2", "0:1 at 60"},
+      {"per job on one node", "2x24,gpus=4", "--gpus=4", "0:1"},
+      {"per job on two nodes", "3x24,gpus=4", "--gpus=8", "0-1:1"},
+      {"per job with tasks", "3x24,gpus=4", "-n8 --gpus=8", "0-1:4"},
+      {"per task", "1x24,gpus=2 1x24,gpus=4", "-n3 --gpus-per-task=2", "0:1 1:2"},
+      {"a type", "1x24,gpus=4,type=a 1x24,gpus=4,type=b", "--gpus=1 --gpu-type=b", "1:1"},
+      {"CPUs for each", "1x24,gpus=4", "--gpus=2 --cpus-per-gpu=5", "0:10"},
+      {"memory for each", "1x24,gpus=4,mem=900 1x36,gpus=4", "--gpus=2 --mem-per-gpu=500", "1:1"},
+  });
+}
+
+TEST(placement_leaves_all_eight_gpus_usable) {
+  Cluster cluster("1x24,gpus=4 1x36,gpus=4");
+  cluster.load("-n24 --gpus=1; --gpus=1 --array=7");
+  check_text(describe_starts(make_plan(cluster.snapshot, {})), "1@0 2@0 2@0 2@0 2@0 2@0 2@0 2@0");
+}
+
+TEST(placement_minds_switches_and_fabrics) {
+  const char* split_in_two = "1x24,leaf=1 1x24,leaf=2 1x24,leaf=2,busy=24";
+  check_layouts({
+      {"the smallest leaf that will do", "3x24,leaf=1 2x24,leaf=2", "-n48", "3-4:24"},
+      {"two leaves, not three", "1x24,leaf=1 1x24,leaf=2 2x24,leaf=3", "-n72", "1-3:24"},
+      {"the leaf of a named node", "2x24,leaf=1 2x24,leaf=2", "-n48 -w0", "0-1:24"},
+      {"no wait by default", split_in_two, "-n48", "0-1:24"},
+      {"--switches waits", split_in_two, "-n48 --switches=1 --switches-until=99", "1-2:24 at 60"},
+      {"--switches gives up", split_in_two, "-n48 --switches=1 --switches-until=5", "0-1:24 at 5"},
+      {"one fabric", "1x24 1x24,fabric=1 1x24,fabric=1,busy=24", "-n48", "1-2:24 at 60"},
+      {"one node on any fabric", "1x24,busy=24 1x24,fabric=1", "-n24", "1:24"},
+      {"larger than any fabric", "1x24 1x24,fabric=1", "-n48", "none"},
+  });
+}
+
+TEST(placement_keeps_a_block_within_a_domain) {
+  check_text(picked("00001111", 4, 4), "xxxx1111");
+  check_text(picked("00.01111", 4, 4), "00.0xxxx");
+  check_text(picked("0000.111", 2, 2), "0000.xx1");
+  check_text(picked("000000111111", 8, 4), "xxxx00xxxx11");
+  check_text(picked("00..111.", 4, 4), "x0..xxx.");
+  check_text(picked("000111", 6, 0), "xxxxxx");
+  check_text(picked("0.1.", 3, 1), "none");
+  check_text(picked("", 0, 1), "");
+}

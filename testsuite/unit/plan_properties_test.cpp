@@ -1,0 +1,426 @@
+// The chooser, the hole index and the planner against slow and simple counterparts.
+#include <algorithm>
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "placement/chooser.hpp"
+#include "plan/hole_index.hpp"
+#include "plan/planner.hpp"
+#include "unit/cluster_builder.hpp"
+#include "unit/plan_checker.hpp"
+#include "unit/property.hpp"
+
+using namespace dovetail;
+using namespace dovetail::test;
+
+namespace {
+
+/// Turns RapidCheck's one number into many choices. Cases are small, and a failure prints its own.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : random_(seed) {}
+
+  int roll(int least, int most) { return least + static_cast<int>(random_() % (most - least + 1)); }
+  bool one_in(int many) { return roll(1, many) == 1; }
+  /// The option with a number behind it, one time in `many`.
+  std::string maybe(int many, const std::string& option, int least, int most, int unit = 1) {
+    return one_in(many) ? option + std::to_string(roll(least, most) * unit) : "";
+  }
+  std::string maybe(int many, const std::string& option) { return one_in(many) ? option : ""; }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+/// `trial` returns what went wrong, or nothing.
+void check_trials(int cases, std::string (*trial)(Dice&)) {
+  check_property(
+      [&] {
+        Dice dice(*rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>())));
+        const std::string fault = trial(dice);
+        if (!fault.empty()) RC_FAIL(fault);
+      },
+      cases);
+}
+
+Shape random_shape(Dice& dice) {
+  Shape shape;
+  shape.block_tasks = dice.roll(1, 4);
+  shape.blocks = dice.roll(1, 6);
+  if (dice.one_in(2)) shape.remainder_tasks = dice.roll(0, shape.block_tasks - 1);
+  shape.remainder_alone = dice.one_in(4);
+  if (shape.remainder_alone || dice.one_in(4)) {
+    shape.max_blocks_per_node = shape.remainder_alone ? 1 : dice.roll(1, 3);
+  }
+  if (dice.one_in(3)) shape.min_nodes = dice.roll(1, 4);
+  if (dice.one_in(3)) shape.max_nodes = shape.min_nodes + dice.roll(0, 2);
+  shape.most_nodes = dice.one_in(8);
+  return shape;
+}
+
+std::string broken_rule(const Shape& shape, const std::vector<Offer>& offers,
+                        const Layout& layout) {
+  unsigned subset = 0;
+  int tasks = 0;
+  int remainders = 0;
+  for (const Share& share : layout) {
+    const int spare = share.tasks % shape.block_tasks;
+    if (share.tasks < 1 || share.tasks > offers.at(share.node).tasks) return "a share does not fit";
+    if (spare != 0 && spare != shape.remainder_tasks) return "a block is broken";
+    if (share.tasks / shape.block_tasks > shape.max_blocks_per_node) return "too many blocks";
+    if (spare != 0 && shape.remainder_alone && share.tasks != spare) return "remainder not alone";
+    remainders += spare != 0 ? 1 : 0;
+    tasks += share.tasks;
+    subset |= 1U << share.node;
+  }
+  if (tasks != shape.tasks() || remainders > 1) return "the shares do not add up";
+  return subset_holds(shape, offers, subset) ? "" : "the nodes will not do";
+}
+
+std::string chooser_trial(Dice& dice) {
+  const Shape shape = random_shape(dice);
+  const int leaves = dice.one_in(2) ? 1 : 4;
+  const int weights = dice.one_in(2) ? 1 : 3;
+  std::vector<Node> nodes(dice.roll(1, 7));
+  std::vector<Offer> offers;
+  for (Node& node : nodes) {
+    node.capacity.cores = 12;
+    node.leaf_switch = dice.roll(1, leaves);
+    node.weight = dice.roll(1, weights);
+    const Resources free{dice.roll(0, 12)};
+    offers.push_back({static_cast<NodeIndex>(offers.size()), capacity_for(shape, node, free), free,
+                      node_cost(node), dice.roll(0, 2), dice.one_in(12)});
+  }
+  std::optional<LayoutCost> best;
+  for (unsigned subset = 1; subset < 1U << nodes.size(); ++subset) {
+    if (!subset_holds(shape, offers, subset)) continue;
+    Layout layout;
+    for (NodeIndex node = 0; node < nodes.size(); ++node) {
+      if ((subset >> node & 1U) != 0) layout.push_back({node});
+    }
+    const LayoutCost cost = cost_of(layout, shape, nodes);
+    if (!best || cost < *best) best = cost;
+  }
+
+  const auto layout = choose_layout(shape, nodes, offers, {.least_loaded = dice.one_in(4)});
+  if (layout.has_value() != best.has_value()) return best ? "missed a layout" : "made one up";
+  if (!layout) return "";
+  const LayoutCost cost = cost_of(*layout, shape, nodes);
+  // Leaves are taken by their room, which a node count or a remainder can make the wrong order.
+  const bool room_decides =
+      shape.min_nodes == 1 && shape.max_nodes == kUnlimited && shape.remainder_tasks == 0;
+  if (room_decides && cost.switches != best->switches) return "more switches than needed";
+  if (leaves == 1 && cost.highest_node_cost != best->highest_node_cost) return "too high a weight";
+  if (leaves == 1 && weights == 1 && cost.nodes != best->nodes) return "not the best node count";
+  return broken_rule(shape, offers, *layout);
+}
+
+/// Up to two pieces of the time, apart from each other.
+std::vector<Interval> random_pieces(Dice& dice, Interval time) {
+  std::set<Seconds> cuts;
+  if (dice.one_in(2)) cuts.insert(time.start);
+  for (int cut = dice.roll(0, 6); cut > 0; --cut) {
+    cuts.insert(time.start + dice.roll(0, static_cast<int>(time.length())));
+  }
+  const std::vector<Seconds> sorted(cuts.begin(), cuts.end());
+  std::vector<Interval> pieces;
+  for (std::size_t i = 1; i < sorted.size(); i += 2) pieces.push_back({sorted[i - 1], sorted[i]});
+  return pieces;
+}
+
+std::string hole_index_trial(Dice& dice) {
+  std::vector<Hole> plain(dice.roll(0, 300));
+  for (NodeIndex node = 0; node < plain.size(); ++node) {
+    const Seconds start = dice.roll(0, 50);
+    plain[node] = {{start, start + dice.roll(1, 1000)}, node % 3, node};
+  }
+  HoleIndex index(plain);
+  std::sort(plain.begin(), plain.end());
+  for (int search = 0; search < 6; ++search) {
+    const Seconds from = dice.roll(0, 400);
+    const Seconds duration = dice.roll(1, 100);
+    HoleIndex::Cursor cursor;
+    for (auto next = plain.begin();;) {
+      next = std::find_if(next, plain.end(), [&](const Hole& hole) {
+        return hole.time.end - std::max(from, hole.time.start) >= duration;
+      });
+      const Hole* found = index.find(cursor, from, duration);
+      if ((found == nullptr) != (next == plain.end())) return "the searches end apart";
+      if (found == nullptr) break;
+      if (found->time != next->time || found->node != next->node) return "another hole";
+      if (dice.one_in(2)) {
+        ++cursor.position;
+        ++next;
+        continue;
+      }
+      Hole hole = *next;
+      const auto position = next - plain.begin();
+      const std::vector<Interval> pieces = random_pieces(dice, hole.time);
+      index.replace(cursor, pieces);
+      plain.erase(next);
+      for (const Interval& piece : pieces) {
+        hole.time = piece;
+        plain.insert(std::upper_bound(plain.begin(), plain.end(), hole), hole);
+      }
+      next = plain.begin() + position;
+    }
+  }
+  return index.size() == plain.size() ? "" : "another size";
+}
+
+/// How much a scenario may hold. The naive planner only knows the plain ones.
+enum class Variety : std::uint8_t { plain, everything };
+
+/// A small cluster and its queue, as text for Cluster.
+class Scenario {
+ public:
+  Scenario(Dice& dice, Variety variety, int jobs) : dice_(dice), nodes_count_(dice.roll(1, 5)) {
+    const bool everything = variety == Variety::everything;
+    for (int node = 0; node < nodes_count_; ++node) add_node(node, everything);
+    reservations_ = dice.roll(0, 2);
+    for (int reservation = 0; reservation < reservations_; ++reservation) add_reservation();
+    for (int job = 1; job <= jobs; ++job) {
+      add_job();
+      if (everything) add_rare_options(job);
+    }
+  }
+
+  [[nodiscard]] Snapshot snapshot() const {
+    Snapshot snapshot = Cluster(nodes_).load(script_).snapshot;
+    snapshot.partitions[0].rules = {true, 4, 6, 1000, 4, 16, {3, 2}, 4};
+    snapshot.partitions[1].rules.enabled = false;
+    return snapshot;
+  }
+
+  [[nodiscard]] std::string with(const std::string& fault) const {
+    return fault.empty() ? "" : fault + "\n" + nodes_ + "\n" + script_;
+  }
+
+ private:
+  // One choice to a statement, so that a seed means the same to every compiler.
+  template <typename... Arguments>
+  void maybe(std::string& text, Arguments... arguments) {
+    text += dice_.maybe(arguments...);
+  }
+
+  void add_node(int node, bool everything) {
+    maybe(nodes_, 1, " 1x", 2, 4, 2);
+    maybe(nodes_, 1, ",mem=", 6, 16, 100);
+    maybe(nodes_, 2, ",gpus=", 1, 4);
+    maybe(nodes_, 10, ",threads=2");
+    maybe(nodes_, 3, ",sockets=2");
+    maybe(nodes_, 4, ",weight=", 1, 3);
+    maybe(nodes_, 3, ",leaf=", 0, 2);
+    maybe(nodes_, 20, ",fabric=1");
+    maybe(nodes_, 20, ",down");
+    maybe(nodes_, 10, ",ready=", 1, 20);
+    if (everything) maybe(nodes_, 6, ",boot=", 1, 9);
+    for (int running = dice_.roll(0, 2); running > 0; --running) {
+      script_ += "; run cores=2 on=" + std::to_string(node);
+      maybe(script_, 1, " for=", 1, 9, 10);
+      maybe(script_, 2, " mem=", 1, 3, 100);
+      maybe(script_, 2, " user=1");
+      maybe(script_, 6, " -La:1");
+      maybe(script_, 6, " suspends");
+    }
+  }
+
+  void add_reservation() {
+    const int from = dice_.roll(0, 10) * 10;
+    script_ += "; reserve from=" + std::to_string(from);
+    maybe(script_, 1, " to=", from + 10, from + 90);
+    maybe(script_, 1, " on=", 0, nodes_count_ - 1);
+    maybe(script_, 3, " every=200");
+    maybe(script_, 5, " -Lb:1");
+    const std::array kinds{"", " cores=2", " maint", " overlap", " flex", " max-start-delay=5"};
+    script_ += kinds.at(dice_.roll(0, 5));
+  }
+
+  void add_job() {
+    script_ += ";";
+    maybe(script_, 1, " -t", 1, 9, 10);
+    const int nodes = dice_.roll(1, nodes_count_);
+    maybe(script_, dice_.one_in(4) ? 2 : 1, " -n", 1, 4 * nodes);
+    maybe(script_, 8, " -c", 2, 3);
+    if (dice_.one_in(5)) {
+      script_ += " -N" + std::to_string(nodes);
+      maybe(script_, 3, "-", nodes, nodes + 2);
+    }
+    maybe(script_, 10, " --ntasks-per-node=", 1, 4);
+    maybe(script_, 3, " --mem-per-cpu=", 50, 250);
+    maybe(script_, 8, " --mem=", 0, 6, 100);
+    maybe(script_, 5,
+          std::array{" --gpus=", " --gpus-per-node=", " --gpus-per-task="}.at(nodes % 3), 1, 2);
+    maybe(script_, 10, dice_.one_in(2) ? " --ptile=" : " --block=", 1, 4);
+    maybe(script_, 10, " -w", 0, nodes_count_ - 1);
+    maybe(script_, 8, " --begin=", 1, 100);
+    maybe(script_, 15, " --deadline=", 50, 300);
+    maybe(script_, 4, dice_.one_in(2) ? " -La:" : " -La:1,b:", 1, 3);
+    maybe(script_, 2, " --user=", 0, 2);
+    maybe(script_, 10, " --array=", 2, 4);
+    if (reservations_ > 0) maybe(script_, 6, " --reservation=", 0, reservations_ - 1);
+    for (const char* flag : {" --exclusive", " --exclusive-user", " --cr-socket", " --spread-job",
+                             " --fullnode", " --time-min=10", " --leaves-within=5", " -p1"}) {
+      maybe(script_, 15, flag);
+    }
+  }
+
+  void add_rare_options(int job) {
+    maybe(script_, 5, " --preempts");
+    maybe(script_, 10, " --patience=", 1, 50);
+    maybe(script_, 10, " --switches=1 --switches-until=", 1, 200);
+    maybe(script_, 10, " --no-reserve");
+    maybe(script_, 15, " -Lc:cpus");
+    if (!dice_.one_in(8)) return;
+    const std::string component = " --array=1 --het=" + std::to_string(job);
+    script_ += component;
+    add_job();
+    script_ += component;
+  }
+
+  Dice& dice_;
+  int nodes_count_;
+  int reservations_ = 0;
+  std::string nodes_;
+  std::string script_ = "pool a 3; pool b 3; pool c 12";
+};
+
+/// Drops the jobs that the host would place, of which the checker knows nothing.
+Snapshot native_jobs_of(Snapshot snapshot) {
+  std::erase_if(snapshot.queue, [&](const Job& job) {
+    const Request& request = snapshot.requests[job.request];
+    const Inventory all(snapshot.nodes, snapshot.node_sets[request.node_set],
+                        Inventory::Counting::all_nodes);
+    return request.opaque ||
+           shapes_for(request, snapshot.partitions[request.partition].rules, all).empty();
+  });
+  return snapshot;
+}
+
+std::string earliest_start_trial(Dice& dice) {
+  const Scenario scenario(dice, Variety::plain, 12);
+  const Snapshot snapshot = native_jobs_of(scenario.snapshot());
+  const Plan plan = make_plan(snapshot, {});
+  return scenario.with(find_overbooking(snapshot, plan) + find_needless_wait(snapshot, plan));
+}
+
+std::string safety_trial(Dice& dice) {
+  const Scenario scenario(dice, Variety::everything, 12);
+  const Snapshot snapshot = native_jobs_of(scenario.snapshot());
+  const BackfillPolicy policy{.reservation_depth = dice.one_in(4) ? 2U : 0U};
+  const auto plan_of = [&](const Snapshot& state) { return make_plan(state, policy); };
+  const Plan plan = plan_of(snapshot);
+  std::size_t head = dice.roll(0, static_cast<int>(snapshot.queue.size()));
+  while (head < snapshot.queue.size() && snapshot.queue[head].group != 0) ++head;
+  return scenario.with(find_overbooking(snapshot, plan) +
+                       find_delay_by_lesser_job(snapshot, plan, head, plan_of));
+}
+
+std::string describe(const Booking& booking) {
+  return test::describe(booking.layout) + " at " +
+         std::to_string((booking.time.start - kNow) / kMinute);
+}
+
+/// Runs a queue of fixed ranks, whose jobs arrive one by one at its tail.
+class Churn {
+ public:
+  Churn(Dice& dice, const Snapshot& snapshot, bool ends_early)
+      : dice_(dice), state_(snapshot), ends_early_(ends_early) {
+    for (Job& job : state_.queue) job.copies = 1;
+    // Slurm wants room for a job's whole limit, but only the part before the cut is booked.
+    for (Reservation& reservation : state_.reservations) reservation.overrun = kYear;
+    arrivals_.assign(state_.queue.rbegin(), state_.queue.rend());
+    state_.queue.clear();
+  }
+
+  std::string run() {
+    Plan previous;
+    for (int cycle = 0; cycle < 25; ++cycle) {
+      for (int count = dice_.roll(0, 3); count > 0 && !arrivals_.empty(); --count) {
+        state_.queue.push_back(arrivals_.back());
+        arrivals_.pop_back();
+      }
+      Plan plan = make_plan(state_, {}, &previous);
+      if (std::string fault = find_slip(previous, plan); !fault.empty()) {
+        return fault + " at minute " + std::to_string((state_.now - kNow) / kMinute);
+      }
+      advance(plan);
+      previous = std::move(plan);
+    }
+    return "";
+  }
+
+ private:
+  static const Booking* booking_of(const Plan& plan, JobId job) {
+    const auto found = std::ranges::find(plan.bookings, job, &Booking::job);
+    return found == plan.bookings.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::string find_slip(const Plan& before, const Plan& after) const {
+    std::vector<Interval> moved_ahead;
+    for (const Job& job : state_.queue) {
+      const Booking* old = booking_of(before, job.id);
+      const Booking* fresh = booking_of(after, job.id);
+      if (old != nullptr) {
+        const bool displaced = std::ranges::any_of(
+            moved_ahead, [&](const Interval& time) { return time.overlaps(old->time); });
+        const bool slips = fresh == nullptr || fresh->time.start > old->time.start;
+        if (slips && !displaced) return fault_of(*old, "slips");
+      }
+      if (fresh == nullptr) continue;
+      if (old != nullptr && old->time == fresh->time && old->layout == fresh->layout) continue;
+      if (old != nullptr && !ends_early_) {
+        return fault_of(*old, "moves from " + describe(*old) + " to " + describe(*fresh));
+      }
+      moved_ahead.push_back({fresh->time.start, fresh->time.end + job.time_limit});
+    }
+    return "";
+  }
+
+  void advance(const Plan& plan) {
+    Seconds next = state_.now + dice_.roll(1, 30) * kMinute;
+    for (const Booking& booking : plan.bookings) {
+      const Job& job = state_.queue[booking.entry];
+      if (!booking.started) next = std::min(next, booking.time.start);
+      if (!booking.started) continue;
+      state_.running.push_back({job.id, job.owner, state_.now, booking.time.end, booking.layout,
+                                job.claims, job.reservation});
+    }
+    std::erase_if(state_.queue, [&](const Job& job) {
+      const Booking* booking = booking_of(plan, job.id);
+      return booking == nullptr || booking->started || (ends_early_ && dice_.one_in(30));
+    });
+    std::erase_if(state_.running, [&](const RunningJob& job) {
+      return job.end <= next || (ends_early_ && dice_.one_in(5));
+    });
+    state_.now = next;
+  }
+
+  Dice& dice_;
+  Snapshot state_;
+  bool ends_early_;
+  std::vector<Job> arrivals_;
+};
+
+template <bool kEndsEarly>
+std::string churn_trial(Dice& dice) {
+  const Scenario scenario(dice, Variety::plain, 25);
+  return scenario.with(Churn(dice, native_jobs_of(scenario.snapshot()), kEndsEarly).run());
+}
+
+}  // namespace
+
+TEST(the_chooser_agrees_with_brute_force) { check_trials(5000, chooser_trial); }
+
+TEST(the_hole_index_agrees_with_a_sorted_vector) { check_trials(200, hole_index_trial); }
+
+TEST(the_planner_agrees_with_a_naive_one) { check_trials(500, earliest_start_trial); }
+
+TEST(no_job_overbooks_or_delays_one_ahead_of_it) { check_trials(500, safety_trial); }
+
+TEST(no_start_moves_while_jobs_run_to_their_limits) { check_trials(200, churn_trial<false>); }
+
+TEST(a_start_slips_only_for_a_job_ahead_of_it) { check_trials(200, churn_trial<true>); }
