@@ -76,6 +76,8 @@ class SlotFinder {
                                          Seconds boot);
   std::optional<Slot> best_of_shapes(Attempt& attempt, Seconds from, Seconds until);
   void keep_previous_nodes(Attempt& attempt, Slot& slot) const;
+  [[nodiscard]] std::optional<Slot> keep_filled_nodes(const Attempt& attempt, Seconds from,
+                                                      Seconds until) const;
   void preempt(Attempt& attempt, Slot& slot) const;
   void fit_end(const Job& job, Slot& slot);
 

@@ -38,11 +38,17 @@ class VictimChoice {
 
   /// Preempts the shortest head of the list that makes room, less those that prove needless.
   [[nodiscard]] std::optional<Preemption> from_the_head(const Victims& order) const {
-    const auto kept = std::partition_point(order.begin(), order.end(), [&](const auto& first_kept) {
+    auto kept = std::partition_point(order.begin(), order.end(), [&](const auto& first_kept) {
       return !can_pack(shape_, offers_keeping({&first_kept, order.data() + order.size()}));
     });
-    const std::vector<Offer> offers = offers_keeping({kept, order.end()});
+    std::vector<Offer> offers = offers_keeping({kept, order.end()});
     std::optional<Layout> layout = choose_layout(shape_, snapshot_.nodes, offers, query_.taste);
+    if (!layout) {
+      // The head makes room, but on more leaves than --switches allows.
+      kept = order.end();
+      offers = offers_keeping({});
+      layout = choose_layout(shape_, snapshot_.nodes, offers, query_.taste);
+    }
     if (!layout) return std::nullopt;
     Victims victims = needed({order.begin(), kept}, *layout, offers);
     return Preemption{std::move(*layout), std::move(victims)};
