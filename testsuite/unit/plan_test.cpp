@@ -271,6 +271,8 @@ TEST(preemption_takes_few_victims) {
            "1@60 2@0 -1001"},
           {"licences do not come free", "1x24", "pool l 1; run on=0 -Ll:1; -Ll:1 --preempts",
            "1@60"},
+          {"--switches", "1x24,leaf=1 2x24,leaf=2,busy=24",
+           "-n48 --preempts --switches=1 --switches-until=99", "1@0 -1002 -1001"},
           {"patience", "1x24,busy=24", "-n24 --preempts --patience=60", "1@60"},
           {"patience runs out", "1x24,busy=24", "-n24 --preempts --patience=59", "1@0 -1001"},
           {"another user's node", "1x24", "run on=0 user=2 exclusive-user; --preempts",
@@ -433,6 +435,17 @@ TEST(a_job_stays_on_its_nodes_while_they_are_as_good) {
   };
   check_text(replanned("-w2", "-n1"), "2:1");
   check_text(replanned("--het=1; --het=1 -w2", "--het=1; --het=1"), "2:1");
+}
+
+TEST(a_lesser_job_beside_the_last_of_several_sizes_delays_nothing) {
+  const char* nodes = "4x36,busy=36 2x24,busy=24 1x24";
+  const Plan previous = make_plan(Cluster(nodes).load("-n200 -w6").snapshot, {});
+  Cluster cluster(nodes);
+  cluster.load("-n200 -w6");
+  const Layout& layout = previous.bookings.at(0).layout;
+  const auto part = std::ranges::min(layout, {}, &Share::tasks);
+  cluster.run("for=600 on=" + std::to_string(part.node));
+  check_text(describe_starts(make_plan(cluster.snapshot, {}, &previous)), "1@60");
 }
 
 TEST(the_checker_finds_faults) {
