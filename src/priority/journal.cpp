@@ -47,6 +47,7 @@ class Reader {
 void put(std::string& bytes, const Checkpoint& checkpoint) {
   put(bytes, checkpoint.last_pass);
   put(bytes, checkpoint.last_reset);
+  put(bytes, checkpoint.after_save);
   put(bytes, std::ssize(checkpoint.receipts));
   for (const auto& [job, receipt] : checkpoint.receipts) {
     put(bytes, job);
@@ -56,7 +57,8 @@ void put(std::string& bytes, const Checkpoint& checkpoint) {
 }
 
 Checkpoint read_checkpoint(Reader& reader) {
-  Checkpoint checkpoint{.last_pass = reader.number(), .last_reset = reader.number()};
+  Checkpoint checkpoint{
+      .last_pass = reader.number(), .last_reset = reader.number(), .after_save = reader.number()};
   for (Seconds left = reader.number(); left > 0 && reader.good(); --left) {
     const auto job = static_cast<std::uint32_t>(reader.number());
     checkpoint.receipts[job] = {.start = reader.number(), .seconds_charged = reader.number()};
@@ -71,9 +73,8 @@ void record(Journal& journal, Checkpoint checkpoint) {
   if (journal.size() > kCheckpointsKept) journal.erase(journal.begin());
 }
 
-void rewind(Journal& journal, Seconds saved_at) {
-  // Within one second the order is unknown. Taking the pass for the earlier charges nothing twice.
-  while (journal.size() > 1 && journal.back().last_pass > saved_at) journal.pop_back();
+void rewind(Journal& journal, std::int64_t save) {
+  while (journal.size() > 1 && journal.back().after_save == save) journal.pop_back();
 }
 
 std::string encode(std::span<const Checkpoint> journal) {

@@ -26,6 +26,8 @@ struct Receipt {
 struct Checkpoint {
   Seconds last_pass = 0;
   Seconds last_reset = 0;
+  // Tells which save of the usage was the latest when the pass took place. Below 2^40.
+  std::int64_t after_save = 0;
   // By job id, for jobs whose charges do not follow from last_pass alone.
   std::unordered_map<std::uint32_t, Receipt> receipts;
   bool operator==(const Checkpoint&) const = default;
@@ -37,8 +39,8 @@ using Journal = std::vector<Checkpoint>;
 // Appends, and forgets what is too old to be needed.
 void record(Journal& journal, Checkpoint checkpoint);
 
-// Drops the checkpoints that usage saved at `saved_at` does not reflect. One always stays.
-void rewind(Journal& journal, Seconds saved_at);
+// Drops the passes that came after this save of the usage. One checkpoint always stays.
+void rewind(Journal& journal, std::int64_t save);
 
 // Begins with the two times that Slurm's own plugin reads; it ignores what follows.
 std::string encode(std::span<const Checkpoint> journal);

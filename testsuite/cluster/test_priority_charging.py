@@ -1,4 +1,5 @@
 """Each second that a job runs is charged exactly once. Slurm's accounting records say how many."""
+import contextlib
 import re
 import time
 
@@ -24,10 +25,20 @@ def ran(site, job):
 
 def assert_charged_as_recorded(site, *accounts):
     def recorded(account):
-        return sum(map(int, site.run(f"sacct -nXD -S now-1hour -A {account} -o CPUTimeRaw").split()))
+        total, last_end = 0, 0
+        for row in site.table(f"sacct -PXD -S now-1hour -A {account} -o Start,End,NCPUS,ElapsedRaw"):
+            # After a resize, 26.05 lets each record begin where the job did.
+            start, end = (int(row[key]) if row[key].isdigit() else 0 for key in ("Start", "End"))
+            total += int(row["NCPUS"]) * (int(row["ElapsedRaw"]) - max(last_end - start, 0))
+            last_end = end
+        return total
 
-    until(lambda: all(site.usage(account) == recorded(account) > 0 for account in accounts), 15,
-          f"the usage is as recorded: {[(a, site.usage(a), recorded(a)) for a in accounts]}")
+    charged = {account: site.usage(account) for account in accounts}
+    assert all(charged.values())
+    with contextlib.suppress(AssertionError):  # the records take a moment to arrive
+        until(lambda: charged == {account: recorded(account) for account in accounts}, 15, "")
+    assert charged == {account: recorded(account) for account in accounts}, site.run(
+        "sacct -XD -S now-1hour -o JobID,Account,State,Start,End,Suspended,AllocCPUs,CPUTimeRaw")
 
 
 def counters(site, kind, name):

@@ -63,11 +63,13 @@ TEST(a_journal_that_is_cut_short_keeps_the_last_pass) {
 
 TEST(the_journal_rewinds_to_the_pass_before_usage_was_saved) {
   Journal journal;
-  for (Seconds now = 60; now <= 6000; now += 60) record(journal, {.last_pass = now});
+  for (Seconds now = 60; now <= 6000; now += 60)
+    record(journal, {.last_pass = now, .after_save = now / 300});
   ck_assert_uint_lt(journal.size(), 10);
-  rewind(journal, 6000);
+  rewind(journal, 21);
   ck_assert_int_eq(journal.back().last_pass, 6000);
-  rewind(journal, 5699);
+  rewind(journal, 20);
+  rewind(journal, 19);
   ck_assert_int_eq(journal.back().last_pass, 5640);
 }
 

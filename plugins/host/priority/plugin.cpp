@@ -118,7 +118,9 @@ bool update_controller() {
     if (state().journal.empty()) state().journal.push_back(meter().checkpoint());
     reset_usage_if_due(conf.settings, now);
     charge_all(meter(), conf, now);
-    record(state().journal, meter().checkpoint());
+    priority::Checkpoint reached = meter().checkpoint();
+    reached.after_save = latest_save(state().folder);
+    record(state().journal, std::move(reached));
     guarded("fair share", [&] { update_standings(conf.settings); });
   }
   if (conf.responsive_weight != 0) learn_run_times(now);

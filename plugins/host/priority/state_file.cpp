@@ -1,6 +1,7 @@
 #include "host/priority/state_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -47,6 +48,15 @@ bool write_file(const std::string& path, const std::string& bytes) {
 
 }  // namespace
 
+std::int64_t latest_save(const std::string& folder) {
+  struct stat file {};
+  if (stat((folder + kUsageName).c_str(), &file) != 0) return 0;
+  constexpr std::int64_t kMicroseconds = 1'000'000;
+  const auto modified =
+      static_cast<std::uint64_t>(file.st_mtim.tv_sec * kMicroseconds + file.st_mtim.tv_nsec / 1000);
+  return static_cast<std::int64_t>(modified % (std::uint64_t{1} << 40));
+}
+
 SavedState load_state(const std::string& folder) {
   SavedState state;
   const std::string usage = read_file(folder + kUsageName, BUFSIZ).value_or("");
@@ -56,7 +66,7 @@ SavedState load_state(const std::string& folder) {
     state.journal.emplace_back();
   } else if (std::optional<priority::Journal> journal = priority::decode(*bytes)) {
     state.journal = std::move(*journal);
-    priority::rewind(state.journal, state.usage_saved_at);
+    priority::rewind(state.journal, latest_save(folder));
   } else {
     log_error(folder + kJournalName +
               " is damaged or unreadable: charging resumes from when usage was last saved");

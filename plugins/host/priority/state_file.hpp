@@ -1,6 +1,7 @@
 // The journal in StateSaveLocation.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -14,6 +15,10 @@ struct SavedState {
 };
 
 SavedState load_state(const std::string& folder);
+
+// A number that changes whenever Slurm saves the usage. The time within the file would not do: a
+// pass often falls in the same second. Slurm cannot be saving under the association write lock.
+std::int64_t latest_save(const std::string& folder);
 
 // Replaces the file in one step. Throws std::system_error, and then leaves the old one.
 void save_journal(const std::string& folder, std::span<const priority::Checkpoint> journal);
