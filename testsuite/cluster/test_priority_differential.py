@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from rig import USER, the_build
+from rig import USER, the_build, until
 from testbed.passes import PassCluster
 
 FIRST, LAST = map(int, os.environ.get("PRIORITY_SEEDS", "1-4").split("-"))
@@ -87,6 +87,13 @@ def draw_jobs(draw, accounts, running):
     return commands
 
 
+def all_accrue(cluster):
+    """Slurm's scheduling loop notes that a job is eligible, some time after its submission."""
+    jobs = cluster.table("squeue -t PD -O 'Reason:|,AccrueTime:'")
+    return all(job["ACCRUE_TIME"].isdigit() or job["REASON"].startswith(("JobHeld", "BeginTime"))
+               for job in jobs)
+
+
 def save_state(cluster, seed):
     """Leaves slurmctld stopped. Returns the time at which to compare."""
     draw, name = random.Random(seed), f"seed{seed}"
@@ -106,6 +113,7 @@ def save_state(cluster, seed):
     cluster.start(draw.choice(["stock", "priority=dovetail"]))
     # Under the classic formulas, Slurm's plugin ranks accounts before it charges the running jobs.
     cluster.run(" && ".join(draw_jobs(draw, accounts, running=0 if algorithm else 3)))
+    until(lambda: all_accrue(cluster), 30, "the eligible jobs accrue age")
     members = cluster.table("sshare -aP -o user,id")
     cluster.stop()
     amounts = [0, 0, 500, 500, 12345.5, draw.uniform(0, 1e5), draw.uniform(0, 1e9)]
@@ -143,7 +151,8 @@ def assert_close(ours, stock, tolerance):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with PassCluster(NODES, db=True, plugins="stock") as made:
+    with PassCluster(NODES, db=True, plugins="stock",
+                     options="batch_sched_delay=0,sched_interval=1") as made:
         made.run("sacctmgr -i", input="".join(f"add qos {qos}\n" for qos in QOS[1:]))
         made.stop(kill=True)
         yield made
@@ -158,6 +167,7 @@ def test_same_numbers_as_stock(cluster, seed):
     shutil.copytree(cluster.dir / "state", cluster.dir / "saved")
     stock = load_state(cluster, "stock", when)
     ours = load_state(cluster, f"priority={'overlay' if seed % 3 == 0 else 'dovetail'}", when)
+    print(stock["sprio"])
     assert ours["sshare"].splitlines() == stock["sshare"].splitlines()
     assert ours["sprio -w"] == stock["sprio -w"]
     assert_close(ours["squeue"], stock["squeue"], 1)
