@@ -16,6 +16,7 @@
 #include "host/log.hpp"
 #include "host/priority/state_file.hpp"
 #include "host/settings_store.hpp"
+#include "host/wake.hpp"
 #include "priority/fair_share.hpp"
 #include "priority/weight_check.hpp"
 
@@ -124,7 +125,7 @@ bool update_controller() {
     guarded("fair share", [&] { update_standings(conf.settings); });
   }
   if (conf.responsive_weight != 0) learn_run_times(now);
-  Scorer(conf, now).score_all();
+  if (Scorer(conf, now).score_all()) wake_planner();
   warn_about_weights(conf.settings);
   return charging;
 }
@@ -236,6 +237,7 @@ void job_ended(job_record_t& job) noexcept {
     settle(job, meter(), current_conf(), time(nullptr));
     // 22.05 loads the plugin again for a late call. Its next term must start from the files.
     if (unloaded) state().meter.reset();
+    wake_planner();
   });
 }
 
