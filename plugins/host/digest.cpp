@@ -13,8 +13,8 @@ std::uint64_t number(const char* text) {
   return text == nullptr ? 0 : std::hash<std::string_view>{}(text);
 }
 
-template <std::integral Integer>
-std::uint64_t number(Integer value) {
+template <typename Integer>
+requires std::integral<Integer> || std::is_enum_v<Integer> std::uint64_t number(Integer value) {
   return static_cast<std::uint64_t>(value);
 }
 
@@ -24,17 +24,17 @@ void add(Digest& digest, const Values&... values) {
 }
 
 void add_job(Digest& digest, const job_record_t& job) {
-  add(digest, job.job_id, job.job_state & ~std::uint32_t{JOB_UPDATE_DB});
+  add(digest, job.job_id, scheduling_state(job));
   if (!is_pending(job)) {
     add(digest, job.end_time, job.node_cnt, job.total_cpus, job.licenses, job.qos_id);
     if (job.details != nullptr) add(digest, job.details->requeue);
+    if (holds_resources(job) && job.job_resrcs->memory_allocated != nullptr)
+      add(digest, job.job_resrcs->memory_allocated[0]);
   } else if (job.details != nullptr) {
     // Slurm's own loop leaves the priority of any of a job's partitions in job.priority.
-    const bool several = job.part_ptr_list != nullptr && job.priority != 0;
-    const auto count = static_cast<std::size_t>(several ? list_count(job.part_ptr_list) : 0);
-    for (std::size_t position = 0; position < count; ++position)
-      add(digest, priority_in(job, position));
-    add(digest, job_digest(job), several ? 1 : job.priority);
+    const std::span<const std::uint32_t> several = priorities_by_choice(job);
+    for (const std::uint32_t priority : several) add(digest, priority);
+    add(digest, job_digest(job), several.empty() ? job.priority : 1);
   }
   if (job.array_recs != nullptr)
     add(digest, job.array_recs->task_cnt, job.array_recs->max_run_tasks);
@@ -68,7 +68,10 @@ Digest geometry_digest(const job_record_t& job) {
   }
   add(digest, job.bit_flags & kFlags, job.tres_per_job, job.tres_per_node, job.tres_per_socket,
       job.tres_per_task, job.cpus_per_tres, job.mem_per_tres, job.mcs_label, job.reboot,
-      job.assoc_id, job.qos_id, options_are_beyond_model(job));
+      job.assoc_id, options_digest(job));
+  // Slurm's loops leave any of a job's several QOS in its record.
+  if (qos_choices(job) == nullptr) add(digest, job.qos_id);
+  for (const auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job))) add(digest, qos->id);
   return digest;
 }
 
@@ -93,7 +96,8 @@ Digest cluster_digest() {
     const std::uint32_t flags =
         node->node_state & NODE_STATE_FLAGS & ~std::uint32_t{NODE_STATE_PLANNED};
     add(digest, index, flags, IS_NODE_DOWN(node), has_bit(avail_node_bitmap, index), node->cpus,
-        node->real_memory, node->weight, node->features_act, node->gres, node->core_spec_cnt);
+        node->real_memory, node->weight, node->features_act, node->gres, node->core_spec_cnt,
+        options_digest(*node));
   }
   for (const part_record_t* partition : each<part_record_t>(part_list)) {
     add(digest, partition->name, partition->nodes, partition->state_up, partition->flags,

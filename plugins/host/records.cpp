@@ -1,5 +1,7 @@
 #include "host/records.hpp"
 
+#include "host/release.hpp"
+
 namespace dovetail::host {
 namespace {
 
@@ -66,6 +68,13 @@ void set_reason(job_record_t& job, std::uint32_t reason) {
   job.state_reason = reason;
   XString(std::exchange(job.state_desc, nullptr)).reset();
   last_job_update = time(nullptr);
+}
+
+slurmdb_qos_rec_t* chosen_qos(const job_record_t& job, std::uint32_t id) {
+  for (auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job))) {
+    if (qos->id == id) return qos;
+  }
+  return nullptr;
 }
 
 void use_features(job_record_t& job, bool preferred) {

@@ -63,6 +63,21 @@ class [[nodiscard]] Override {
   Value saved_;
 };
 
+/// Points a job at one of its several QOS for as long as this lives. Null changes nothing.
+class [[nodiscard]] InQos {
+ public:
+  InQos(job_record_t& job, slurmdb_qos_rec_t* qos)
+      : record_(job.qos_ptr, qos != nullptr ? qos : job.qos_ptr),
+        id_(job.qos_id, qos != nullptr ? qos->id : job.qos_id) {}
+
+ private:
+  Override<slurmdb_qos_rec_t*> record_;
+  Override<std::uint32_t> id_;
+};
+
+/// The QOS with this id, if the job names it among several. Otherwise null.
+slurmdb_qos_rec_t* chosen_qos(const job_record_t& job, std::uint32_t id);
+
 /// Points a job at its preferred features or its required ones, as Slurm's loops do before a try.
 void use_features(job_record_t& job, bool preferred);
 

@@ -44,7 +44,12 @@ extern "C" {
 #include "src/common/xstring.h"
 
 #if DOVETAIL_SLURM_SINCE(2411)
+#include "src/common/core_array.h"
+#include "src/common/extra_constraints.h"
+#include "src/common/job_features.h"
+#include "src/interfaces/burst_buffer.h"
 #include "src/interfaces/gres.h"
+#include "src/interfaces/mcs.h"
 #include "src/interfaces/preempt.h"
 #include "src/interfaces/priority.h"
 #include "src/interfaces/select.h"
@@ -67,10 +72,12 @@ extern "C" {
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/node_scheduler.h"
 #include "src/slurmctld/reservation.h"
-#include "src/slurmctld/srun_comm.h"
 
-#if !DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_SINCE(2411)
+#include "src/slurmctld/proc_req.h"
+#else
 #include "src/slurmctld/burst_buffer.h"
+#include "src/slurmctld/srun_comm.h"
 #endif
 
 #undef operator
@@ -78,6 +85,14 @@ extern "C" {
 #if !DOVETAIL_SLURM_SINCE(2411)
 using list_t = struct xlist;
 using list_itr_t = struct listIterator;
+#endif
+
+#if DOVETAIL_SLURM_SINCE(2605)
+// SelectTypeParameters, by the names that slurm.conf gives them.
+#define CR_CORE SELECT_CORE
+#define CR_LLN SELECT_LLN
+#define CR_MEMORY SELECT_MEMORY
+#define CR_SOCKET SELECT_SOCKET
 #endif
 
 // Clients and slurmd load libdovetail.so too. Functions are bound when first called, but data is
@@ -99,6 +114,7 @@ DOVETAIL_WEAK(g_user_assoc_count);
 DOVETAIL_WEAK(idle_node_bitmap);
 DOVETAIL_WEAK(job_list);
 DOVETAIL_WEAK(last_job_update);
+DOVETAIL_WEAK(last_license_update);
 DOVETAIL_WEAK(last_node_update);
 DOVETAIL_WEAK(last_part_update);
 DOVETAIL_WEAK(last_resv_update);
@@ -114,8 +130,12 @@ DOVETAIL_WEAK(slurmctld_diag_stats);
 DOVETAIL_WEAK(slurmctld_tres_cnt);
 DOVETAIL_WEAK(up_node_bitmap);
 DOVETAIL_WEAK(xfree_ptr);
-#if !DOVETAIL_SLURM_SINCE(2411)
-DOVETAIL_WEAK(last_license_update);
+#if DOVETAIL_SLURM_SINCE(2605)
+DOVETAIL_WEAK(external_node_bitmap);
+#endif
+#if DOVETAIL_SLURM_SINCE(2411)
+DOVETAIL_WEAK(config_list);
+#else
 DOVETAIL_WEAK(license_list);
 DOVETAIL_WEAK(switch_record_cnt);
 DOVETAIL_WEAK(switch_record_table);

@@ -25,6 +25,8 @@ struct Owner {
 
 /// Slurm's queue order.
 struct Rank {
+  /// Requeued with --requeue=expedite.
+  bool expedited = false;
   /// How long a chain of waiting QOS can preempt this job's; it queues behind them.
   std::uint32_t preempted_by = 0;
   bool in_reservation = false;
@@ -39,6 +41,7 @@ struct Rank {
 };
 
 inline bool ahead_of(const Rank& a, const Rank& b) {
+  if (a.expedited != b.expedited) return a.expedited;
   return std::tie(a.preempted_by, b.in_reservation, b.tier, b.priority, a.submit_time, a.id,
                   a.array_task) < std::tie(b.preempted_by, a.in_reservation, a.tier, a.priority,
                                            b.submit_time, b.id, b.array_task);

@@ -75,3 +75,17 @@ def test_a_program_without_the_symbols_of_slurmctld_can_load_everything():
     for path in shared_objects():
         done = sh(f"ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD={preload}:{path} /bin/true", check=False)
         assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_slurmctld_has_every_function_that_we_call():
+    """Binding is lazy, so a missing one would end slurmctld only when it is first called."""
+    def symbols(which, *paths):
+        names = sh(f"nm -D --{which}-only --just-symbols {' '.join(map(str, paths))}").stdout
+        return {name for name in names.split() if "@" not in name}
+
+    slurmctld = the_build().slurm_prefix / "sbin/slurmctld"
+    libraries = re.findall(r"libslurm\S* => (\S+)", sh(f"ldd {slurmctld}").stdout)
+    offered = symbols("defined", slurmctld, *libraries)
+    needed = symbols("undefined", installed("libdovetail.so"))
+    assert "select_nodes" in needed
+    assert {name for name in needed - offered if not name.startswith("_")} == set()

@@ -50,6 +50,8 @@ void Cycle::configure() {
   report(log_info, "ignored, since the whole queue is planned at every change", parameters.ignored);
   report(log_error, "ignored, since the value is not a count", parameters.invalid);
   report(log_error, "refused, since Dovetail does not support them", parameters.unsupported);
+  for (const std::string& option : unsupported_preempt_parameters())
+    log_error("PreemptParameters: refused, since Dovetail does not support it: " + option);
   policy_ = parameters.policy;
   if (!policy_.enabled)
     log_info("bf_interval=-1: nothing is planned, and Slurm's own loop starts jobs");

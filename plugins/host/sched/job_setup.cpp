@@ -31,6 +31,8 @@ JobSetup::JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal
     : job_(job),
       id_(job.job_id),
       partition_(job.part_ptr),
+      qos_(job.qos_ptr),
+      qos_id_(job.qos_id),
       priority_(job.priority),
       time_limit_(job.time_limit) {
   // All that can throw comes before the record is changed.
@@ -47,7 +49,12 @@ JobSetup::JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal
   if (!found_) return;
 
   job.part_ptr = partition;
-  if (job.part_ptr_list != nullptr && job.direct_set_prio == 0) job.priority = entry.rank.priority;
+  if (slurmdb_qos_rec_t* qos = chosen_qos(job, source.qos)) {
+    job.qos_ptr = qos;
+    job.qos_id = qos->id;
+  }
+  if (!priorities_by_choice(job).empty() && job.direct_set_prio == 0)
+    job.priority = entry.rank.priority;
   use_features(job, source.preferred_features);
   if (reservation != nullptr) enter_reservation(reservation, source.magnetic);
   const bool cut = entry.min_time > 0 || (job.deadline != 0 && job.deadline != NO_VAL);
@@ -85,6 +92,10 @@ void JobSetup::restore(job_record_t& record) const {
   if (confined_) set_excluded(record, copy_of(excluded_.get()));
   job_resv_clear_magnetic_flag(&record);
   record.part_ptr = partition_;
+  if (qos_choices(record) != nullptr) {
+    record.qos_ptr = qos_;
+    record.qos_id = qos_id_;
+  }
   record.time_limit = time_limit_;
   // Slurm may have held the job.
   if (record.priority != 0) record.priority = priority_;

@@ -29,6 +29,8 @@ class JobSetup {
   job_record_t& job_;
   JobId id_;
   part_record_t* partition_;
+  slurmdb_qos_rec_t* qos_;
+  std::uint32_t qos_id_;
   std::uint32_t priority_;
   std::uint32_t time_limit_;
   bool found_ = true;

@@ -29,6 +29,7 @@ bool is_ready(NodeIndex index, const Snapshot& snapshot) {
 void announce(job_record_t& job, const Proposal& proposal) {
   last_job_update = time(nullptr);
   if (proposal.overtakes) {
+    job.bit_flags |= BACKFILL_SCHED;
     ++slurmctld_diag_stats.backfilled_jobs;
     ++slurmctld_diag_stats.last_backfilled_jobs;
     if (job.het_job_id != 0) ++slurmctld_diag_stats.backfilled_het_jobs;
@@ -148,10 +149,7 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
     over_limit_[capture_.sources[entry_of(proposal).tag].kind] = job.state_reason;
     return Kind::refused;
   }
-  const bool for_want_of_nodes = result == ESLURM_NODES_BUSY || result == ESLURM_NODE_NOT_AVAIL ||
-                                 result == ESLURM_RESERVATION_BUSY ||
-                                 result == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
-  if (!for_want_of_nodes || proposal.layout.empty()) return Kind::refused;
+  if (!is_for_want_of_nodes(result) || proposal.layout.empty()) return Kind::refused;
   const bool preempting =
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.

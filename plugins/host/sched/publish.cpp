@@ -201,6 +201,7 @@ void count_cycle(const Plan& plan, const Capture& capture, Clock::duration durat
       [](const Omission& omission) { return omission.cause == Omission::Cause::policy; }));
   const ControllerLock lock({.job = WRITE_LOCK});
   auto& stats = slurmctld_diag_stats;
+  count_complete_cycle();
   ++stats.bf_cycle_counter;
   stats.bf_when_last_cycle = plan.now;
   stats.bf_cycle_max = std::max(stats.bf_cycle_max, microseconds);

@@ -89,7 +89,7 @@ int run_now(const JobTest& test) {
   }
   tally.last_job = test.job;
   tally.last_placed = placed;
-  return placed != Placed::no ? SLURM_SUCCESS : SLURM_ERROR;
+  return placed != Placed::no ? SLURM_SUCCESS : refusal_for(*test.job);
 }
 
 Order::Order(const job_record_t& job, const Proposal& proposal, const Capture& capture,

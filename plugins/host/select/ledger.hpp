@@ -14,7 +14,7 @@ DOVETAIL_EXPORT void unload_ledger() noexcept;
 /// One of its entry points, or null.
 DOVETAIL_EXPORT void* ledger_symbol(const char* name) noexcept;
 
-int ledger_job_test(const JobTest& test);
+DOVETAIL_EXPORT int ledger_job_test(const JobTest& test);
 
 /// Slurm has just packed our plugin's id. Replacing it with the ledger's keeps state files
 /// readable without us.

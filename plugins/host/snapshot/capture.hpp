@@ -23,6 +23,7 @@ struct EntrySource {
   Digest job = 0;
   /// Equal for entries that Slurm's limits treat alike.
   Digest kind = 0;
+  std::uint32_t qos = 0;
 };
 
 /// What the sched plugin has learnt of a job that would not start where the model put it.

@@ -74,9 +74,9 @@ ClaimReader::ClaimReader(Capture& capture)
   tres_count_ = book_.tres_count();
 }
 
-std::vector<Claim> ClaimReader::licences(list_t* list) {
+std::vector<Claim> ClaimReader::licences(list_t* list, job_record_t* job) {
   std::vector<Claim> claims;
-  for (const licenses_t* licence : each<licenses_t>(list)) {
+  for (const licenses_t* licence : pooled_licences(list, job)) {
     const auto [known, added] = licence_pools_.try_emplace(std::string(view(licence->name)));
     if (added) {
       known->second =
@@ -88,7 +88,7 @@ std::vector<Claim> ClaimReader::licences(list_t* list) {
 }
 
 std::vector<Claim> ClaimReader::of(job_record_t& job, const Request* request) {
-  std::vector<Claim> claims = licences(job.license_list);
+  std::vector<Claim> claims = licences(job.license_list, &job);
   const job_record_t* array = job.array_job_id != 0 ? find_job_record(job.array_job_id) : nullptr;
   if (array != nullptr && array->array_recs != nullptr && array->array_recs->max_run_tasks > 0) {
     const std::string name = "throttle of array " + std::to_string(job.array_job_id);

@@ -19,7 +19,7 @@ class ClaimReader {
  public:
   explicit ClaimReader(Capture& capture);
 
-  std::vector<Claim> licences(list_t* list);
+  std::vector<Claim> licences(list_t* list, job_record_t* job = nullptr);
   /// In the partition that the record points at. The request is null for a running job.
   std::vector<Claim> of(job_record_t& job, const Request* request);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/records.hpp"
+#include "host/release.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -64,7 +65,8 @@ Job basic_entry(const job_record_t& job, Seconds now) {
 Rank rank_of(const Candidate& candidate) {
   const job_record_t& job = *candidate.job;
   const bool is_task = job.array_task_id != NO_VAL;
-  return {.in_reservation = candidate.reservation != nullptr,
+  return {.expedited = is_expedited(job),
+          .in_reservation = candidate.reservation != nullptr,
           .tier = candidate.partition->priority_tier,
           .priority = candidate.priority,
           .submit_time = job.details->submit_time,

@@ -16,6 +16,8 @@ struct Candidate {
   slurmctld_resv_t* reservation = nullptr;
   std::uint32_t priority = 0;
   bool preferred_features = false;
+  /// Null unless the job names several.
+  slurmdb_qos_rec_t* qos = nullptr;
 };
 
 /// The limit that the job will get in the partition that it points at, when it starts at `now`.

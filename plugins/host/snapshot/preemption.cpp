@@ -19,12 +19,13 @@ constexpr std::size_t kMaxQuestions = 64;
 constexpr Seconds kPatience = 5;
 
 /// For each QOS with waiting jobs, the longest chain of such QOS above it.
-std::map<std::uint32_t, std::uint32_t> preemptors_above(const std::vector<Job>& queue) {
+std::map<std::uint32_t, std::uint32_t> preemptors_above(const Capture& capture) {
   const AssocLock lock({.qos = READ_LOCK});
   std::map<std::uint32_t, const slurmdb_qos_rec_t*> waiting;
-  for (const Job& entry : queue) {
-    const slurmdb_qos_rec_t* qos = find_job_record(entry.id)->qos_ptr;
-    if (qos != nullptr) waiting[qos->id] = qos;
+  for (const Job& entry : capture.snapshot.queue) {
+    job_record_t& job = *find_job_record(entry.id);
+    const InQos in_qos(job, chosen_qos(job, capture.sources[entry.tag].qos));
+    if (job.qos_ptr != nullptr) waiting[job.qos_ptr->id] = job.qos_ptr;
   }
   std::map<std::uint32_t, std::uint32_t> above;
   for (std::size_t round = 1; round < waiting.size(); ++round) {
@@ -96,9 +97,9 @@ void read_preemption(Capture& capture) {
   // PreemptExemptTime runs out unannounced.
   capture.ages = true;
   if (enabled && preempts_by_qos()) {
-    auto above = preemptors_above(snapshot.queue);
+    auto above = preemptors_above(capture);
     for (Job& entry : snapshot.queue)
-      entry.rank.preempted_by = above[find_job_record(entry.id)->qos_id];
+      entry.rank.preempted_by = above[capture.sources[entry.tag].qos];
   }
 
   sort_queue(snapshot.queue);
@@ -107,6 +108,7 @@ void read_preemption(Capture& capture) {
       answers;
   for (Job& entry : snapshot.queue) {
     job_record_t& job = *find_job_record(entry.id);
+    const InQos in_qos(job, chosen_qos(job, capture.sources[entry.tag].qos));
     const std::tuple question(snapshot.requests[entry.request].partition, job.qos_id,
                               entry.reservation, preempts_within_qos(job) ? job.priority : 0);
     if (!answers.contains(question)) {

@@ -28,7 +28,7 @@ Candidates eligible_now() {
     job_record_t* job = record->job_ptr;
     candidates.push_back({job, record->part_ptr,
                           record->resv_ptr != nullptr ? record->resv_ptr : job->resv_ptr,
-                          record->priority, record->use_prefer});
+                          record->priority, record->use_prefer, qos_of(*record)});
   }
   return candidates;
 }
@@ -47,8 +47,8 @@ void add_in_each_partition(job_record_t* job, Candidates& candidates) {
   for (std::size_t position = 0; position < partitions.size(); ++position) {
     const Override in_partition(job->part_ptr, partitions[position]);
     if (job_limits_check(&job, true) != WAIT_NO_REASON) continue;
-    candidates.push_back(
-        {job, partitions[position], job->resv_ptr, priority_in(*job, position), false});
+    candidates.push_back({job, partitions[position], job->resv_ptr, priority_in(*job, position),
+                          false, qos_choices(*job) != nullptr ? job->qos_ptr : nullptr});
   }
 }
 
@@ -103,6 +103,7 @@ class QueueReader {
         !deadline_ok(job, const_cast<char*>("dovetail")))
       return;
     const Override in_partition(job->part_ptr, candidate.partition);
+    const InQos in_qos(*job, candidate.qos);
     // This also works out the job's memory and CPUs for this partition.
     if (job->part_ptr_list != nullptr) job_limits_check(&job, true);
     use_features(*job, candidate.preferred_features);
@@ -131,7 +132,7 @@ class QueueReader {
     job->last_sched_eval = snapshot.now;
     entry.tag = static_cast<std::uint32_t>(capture_.sources.size());
     capture_.sources.push_back(
-        {candidate.preferred_features, magnetic, job_digest(*job), limits_kind});
+        {candidate.preferred_features, magnetic, job_digest(*job), limits_kind, job->qos_id});
     capture_.snapshot.queue.push_back(std::move(entry));
   }
 
@@ -164,7 +165,7 @@ class QueueReader {
     const Verdict& verdict = known->second;
     if (verdict.reason != WAIT_NO_REASON && !waits_for_a_known_time(job)) {
       set_reason(job, verdict.reason);
-    } else if (!acct_policy_job_runnable_state(&job)) {
+    } else if (waits_for_a_limit(job)) {
       set_reason(job, WAIT_NO_REASON);
     }
     entry.min_priority_to_book = verdict.min_priority_to_book;
@@ -214,6 +215,7 @@ void drop_unavailable_nodes(Snapshot& snapshot) {
 }  // namespace
 
 Capture capture_cluster(Setbacks& setbacks) {
+  prepare_cycle();
   Candidates candidates = eligible_now();
   add_eligible_later(candidates);
   Capture capture = capture_nodes();

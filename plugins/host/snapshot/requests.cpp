@@ -87,6 +87,7 @@ bool read_node_counts(job_record_t& job, Submission& submission) {
     const AssocLock lock({.qos = READ_LOCK});
     if (job.qos_ptr != nullptr) qos_flags = job.qos_ptr->flags;
   }
+  const Override as_given(job.details->max_nodes, max_nodes_given(job));
   std::uint32_t least = 0;
   std::uint32_t wanted = 0;
   std::uint32_t most = 0;
@@ -115,7 +116,7 @@ std::optional<Submission> submission_of(job_record_t& job) {
   const JobDetails& details = *job.details;
   Submission submission;
   if (!read_node_counts(job, submission)) return std::nullopt;
-  submission.tasks = details.num_tasks == NO_VAL ? 0 : details.num_tasks;
+  submission.tasks = tasks_given(job);
   submission.tasks_per_node = given(details.ntasks_per_node);
   submission.cpus_per_task = given(details.cpus_per_task);
   submission.min_cpus = details.min_cpus;
@@ -142,7 +143,7 @@ Digest node_filter_digest(const job_record_t& job) {
   const JobDetails& details = *job.details;
   Digest digest = combine(text_digest(details.features_use), text_digest(details.exc_nodes));
   for (const std::uint64_t value : {std::uint64_t{details.pn_min_cpus}, details.pn_min_memory,
-                                    std::uint64_t{details.pn_min_tmp_disk}}) {
+                                    std::uint64_t{details.pn_min_tmp_disk}, options_digest(job)}) {
     digest = combine(digest, value);
   }
   if (const multi_core_data_t* cores = details.mc_ptr) {
@@ -162,7 +163,7 @@ RequestReader::Reading RequestReader::read(job_record_t& job, std::int32_t reser
   if (!span) return {};
   Digest kind = geometry_digest(job);
   for (const std::uint64_t value :
-       {address(job.part_ptr), static_cast<std::uint64_t>(reservation),
+       {address(job.part_ptr), address(job.qos_ptr), static_cast<std::uint64_t>(reservation),
         text_digest(job.details->features_use), span->given() ? text_digest(job.comment) : 0}) {
     kind = combine(kind, value);
   }
@@ -220,6 +221,7 @@ NodeSet RequestReader::usable_nodes(job_record_t& job, std::int32_t reservation)
     if (const Bitmap excluded = nodes_named(job.details->exc_nodes))
       bit_and_not(nodes.get(), excluded.get());
   }
+  drop_unfit_nodes(job, nodes.get());
   if (job_req_node_filter(&job, nodes.get(), true) != SLURM_SUCCESS) return {};
   return node_set(nodes.get());
 }

@@ -182,6 +182,9 @@ void read_running(Capture& capture, ClaimReader& claims, OwnerReader& owners) {
       RunningJob running = read_job(*job, capture);
       running.owner = owners.of(*job);
       running.claims = claims.of(*job, nullptr);
+      for (const NodeIndex node : nodes_closed_by(*job)) {
+        snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, running.end);
+      }
       snapshot.running.push_back(std::move(running));
     }
   }

@@ -1,0 +1,96 @@
+// The controller's state, its settings, and what it expects of a scheduler.
+#include "host/records.hpp"
+#include "host/release.hpp"
+
+namespace dovetail::host {
+
+// The thread that purges job files starts after the state is read, and after the last plugin that
+// we call.
+bool controller_is_up() {
+  return slurmctld_config.thread_id_purge_files != 0 && slurmctld_config.shutdown_time == 0;
+}
+
+bool preempts_by_qos() { return view(slurm_conf.preempt_type).ends_with("qos"); }
+
+std::vector<std::string> unsupported_preempt_parameters() {
+#if DOVETAIL_SLURM_SINCE(2411)
+  if (xstrcasestr(slurm_conf.preempt_params, "reclaim_licenses") != nullptr) {
+    return {"reclaim_licenses"};
+  }
+#endif
+  return {};
+}
+
+void prepare_cycle() {
+#if DOVETAIL_SLURM_SINCE(2605)
+  validate_all_reservations(true, false);
+#endif
+}
+
+void count_complete_cycle() {
+#if DOVETAIL_SLURM_SINCE(2411)
+  ++slurmctld_diag_stats.bf_exit[BF_EXIT_END];
+#endif
+}
+
+bool is_for_want_of_nodes(int result) {
+#if DOVETAIL_SLURM_SINCE(2411)
+  if (result == ESLURM_REQUESTED_TOPO_CONFIG_UNAVAILABLE) return true;
+#endif
+#if DOVETAIL_SLURM_SINCE(2605)
+  if (IS_TOPO_ERROR(result)) return true;
+#endif
+  return result == ESLURM_NODES_BUSY || result == ESLURM_NODE_NOT_AVAIL ||
+         result == ESLURM_RESERVATION_BUSY || result == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+}
+
+void launch(job_record_t& job) {
+  if (job.batch_flag == 0) {
+    srun_allocate(&job);
+#if DOVETAIL_SLURM_SINCE(2605)
+    // A batch job may have components without a script, and waits for the last of them.
+    if (job.het_job_id != 0) launch_het_job_leader(&job);
+#endif
+  } else if (!IS_JOB_CONFIGURING((&job))) {
+    launch_job(&job);
+  }
+}
+
+Recurrence recurrence_of(const slurmctld_resv_t& reservation) {
+  const auto has = [&](std::uint64_t flag) { return (reservation.flags & flag) != 0; };
+  if (has(RESERVE_FLAG_HOURLY)) return Recurrence::hourly;
+  if (has(RESERVE_FLAG_DAILY)) return Recurrence::daily;
+  if (has(RESERVE_FLAG_WEEKDAY)) return Recurrence::weekdays;
+  if (has(RESERVE_FLAG_WEEKEND)) return Recurrence::weekends;
+  return has(RESERVE_FLAG_WEEKLY) ? Recurrence::weekly : Recurrence::none;
+}
+
+std::int32_t reserved_cores(const slurmctld_resv_t& reservation, NodeIndex node) {
+  const std::int64_t first = cr_get_coremap_offset(node);
+  std::int32_t cores = 0;
+  for (std::int32_t core = 0; core < node_record(node)->tot_cores; ++core) {
+    cores += has_bit(reservation.core_bitmap, first + core) ? 1 : 0;
+  }
+  return cores;
+}
+
+std::string ranged_names(const std::vector<const std::string*>& names) {
+  auto* hosts = hostlist_create(nullptr);
+  for (const std::string* name : names) hostlist_push_host(hosts, name->c_str());
+  hostlist_sort(hosts);
+  const XString text(hostlist_ranged_string_xmalloc(hosts));
+  hostlist_destroy(hosts);
+  return text.get();
+}
+
+Bitmap nodes_named(char* names) {
+  bitstr_t* nodes = nullptr;
+#if DOVETAIL_SLURM_SINCE(2411)
+  node_name2bitmap(names, true, &nodes, nullptr);
+#else
+  node_name2bitmap(names, true, &nodes);
+#endif
+  return Bitmap(nodes);
+}
+
+}  // namespace dovetail::host

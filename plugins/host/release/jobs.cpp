@@ -1,0 +1,127 @@
+// What every release knows of a job, but keeps in its own way.
+#include <algorithm>
+
+#include "host/records.hpp"
+#include "host/release.hpp"
+
+namespace dovetail::host {
+namespace {
+
+bool partition_excludes_users(const job_record_t& job) {
+  return job.part_ptr != nullptr && (job.part_ptr->flags & PART_FLAG_EXCLUSIVE_USER) != 0;
+}
+
+std::size_t choices_in(list_t* list) {
+  return static_cast<std::size_t>(std::max(1, list != nullptr ? list_count(list) : 0));
+}
+
+#if DOVETAIL_SLURM_SINCE(2411)
+
+std::uint32_t* priority_array(const job_record_t& job) {
+#if DOVETAIL_SLURM_SINCE(2605)
+  const priority_mult_t* priorities = job.prio_mult;
+#else
+  const priority_mult_t* priorities = job.part_prio;
+#endif
+  return priorities != nullptr ? priorities->priority_array : nullptr;
+}
+
+}  // namespace
+
+list_t* qos_choices(const job_record_t& job) { return job.qos_list; }
+
+slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry) {
+  return entry.job_ptr->qos_list != nullptr ? entry.qos_ptr : nullptr;
+}
+
+Exclusive exclusiveness(const job_record_t& job) {
+  const unsigned wishes = job.details->whole_node;
+  if ((wishes & WHOLE_NODE_REQUIRED) != 0) return Exclusive::node;
+  if ((wishes & WHOLE_NODE_MCS) != 0) return Exclusive::security_label;
+  const bool by_user = (wishes & WHOLE_NODE_USER) != 0 || partition_excludes_users(job);
+  return by_user ? Exclusive::user : Exclusive::no;
+}
+
+// For --ntasks-per-node and a range of nodes, slurmctld fills in the tasks of the fewest nodes.
+std::uint32_t tasks_given(const job_record_t& job) {
+  const JobDetails& details = *job.details;
+  const bool filled_in = (job.bit_flags & JOB_NTASKS_SET) == 0 && details.ntasks_per_node != 0;
+  return filled_in || details.num_tasks == NO_VAL ? 0 : details.num_tasks;
+}
+
+const char* reason_text(std::uint32_t reason) {
+  return job_state_reason_string(static_cast<job_state_reason>(reason));
+}
+
+bool waits_for_a_limit(job_record_t& job) {
+  return job_state_reason_check(static_cast<job_state_reason>(job.state_reason), JSR_QOS_ASSOC);
+}
+
+std::uint32_t scheduling_state(const job_record_t& job) { return job.job_state; }
+
+#else
+
+std::uint32_t* priority_array(const job_record_t& job) { return job.priority_array; }
+
+}  // namespace
+
+list_t* qos_choices(const job_record_t& /*job*/) { return nullptr; }
+
+slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& /*entry*/) { return nullptr; }
+
+Exclusive exclusiveness(const job_record_t& job) {
+  const std::uint8_t wish = job.details->whole_node;
+  if (wish == WHOLE_NODE_REQUIRED) return Exclusive::node;
+  if (wish == WHOLE_NODE_MCS) return Exclusive::security_label;
+  const bool by_user = wish == WHOLE_NODE_USER || partition_excludes_users(job);
+  return by_user ? Exclusive::user : Exclusive::no;
+}
+
+std::uint32_t tasks_given(const job_record_t& job) {
+  return job.details->num_tasks == NO_VAL ? 0 : job.details->num_tasks;
+}
+
+const char* reason_text(std::uint32_t reason) {
+  return job_reason_string(static_cast<job_state_reason>(reason));
+}
+
+bool waits_for_a_limit(job_record_t& job) { return !acct_policy_job_runnable_state(&job); }
+
+std::uint32_t scheduling_state(const job_record_t& job) {
+  return job.job_state & ~std::uint32_t{JOB_UPDATE_DB};
+}
+
+#endif
+
+std::span<const std::uint32_t> priorities_by_choice(const job_record_t& job) {
+  std::uint32_t* array = priority_array(job);
+  if (array == nullptr || (job.part_ptr_list == nullptr && qos_choices(job) == nullptr)) return {};
+  // After an update of the job, the array is out of date until the priority plugin has seen it.
+  const std::size_t count = choices_in(job.part_ptr_list) * choices_in(qos_choices(job));
+  return {array, xsize(array) >= count * sizeof *array ? count : 0};
+}
+
+std::uint32_t priority_in(const job_record_t& job, std::size_t position) {
+  const std::span<const std::uint32_t> all = priorities_by_choice(job);
+  if (all.empty()) return job.priority;
+  const std::size_t per_partition = choices_in(qos_choices(job));
+  return std::ranges::max(all.subspan(position * per_partition, per_partition));
+}
+
+#if DOVETAIL_SLURM_SINCE(2605)
+
+std::uint32_t max_nodes_given(const job_record_t& job) {
+  return (job.bit_flags & JOB_IMPLICIT_MAX_NODES) != 0 ? 0 : job.details->max_nodes;
+}
+
+bool is_expedited(const job_record_t& job) { return IS_JOB_EXPEDITING((&job)); }
+
+#else
+
+std::uint32_t max_nodes_given(const job_record_t& job) { return job.details->max_nodes; }
+
+bool is_expedited(const job_record_t& /*job*/) { return false; }
+
+#endif
+
+}  // namespace dovetail::host

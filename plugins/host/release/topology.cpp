@@ -1,0 +1,237 @@
+// The model knows trees of switches. 24.11 adds blocks, and 26.05 a topology for each partition.
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <stdexcept>
+
+#include "host/records.hpp"
+#include "host/release.hpp"
+
+namespace dovetail::host {
+namespace {
+
+struct Switch {
+  bool is_leaf = false;
+  NodeSet nodes;
+};
+
+/// A node's fabric is the largest switch above it.
+void number_switches(const std::vector<Switch>& switches, std::span<Node> nodes) {
+  const bool optional = xstrcasestr(slurm_conf.topology_param, "TopoOptional") != nullptr;
+  std::vector<std::size_t> reach(switches.empty() ? 0 : nodes.size());
+  std::int32_t number = 0;
+  for (const auto& [is_leaf, below] : switches) {
+    ++number;
+    for (const NodeIndex node : below) {
+      if (is_leaf && nodes[node].leaf_switch == 0) nodes[node].leaf_switch = number;
+      if (optional || below.size() <= reach[node]) continue;
+      reach[node] = below.size();
+      nodes[node].fabric = number;
+    }
+  }
+}
+
+#if DOVETAIL_SLURM_SINCE(2605)
+
+/// Zero is the cluster's default.
+int topology_of(const part_record_t& partition) { return partition.topology_idx; }
+
+struct DescriptionDeleter {
+  void operator()(dynamic_plugin_data_t* data) const { topology_g_topoinfo_free(data); }
+};
+using Description = std::unique_ptr<dynamic_plugin_data_t, DescriptionDeleter>;
+
+Description describe(const part_record_t& partition) {
+  dynamic_plugin_data_t* data = nullptr;
+  topology_g_get(TOPO_DATA_TOPOLOGY_PTR, partition.topology_name, static_cast<void*>(&data));
+  return Description(data);
+}
+
+int plugin_of(const part_record_t& partition) {
+  if (topology_of(partition) == 0) return topology_get_plugin_id();
+  const Description description = describe(partition);
+  return description ? static_cast<int>(description->plugin_id) : 0;
+}
+
+void pack_topology(const part_record_t& partition, buf_t* buffer) {
+  if (const Description description = describe(partition)) {
+    topology_g_topoinfo_pack(description.get(), buffer, SLURM_PROTOCOL_VERSION);
+  }
+}
+
+bool allows_any_nodes(int plugin) { return plugin == TOPOLOGY_PLUGIN_FLAT; }
+
+bool binds_single_nodes(const part_record_t& partition) {
+  return !topology_g_allow_one_node(topology_of(partition));
+}
+
+void widen_to_blocks(bitstr_t* nodes, const part_record_t& partition) {
+  topology_g_whole_topo(nodes, topology_of(partition));
+}
+
+#elif DOVETAIL_SLURM_SINCE(2411)
+
+int topology_of(const part_record_t& /*partition*/) { return 0; }
+
+int plugin_of(const part_record_t& /*partition*/) { return topology_get_plugin_id(); }
+
+void pack_topology(const part_record_t& /*partition*/, buf_t* buffer) {
+  dynamic_plugin_data_t* data = nullptr;
+  topology_g_get(TOPO_DATA_TOPOLOGY_PTR, static_cast<void*>(&data));
+  topology_g_topology_pack(data, buffer, SLURM_PROTOCOL_VERSION);
+  topology_g_topology_free(data);
+}
+
+// This release's torus only puts the nodes in order.
+bool allows_any_nodes(int plugin) {
+  return plugin == TOPOLOGY_PLUGIN_DEFAULT || plugin == TOPOLOGY_PLUGIN_3DTORUS;
+}
+
+bool binds_single_nodes(const part_record_t& /*partition*/) { return false; }
+
+void widen_to_blocks(bitstr_t* nodes, const part_record_t& /*partition*/) {
+  topology_g_whole_topo(nodes);
+}
+
+#endif
+
+#if DOVETAIL_SLURM_SINCE(2411)
+
+/// The tree plugin keeps its records to itself, so they are read as `scontrol show topology`
+/// gets them.
+class TreeMessage {
+ public:
+  explicit TreeMessage(const part_record_t& partition) : buffer_(init_buf(BUF_SIZE)) {
+    pack_topology(partition, buffer_.get());
+    set_buf_offset(buffer_.get(), 0);
+  }
+
+  std::vector<Switch> switches() {
+    require(next32() == TOPOLOGY_PLUGIN_TREE);
+    std::vector<Switch> all(next32());
+    for (Switch& each : all) {
+      each.is_leaf = next16() == 0;
+      next32();     // link speed
+      next_text();  // name
+      if (char* nodes = next_text()) each.nodes = node_set(nodes_named(nodes).get());
+      next_text();  // switches below
+    }
+    return all;
+  }
+
+ private:
+  struct Deleter {
+    void operator()(buf_t* buffer) const { free_buf(buffer); }
+  };
+
+  static void require(bool readable) {
+    if (!readable) throw std::runtime_error("the switches of topology/tree cannot be read");
+  }
+
+  std::uint16_t next16() {
+    std::uint16_t value = 0;
+    require(unpack16(&value, buffer_.get()) == SLURM_SUCCESS);
+    return value;
+  }
+
+  std::uint32_t next32() {
+    std::uint32_t value = 0;
+    require(unpack32(&value, buffer_.get()) == SLURM_SUCCESS);
+    return value;
+  }
+
+  char* next_text() {
+    char* text = nullptr;
+    std::uint32_t size = 0;
+    require(unpackmem_ptr(&text, &size, buffer_.get()) == SLURM_SUCCESS);
+    return text;
+  }
+
+  std::unique_ptr<buf_t, Deleter> buffer_;
+};
+
+Bitmap nodes_under(int topology) {
+  Bitmap nodes(bit_alloc(node_record_count));
+  for (const part_record_t* partition : each<part_record_t>(part_list)) {
+    if (topology_of(*partition) == topology && partition->node_bitmap != nullptr) {
+      bit_or(nodes.get(), partition->node_bitmap);
+    }
+  }
+  return nodes;
+}
+
+/// The model gives a node one place in one tree, whichever partition it is used in.
+bool shares_nodes_with_another(int topology) {
+  Bitmap own;
+  for (const part_record_t* other : each<part_record_t>(part_list)) {
+    if (topology_of(*other) == topology || other->node_bitmap == nullptr) continue;
+    if (!own) own = nodes_under(topology);
+    if (bit_overlap_any(own.get(), other->node_bitmap) != 0) return true;
+  }
+  return false;
+}
+
+std::vector<Switch> all_switches() {
+  std::map<int, const part_record_t*> by_topology;
+  for (const part_record_t* partition : each<part_record_t>(part_list)) {
+    by_topology.emplace(topology_of(*partition), partition);
+  }
+  std::vector<Switch> all;
+  for (const auto& [topology, partition] : by_topology) {
+    if (plugin_of(*partition) != TOPOLOGY_PLUGIN_TREE || shares_nodes_with_another(topology)) {
+      continue;
+    }
+    const Bitmap own = nodes_under(topology);
+    for (Switch& each : TreeMessage(*partition).switches()) {
+      std::erase_if(each.nodes, [&](NodeIndex node) { return !has_bit(own.get(), node); });
+      all.push_back(std::move(each));
+    }
+  }
+  return all;
+}
+
+bool lies_on_one_node(const JobDetails& details) {
+  const bool one_task = details.min_cpus <= details.cpus_per_task;
+  return details.max_nodes == 1 || (details.max_nodes == 0 && details.min_nodes == 1 && one_task);
+}
+
+}  // namespace
+
+bool topology_is_beyond_model(const job_record_t& job) {
+  const part_record_t& partition = *job.part_ptr;
+  if (IS_JOB_WHOLE_TOPO((&job))) return true;
+  if (lies_on_one_node(*job.details) && !binds_single_nodes(partition)) return false;
+  const int plugin = plugin_of(partition);
+  if (plugin == TOPOLOGY_PLUGIN_TREE) return shares_nodes_with_another(topology_of(partition));
+  return !allows_any_nodes(plugin);
+}
+
+NodeSet nodes_closed_by(const job_record_t& job) {
+  if (!IS_JOB_WHOLE_TOPO((&job)) || job.part_ptr == nullptr) return {};
+  const Bitmap nodes(bit_copy(job.job_resrcs->node_bitmap));
+  widen_to_blocks(nodes.get(), *job.part_ptr);
+  return node_set(nodes.get());
+}
+
+#else
+
+std::vector<Switch> all_switches() {
+  std::vector<Switch> all;
+  for (int i = 0; switch_record_table != nullptr && i < switch_record_cnt; ++i) {
+    const switch_record_t& record = switch_record_table[i];
+    all.push_back({record.level == 0, node_set(record.node_bitmap)});
+  }
+  return all;
+}
+
+}  // namespace
+
+bool topology_is_beyond_model(const job_record_t& /*job*/) { return false; }
+
+NodeSet nodes_closed_by(const job_record_t& /*job*/) { return {}; }
+
+#endif
+
+void read_switches(std::span<Node> nodes) { number_switches(all_switches(), nodes); }
+
+}  // namespace dovetail::host

@@ -1,0 +1,258 @@
+"""What Slurm's releases do differently inside, and the options that only the later ones have."""
+import re
+
+import pytest
+
+from rig import OVERLAY, PLUGINS, USER, Cluster, the_build, until
+
+NODES = [("a", 2, 24), ("b", 2, 36)]
+BY_LEDGER = "JobId={} was placed by the ledger"
+TREES = """SwitchName=left Nodes=a[1-2]
+SwitchName=right Nodes=b[1-2]
+"""
+BLOCKS = """BlockName=one Nodes=n[1-4]
+BlockName=two Nodes=n[5-8]
+BlockSizes=4
+"""
+TOPOLOGIES = """
+- topology: flat
+  cluster_default: true
+  flat: true
+- topology: trees
+  tree:
+    switches:
+      - {switch: left, nodes: "n[1-2]"}
+      - {switch: right, nodes: "n[3-4]"}
+- topology: blocks
+  block:
+    block_sizes: [2]
+    blocks:
+      - {block: one, nodes: "n[5-6]"}
+      - {block: two, nodes: "n[7-8]"}
+"""
+RESOURCES = """
+- resource: power
+  mode: MODE_1
+  layers:
+    - {nodes: ["a[1-2]"], count: 1}
+    - {nodes: ["b[1-2]"], count: 1}
+"""
+
+
+def since(release):
+    if the_build().slurm_release < release:
+        pytest.skip("this release of Slurm has no such option")
+
+
+def assert_all_went_as_planned(cluster):
+    assert re.findall(r".*error: dovetail.*|.*would not start where.*", cluster.log()) == []
+
+
+@pytest.fixture(scope="module")
+def shared():
+    partitions = ("PartitionName=p Nodes=ALL Default=YES\n"
+                  "PartitionName=high Nodes=b2 PriorityJobFactor=9\n")
+    conf = "Licenses=red:1,blue:1 GresTypes=nic PriorityWeightPartition=1000"
+    options, files = "", {}
+    if the_build().slurm_release >= 2411:
+        partitions += "PartitionName=thin Nodes=a1 MaxCPUsPerSocket=2\n"
+        options = "extra_constraints"
+    if the_build().slurm_release >= 2605:
+        files["resources.yaml"] = RESOURCES
+    with Cluster([("a", 2, 24), ("b", 2, 36, "Gres=nic:2")], conf, partitions, options=options,
+                 files=files) as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(shared):
+    yield shared
+    shared.clear()
+    for name in re.findall(r"ReservationName=(\S+)", shared.run("scontrol show reservations")):
+        shared.run(f"scontrol delete ReservationName={name}")
+    assert_all_went_as_planned(shared)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("plugins", [PLUGINS, OVERLAY])
+def test_jobs_are_placed_planned_and_kept_through_a_reconfigure_and_a_switch(plugins):
+    with Cluster(NODES, plugins=plugins) as c:
+        wide = c.running("-n 72 -t 60 --comment='span[block=36]'")
+        assert c.cores(wide) == {"b1": 36, "b2": 36}
+        top = c.submit("-n 120 -t 60")
+        c.expect_start(top, c.end(wide))
+        too_long = c.submit("-n 1 -t 120")
+        short = c.running("-n 24 -t 10")
+        assert list(c.cores(short).values()) == [24]
+        assert "Requested nodes are busy" in c.attempt("salloc -I -t 120 true").stderr
+
+        c.run("scontrol reconfigure")
+        c.running("-n 12 -t 10")
+        c.expect_start(too_long, c.end(wide) + 3600)
+        assert c.job(too_long)["JobState"] == "PENDING"
+        assert_all_went_as_planned(c)
+        assert "was placed by the ledger" not in c.log()
+
+        c.start("stock")
+        assert (c.count("RUNNING"), c.count("PENDING")) == (3, 2)
+        c.start(plugins)
+        c.run("scancel --state=RUNNING")
+        c.expect_running(top)
+
+
+@pytest.mark.quick
+def test_reserved_cores_are_for_the_jobs_of_the_reservation():
+    with Cluster([("a", 2, 24)], plugins=OVERLAY) as c:
+        c.run(f"scontrol create reservation ReservationName=r StartTime=now Duration=60 "
+              f"Users={USER} Nodes=a2 CoreCnt=8")
+        assert c.cores(c.running("-n 16 -w a2 -t 10")) == {"a2": 16}
+        outside = c.submit("-n 1 -w a2 -t 10")
+        assert c.cores(c.running("-n 8 --reservation=r -t 10")) == {"a2": 8}
+        assert c.job(outside)["JobState"] == "PENDING"
+        assert_all_went_as_planned(c)
+
+
+def test_a_reservation_may_pick_its_own_nodes(cluster):
+    cluster.run("scontrol create reservation ReservationName=r StartTime=now Duration=60 "
+                f"Users={USER} NodeCnt=3")
+    assert len(cluster.cores(cluster.running("-N 3 --reservation=r -t 10"))) == 3
+
+
+def test_a_job_that_waits_for_a_licence_keeps_saying_so(cluster):
+    holder = cluster.running("-L red -t 10")
+    waiter = cluster.submit("-L red -t 10")
+    cluster.expect_start(waiter, cluster.end(holder))
+    for _ in range(8):  # each submission brings on Slurm's own loop
+        cluster.running("-t 1")
+        assert cluster.job(waiter)["Reason"] == "Licenses"
+
+
+def test_a_job_takes_the_partition_that_has_room(cluster):
+    cluster.running("-p high --exclusive -t 10")
+    assert cluster.job(cluster.running("-p high,p -n 36 -t 10"))["Partition"] == "p"
+
+
+def test_a_range_of_nodes_is_used_in_full(cluster):
+    job = cluster.running("-N 2-4 --ntasks-per-node=8 -t 10")
+    assert list(cluster.cores(job).values()) == [8, 8, 8, 8]
+
+
+def test_a_job_lies_under_one_switch():
+    with Cluster(NODES, "TopologyPlugin=topology/tree", files={"topology.conf": TREES}) as c:
+        first = c.running("-w a1 --exclusive -t 10")
+        c.running("-w b1 --exclusive -t 20")
+        pair = c.submit("-N 2 -t 10")
+        c.expect_start(pair, c.end(first))
+        assert c.job(pair)["SchedNodeList"] == "a[1-2]"
+        assert_all_went_as_planned(c)
+
+
+def test_a_list_of_sizes_is_left_to_the_ledger(cluster):
+    since(2411)
+    cluster.running("-w a1 --exclusive -t 10")
+    job = cluster.running("-N 1,2,4 -t 10")
+    assert len(cluster.cores(job)) == 2
+    assert BY_LEDGER.format(job) in cluster.log()
+
+
+def test_cpus_per_socket_are_left_to_the_ledger(cluster):
+    since(2411)
+    job = cluster.running("-p thin -n 4 -t 10")
+    assert re.search(r"CPU_IDs=0-1,12-13\b", cluster.run(f"scontrol -d show job {job}"))
+    assert BY_LEDGER.format(job) in cluster.log()
+
+
+def test_extra_constraints_choose_the_nodes(cluster):
+    since(2411)
+    job = cluster.submit("--extra='speed>2' -t 10")
+    cluster.run("""scontrol update NodeName=b1 Extra='{"speed": 3}'""")
+    cluster.expect_running(job)
+    assert list(cluster.cores(job)) == ["b1"]
+    behind = cluster.submit("--extra='speed>2' -n 36 -t 10")
+    cluster.expect_start(behind, cluster.end(job))
+
+
+def test_reserved_devices_are_for_the_jobs_of_the_reservation(cluster):
+    since(2411)
+    cluster.run("scontrol create reservation ReservationName=r StartTime=now Duration=60 "
+                f"Users={USER} Nodes=b1 TRES=cpu=4,gres/nic=2")
+    assert list(cluster.cores(cluster.running("--gres=nic:2 -t 10"))) == ["b2"]
+    outside = cluster.submit("--gres=nic:1 -t 10")
+    assert list(cluster.cores(cluster.running("--gres=nic:2 --reservation=r -t 10"))) == ["b1"]
+    assert cluster.job(outside)["JobState"] == "PENDING"
+
+
+def test_blocks_are_left_to_the_ledger():
+    since(2411)
+    with Cluster([("n", 8, 8)], "TopologyPlugin=topology/block",
+                 files={"topology.conf": BLOCKS}) as c:
+        alone = c.running("-w n1 --exclusive=topo -t 10")
+        three = c.running("-N 3 -t 20")
+        assert set(c.cores(three)) <= {"n5", "n6", "n7", "n8"}
+        assert BY_LEDGER.format(three) in c.log()
+        assert BY_LEDGER.format(c.running("-n 1 -t 20")) not in c.log()
+        waiter = c.submit("-w n2 -t 10")
+        c.expect_start(waiter, c.end(alone))
+        c.run(f"scancel {alone}")
+        c.expect_running(waiter)
+        assert_all_went_as_planned(c)
+
+
+def test_a_job_runs_under_the_qos_that_has_room():
+    since(2411)
+    with Cluster(NODES, "PriorityWeightQOS=1000", db=True) as c:
+        c.run("sacctmgr -i add qos fast Priority=9 MaxJobsPerUser=1 && "
+              "sacctmgr -i add qos slow Priority=1 MaxJobsPerUser=1 && "
+              f"sacctmgr -i modify user {USER} set qos+=fast,slow")
+        until(lambda: c.attempt("sbatch --test-only -q slow --wrap true").returncode == 0, 10,
+              "slurmctld knows the QOS")
+        first, second = (c.running(f"-q slow,fast -t {minutes}") for minutes in (20, 10))
+        assert (c.job(first)["QOS"], c.job(second)["QOS"]) == ("fast", "slow")
+        third = c.submit("-q slow,fast -t 10")
+        c.expect_start(third, c.end(second))
+        c.run(f"scancel {second}")
+        c.expect_running(third)
+        assert c.job(third)["QOS"] == "slow"
+        assert_all_went_as_planned(c)
+
+
+def test_preempting_for_licences_is_refused_by_name():
+    since(2411)
+    with Cluster(NODES, "PreemptType=preempt/partition_prio PreemptMode=CANCEL "
+                        "PreemptParameters=reclaim_licenses") as c:
+        until(lambda: re.search("error: dovetail.*refused.*reclaim_licenses", c.log()), 8,
+              "the log says so")
+
+
+def test_a_job_takes_whichever_of_its_licences_is_free(cluster):
+    since(2605)
+    cluster.running("-L red -t 20")
+    second = cluster.running("-L 'red|blue' -t 10")
+    assert cluster.job(second)["LicensesAlloc"] == "blue:1"
+    third = cluster.submit("-L 'red|blue' -t 10")
+    cluster.run(f"scancel {second}")
+    cluster.expect_running(third)
+
+
+def test_a_hierarchical_resource_counts_in_each_layer(cluster):
+    since(2605)
+    first, second = (cluster.running("--resources=power:1 -t 10") for _ in range(2))
+    assert {cluster.job(job)["NodeList"][0] for job in (first, second)} == {"a", "b"}
+    third = cluster.submit("--resources=power:1 -t 10")
+    cluster.expect_pending(third, seconds=2)
+    cluster.run(f"scancel {first}")
+    cluster.expect_running(third)
+
+
+def test_each_partition_has_its_own_topology():
+    since(2605)
+    partitions = ("PartitionName=trees Nodes=n[1-4] Topology=trees\n"
+                  "PartitionName=blocks Nodes=n[5-8] Topology=blocks\n"
+                  "PartitionName=flat Nodes=n[9-10] Default=YES")
+    with Cluster([("n", 10, 8)], partitions=partitions, files={"topology.yaml": TOPOLOGIES}) as c:
+        c.running("-p trees -w n1 --exclusive -t 10")
+        c.running("-p blocks -w n5 --exclusive -t 10")
+        jobs = [c.running(f"-p {name} -N 2 -t 10") for name in ("trees", "blocks", "flat")]
+        assert [c.job(job)["NodeList"] for job in jobs] == ["n[3-4]", "n[7-8]", "n[9-10]"]
+        assert [BY_LEDGER.format(job) in c.log() for job in jobs] == [False, True, False]
+        assert_all_went_as_planned(c)
