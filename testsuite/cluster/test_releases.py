@@ -52,15 +52,14 @@ def assert_all_went_as_planned(cluster):
 def shared():
     partitions = ("PartitionName=p Nodes=ALL Default=YES\n"
                   "PartitionName=high Nodes=b2 PriorityJobFactor=9\n")
-    conf = "Licenses=red:1,blue:1 GresTypes=nic PriorityWeightPartition=1000"
+    conf = "Licenses=red:1,blue:1 PriorityWeightPartition=1000"
     options, files = "", {}
     if the_build().slurm_release >= 2411:
         partitions += "PartitionName=thin Nodes=a1 MaxCPUsPerSocket=2\n"
         options = "extra_constraints"
     if the_build().slurm_release >= 2605:
         files["resources.yaml"] = RESOURCES
-    with Cluster([("a", 2, 24), ("b", 2, 36, "Gres=nic:2")], conf, partitions, options=options,
-                 files=files) as started:
+    with Cluster(NODES, conf, partitions, options=options, files=files) as started:
         yield started
 
 
@@ -84,7 +83,7 @@ def test_jobs_are_placed_planned_and_kept_through_a_reconfigure_and_a_switch(plu
         too_long = c.submit("-n 1 -t 120")
         short = c.running("-n 24 -t 10")
         assert list(c.cores(short).values()) == [24]
-        assert "Requested nodes are busy" in c.attempt("salloc -I -t 120 true").stderr
+        assert "Unable to allocate" in c.attempt("salloc -I -t 120 true").stderr
 
         c.run("scontrol reconfigure")
         c.running("-n 12 -t 10")
@@ -92,6 +91,7 @@ def test_jobs_are_placed_planned_and_kept_through_a_reconfigure_and_a_switch(plu
         assert c.job(too_long)["JobState"] == "PENDING"
         assert_all_went_as_planned(c)
         assert "was placed by the ledger" not in c.log()
+        assert len(set(re.findall(r"(?:is Dovetail|dovetail: version) ([\d.]+)", c.log()))) == 1
 
         c.start("stock")
         assert (c.count("RUNNING"), c.count("PENDING")) == (3, 2)
@@ -172,14 +172,17 @@ def test_extra_constraints_choose_the_nodes(cluster):
     cluster.expect_start(behind, cluster.end(job))
 
 
-def test_reserved_devices_are_for_the_jobs_of_the_reservation(cluster):
+def test_reserved_devices_are_for_the_jobs_of_the_reservation():
     since(2411)
-    cluster.run("scontrol create reservation ReservationName=r StartTime=now Duration=60 "
-                f"Users={USER} Nodes=b1 TRES=cpu=4,gres/nic=2")
-    assert list(cluster.cores(cluster.running("--gres=nic:2 -t 10"))) == ["b2"]
-    outside = cluster.submit("--gres=nic:1 -t 10")
-    assert list(cluster.cores(cluster.running("--gres=nic:2 --reservation=r -t 10"))) == ["b1"]
-    assert cluster.job(outside)["JobState"] == "PENDING"
+    with Cluster([("b", 2, 36, "Gres=nic:2")], "GresTypes=nic AccountingStorageTRES=gres/nic",
+                 db=True) as c:
+        c.run("scontrol create reservation ReservationName=r StartTime=now Duration=60 "
+              f"Users={USER} Nodes=b1 TRES=cpu=4,gres/nic=2")
+        assert list(c.cores(c.running("--gres=nic:2 -t 10"))) == ["b2"]
+        outside = c.submit("--gres=nic:1 -t 10")
+        assert list(c.cores(c.running("--gres=nic:2 --reservation=r -t 10"))) == ["b1"]
+        assert c.job(outside)["JobState"] == "PENDING"
+        assert_all_went_as_planned(c)
 
 
 def test_blocks_are_left_to_the_ledger():

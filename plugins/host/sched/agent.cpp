@@ -94,7 +94,7 @@ bool start_planner(const char* plugin_type) noexcept {
     publish_verdicts({});
     agent().thread = std::thread([] { guarded("the planner", work); });
     set_planner_state(PlannerState::working);
-    log_info(std::string(plugin_type) + " is Dovetail " PACKAGE_VERSION ", and plans the queue");
+    log_info(std::string(plugin_type) + " is Dovetail " DOVETAIL_VERSION ", and plans the queue");
   });
 }
 

@@ -110,7 +110,7 @@ bool load_select(const char* plugin_type) noexcept {
   if (!running_in_slurmctld() || view(slurm_conf.select_type) != plugin_type) return true;
   in_use = true;
   return guarded("loading the select plugin", [&] {
-    log_info(std::string(plugin_type) + " is Dovetail " PACKAGE_VERSION ", and places the jobs");
+    log_info(std::string(plugin_type) + " is Dovetail " DOVETAIL_VERSION ", and places the jobs");
   });
 }
 
