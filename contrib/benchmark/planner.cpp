@@ -12,8 +12,10 @@
 #include <cstdlib>
 #include <ctime>
 #include <random>
+#include <set>
 #include <string>
 
+#include "classes/share_out.hpp"
 #include "model/interner.hpp"
 
 namespace {
@@ -83,6 +85,28 @@ void fill(Snapshot& snapshot, Workload& workload) {
   }
 }
 
+/// The classes own half of the nodes between them. A node's running jobs are those of one class.
+void add_classes(Snapshot& snapshot, std::uint32_t count) {
+  for (std::uint32_t number = 0; number < count; ++number) {
+    ClassNodes& added = snapshot.classes.emplace_back();
+    added.settings.own = static_cast<std::int32_t>(snapshot.nodes.size() / 2 / count);
+    added.settings.shares = static_cast<std::int32_t>(1 + number % 3);
+    added.nodes = snapshot.node_sets.front();
+  }
+  const auto member_of = [](std::size_t position) {
+    return Owner{.excludes_other_classes = true,
+                 .service_class = static_cast<std::int32_t>(position)};
+  };
+  for (RunningJob& job : snapshot.running) {
+    job.owner = member_of(job.layout.front().node * count / snapshot.nodes.size());
+    job.requeueable = true;
+  }
+  for (Job& job : snapshot.queue) {
+    job.owner = member_of(job.id % count);
+    job.requeueable = true;
+  }
+}
+
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 std::uint32_t number(const char* text) {
@@ -103,14 +127,20 @@ int main(int argc, char** argv) {
     snapshot.queue.push_back(workload.next(kUnlimited));
   }
 
+  if (argc > 3 && number(argv[3]) > 0) add_classes(snapshot, number(argv[3]));
+
   const double before = cpu_seconds();
+  share_out(snapshot);
   const Plan plan = make_plan(snapshot, {});
   const double seconds = cpu_seconds() - before;
 
+  const std::size_t wanted = number(argv[2]);
+  std::set<JobId> planned;
+  for (const Booking& booking : plan.bookings) planned.insert(booking.job);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::printf("%zu nodes, %zu running, %zu of %zu jobs planned: %.3f s of CPU, %ld MiB at most\n",
-              snapshot.nodes.size(), snapshot.running.size(), plan.bookings.size(),
-              snapshot.queue.size(), seconds, usage.ru_maxrss / 1024);
-  return plan.bookings.size() == snapshot.queue.size() ? 0 : 1;
+              snapshot.nodes.size(), snapshot.running.size(), planned.size(), wanted, seconds,
+              usage.ru_maxrss / 1024);
+  return planned.size() == wanted ? 0 : 1;
 }

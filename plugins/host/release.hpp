@@ -69,6 +69,8 @@ class CoreFence {
   OwnedReservedCores reserved_{};
 };
 
+/// Safe in any program that loads us.
+bool in_controller();
 /// Whether slurmctld has loaded all its plugins and its state, and is the one in control.
 bool controller_is_up();
 /// Those of PreemptParameters that the planner cannot honour.
@@ -131,6 +133,8 @@ Bitmap nodes_named(char* names);
 int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use = nullptr);
 /// Whether select_nodes, with this result, found too few nodes.
 bool is_for_want_of_nodes(int result);
+/// Requeues a running job as Slurm's preemption does. Returns whether it could.
+bool requeue_preempted(job_record_t& job);
 /// Sends a job that has its nodes on its way.
 void launch(job_record_t& job);
 

@@ -14,6 +14,8 @@ namespace dovetail {
 
 using JobId = std::uint32_t;
 
+inline constexpr std::int32_t kNoClass = -1;
+
 /// Whose job it is.
 struct Owner {
   std::uint32_t user = 0;
@@ -21,6 +23,10 @@ struct Owner {
   std::uint32_t account = 0;
   /// --exclusive=user: no other user's job may share its nodes.
   bool excludes_other_users = false;
+  /// Its class counts in nodes, so its nodes serve no other.
+  bool excludes_other_classes = false;
+  /// In Snapshot::classes.
+  std::int32_t service_class = kNoClass;
 };
 
 /// Slurm's queue order.
@@ -66,7 +72,7 @@ struct Job {
   Rank rank;
   /// In Snapshot::requests.
   std::uint32_t request = 0;
-  /// The waiting tasks of an array.
+  /// The waiting tasks of an array: how many have a slot once this entry is planned.
   std::uint32_t copies = 1;
   /// The components of a heterogeneous job share this, and start together. Otherwise zero.
   JobId group = 0;
@@ -98,6 +104,9 @@ struct Job {
   /// MinPrioThreshold of its QOS or association, or zero.
   std::uint32_t min_priority_to_book = 0;
   std::vector<Claim> claims;
+  /// Set by share_out. It runs within its class's share, and its victims are borrowers to requeue.
+  bool reclaims = false;
+  bool past_soft_limit = false;
   /// For whoever made the snapshot, to find its own record after sorting.
   std::uint32_t tag = 0;
 };

@@ -7,7 +7,7 @@ namespace dovetail {
 
 /// Something countable that belongs to no node: a licence, room under a limit, an array's throttle.
 struct Pool {
-  enum class Kind : std::uint8_t { licence, limit, throttle };
+  enum class Kind : std::uint8_t { licence, limit, throttle, ownership };
 
   Kind kind = Kind::licence;
   /// For people: "matlab", "GrpTRES cpu of account physics".
@@ -22,7 +22,7 @@ inline constexpr std::int64_t kNodeParts = 1000;
 /// What a job takes from a pool while it runs.
 struct Claim {
   /// Anything but `fixed` is read off the job's layout.
-  enum class Measure : std::uint8_t { fixed, cpus, memory_mb, node_parts, devices };
+  enum class Measure : std::uint8_t { fixed, cpus, memory_mb, node_parts, devices, cores };
 
   /// In Snapshot::pools.
   std::uint32_t pool = 0;

@@ -68,6 +68,8 @@ struct Request {
   std::uint32_t partition = 0;
   /// The model cannot express the request. It is booked as whole nodes, and the host places it.
   bool opaque = false;
+  /// A service class has narrowed its nodes, so it may well not fit on them at all.
+  bool confined = false;
 
   auto operator<=>(const Request&) const = default;
 };

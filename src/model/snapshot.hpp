@@ -10,6 +10,7 @@
 #include "model/request.hpp"
 #include "model/reservation.hpp"
 #include "model/rules.hpp"
+#include "model/service_class.hpp"
 #include "model/time.hpp"
 
 namespace dovetail {
@@ -21,6 +22,12 @@ struct Partition {
   bool least_loaded = false;
 };
 
+struct ClassNodes {
+  ServiceClass settings;
+  /// Those that meet its constraint.
+  NodeSet nodes;
+};
+
 /// A cluster at one instant: all that the planner knows.
 struct Snapshot {
   Seconds now = 0;
@@ -28,6 +35,9 @@ struct Snapshot {
   std::vector<Partition> partitions;
   std::vector<Reservation> reservations;
   std::vector<Pool> pools;
+  /// These two take effect through share_out. A soft limit names a user by number.
+  std::vector<ClassNodes> classes;
+  std::vector<SoftLimit> soft_limits;
   std::vector<RunningJob> running;
   /// In the order in which it is planned; see sort_queue.
   std::vector<Job> queue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "placement/device_split.hpp"
@@ -94,8 +95,13 @@ Shapes as_spanned(const Sized& job) {
   const Span& span = job.request.span;
   if (span.full_nodes) return whole_nodes_of_one_size(job);
   if (span.block > 0 && (job.cores() % span.block != 0 || span.ptile % span.block != 0)) return {};
-  const std::int32_t cores = span.ptile > 0 ? span.ptile : span.block;
+  std::int32_t cores = span.ptile > 0 ? span.ptile : span.block;
   if (cores == 0) return {in_blocks(job.request, job.request.tasks)};
+  // A node holds whole tasks too, so the block grows to the first multiple that they fill.
+  if (span.ptile == 0) {
+    const std::int64_t cpus = std::int64_t{cores} * job.cpus_per_core;
+    cores = saturated(std::lcm(cpus, job.cpus_per_task()) / job.cpus_per_core);
+  }
   if (!job.tasks_fill(cores)) return {};
   const std::int32_t tasks = job.tasks_in(cores);
   return {span.ptile > 0 ? in_tiles(job.request, tasks) : in_blocks(job.request, tasks)};

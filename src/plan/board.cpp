@@ -32,6 +32,9 @@ std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
       case Claim::Measure::cpus:
         amount += cores * node.threads_per_core;
         break;
+      case Claim::Measure::cores:
+        amount += cores;
+        break;
       case Claim::Measure::memory_mb:
         amount += share.taken.memory_mb;
         break;

@@ -43,9 +43,13 @@ struct Level {
   NodeFilter filter;
   Resources need;
   bool whole_node = false;
+  /// Nobody, unless service classes keep nodes to themselves.
+  Tenant service_class = {};
 
   [[nodiscard]] bool met_by(const Node& node, const Room& room) const {
-    return room.free.covers(need) && (!whole_node || room.free.cores == node.capacity.cores);
+    return room.free.covers(need) && (!whole_node || room.free.cores == node.capacity.cores) &&
+           (service_class.id == Tenant::kNobody ||
+            room.tenancy.service_class.admits(service_class));
   }
   auto operator<=>(const Level&) const = default;
 };
@@ -65,7 +69,7 @@ class Board {
   /// See node_cost. A flex reservation's jobs also pay for each node outside it.
   [[nodiscard]] std::uint64_t cost(NodeIndex node) const;
 
-  /// Whether no node could admit another job and refuse this one.
+  /// Whether no node could admit another job of its class and refuse this one.
   [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
     return !has_exclusive_user_ && guest.user.exclusive == 0;
   }
@@ -77,7 +81,9 @@ class Board {
   /// The parts of `within` in which the node meets the level; before `from` it takes that on trust.
   void find_holes(const Level& level, NodeIndex node, Interval within, Seconds from,
                   std::vector<Interval>& holes) const;
-  LowerBounds& bounds(const Shape& shape) { return bounds_[&shape]; }
+  LowerBounds& bounds(const Shape& shape, const Tenancy& guest) {
+    return bounds_[{&shape, guest.service_class}];
+  }
 
  private:
   void add_running_jobs();
@@ -92,7 +98,7 @@ class Board {
   std::map<Level, HoleIndex> indexes_;
   std::size_t indexed_holes_ = 0;
   bool has_exclusive_user_ = false;
-  std::map<const Shape*, LowerBounds> bounds_;
+  std::map<std::pair<const Shape*, Tenant>, LowerBounds> bounds_;
 };
 
 }  // namespace dovetail

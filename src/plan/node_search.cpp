@@ -1,6 +1,7 @@
 #include "plan/node_search.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "placement/chooser.hpp"
 
@@ -19,7 +20,15 @@ std::int32_t ties_to_compare(const Board& board, Seconds start) {
   return start > board.snapshot().now ? kTiesCompared : kUnlimited;
 }
 
-Sweep::Subject subject_of(const NodeQuery& query, const Level& level) {
+Sweep::Subject subject_of(const Board& board, const NodeQuery& query, Level level) {
+  // Most holes beside a job are closed to other classes, so each class has indexes of its own, and
+  // coarser ones to keep their number down. An idle node is open to all.
+  if (!board.snapshot().classes.empty() && !level.whole_node) {
+    level.service_class = query.tenancy.service_class;
+    level.need.memory_mb = 0;
+    level.need.cores =
+        static_cast<std::int32_t>(std::bit_floor(static_cast<std::uint32_t>(level.need.cores)));
+  }
   return {&query.shape->shape, level, query.tenancy, query.duration, query.excluded};
 }
 
@@ -49,7 +58,7 @@ Offer offer_of(const Board& board, const NodeQuery& query, NodeIndex node, Secon
 
 std::optional<Placement> NodeSearch::earliest(Board& board, const NodeQuery& query) {
   board.trim();
-  LowerBounds& bounds = board.bounds(query.shape->shape);
+  LowerBounds& bounds = board.bounds(query.shape->shape, query.tenancy);
   const Seconds bound = bounds.at_least(query.duration, board.snapshot().now);
   if (bound > query.until || bound >= kNever) return std::nullopt;
   std::optional<Placement> found = scan(board, query, std::max(bound, query.from));
@@ -62,7 +71,7 @@ std::optional<Placement> NodeSearch::earliest(Board& board, const NodeQuery& que
 std::optional<Placement> NodeSearch::scan(Board& board, const NodeQuery& query, Seconds from) {
   const Shape& shape = query.shape->shape;
   const bool has_remainder = shape.remainder_tasks > 0;
-  blocks_.begin(board, subject_of(query, query.shape->block_level), from);
+  blocks_.begin(board, subject_of(board, query, query.shape->block_level), from);
   bool few_will_do = shape.max_nodes == 1 && query.required->empty() && !has_remainder;
   for (Seconds start = blocks_.next_time(); start <= query.until && start < kNever;) {
     const bool knows_all =
@@ -94,7 +103,7 @@ bool NodeSearch::has_the_blocks(const NodeQuery& query) const {
 
 std::optional<Layout> NodeSearch::choose_with_remainder(Board& board, const NodeQuery& query,
                                                         Seconds start) {
-  remainder_.begin(board, subject_of(query, query.shape->remainder_level), start);
+  remainder_.begin(board, subject_of(board, query, query.shape->remainder_level), start);
   const std::int32_t enough = ties_to_compare(board, start) + blocks_.blocks().nodes();
   const bool knows_all = remainder_.advance_to(start, enough);
   std::optional<Layout> layout = choose(board, query, start);

@@ -54,7 +54,8 @@ Planner::Entries Planner::entries_at(std::size_t entry) const {
   const Job& job = queue[entry];
   std::size_t end = entry + 1;
   while (end < queue.size() &&
-         (job.group != 0 ? queue[end].group == job.group : queue[end].id == job.id)) {
+         (job.group != 0 ? queue[end].group == job.group && queue[end].id != job.id
+                         : queue[end].id == job.id && queue[end].copies == job.copies)) {
     ++end;
   }
   return {static_cast<std::uint32_t>(entry), static_cast<std::uint32_t>(end - entry)};
@@ -64,7 +65,8 @@ void Planner::plan_job(Entries entries, Pass pass) {
   const Job& job = snapshot_.queue[entries.first];
   Progress& progress = progress_[job.id];
   // Under an entry further back, a job that has a slot may still find an earlier one.
-  const bool revisited = progress.planned > 0 && pass == Pass::bookings;
+  const bool revisited = pass == Pass::bookings && progress.planned > 0 &&
+                         progress.started + progress.planned >= job.copies;
   while (!progress.refused && progress.started + (revisited ? 0 : progress.planned) < job.copies) {
     if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
     if (!plan_.complete) return;
@@ -115,7 +117,8 @@ Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& p
   const Job& job = snapshot_.queue[entries.first];
   Slots slots;
   if (job.group != 0) {
-    const bool may_wait = pass == Pass::estimates || rations_.protection(job) == Protection::booked;
+    const bool may_wait = progress.planned == 0 && (pass == Pass::estimates ||
+                                                    rations_.protection(job) == Protection::booked);
     const auto components = std::span(snapshot_.queue).subspan(entries.first, entries.count);
     std::vector<const Booking*> previous;
     for (const Job& component : components) previous.push_back(progress_[component.id].previous);
@@ -146,7 +149,7 @@ std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
   if (!may_wait) query.until = std::min(query.until, snapshot_.now);
 
   Occupation own;
-  if (has_all_slots) {
+  if (has_all_slots && progress.planned > 0) {
     const Booking& known = plan_.bookings[progress.booking];
     own = occupation_of(snapshot_.queue[known.entry], known);
     query.until = std::min(query.until, known.time.start - 1);

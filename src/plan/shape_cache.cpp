@@ -69,7 +69,7 @@ RequestShapes ShapeCache::work_out(const Request& request, const PlacementRules&
   // Slurm accepted the job. If not even all its nodes would do, the model must misjudge it.
   result.opaque =
       request.opaque ||
-      (shapes.empty() && !request.span.given() &&
+      (shapes.empty() && !request.span.given() && !request.confined &&
        shapes_for(request, rules, inventory(request.node_set, Inventory::Counting::all_nodes))
            .empty());
   if (result.opaque) shapes = whole_node_shapes(request, usable);

@@ -393,7 +393,9 @@ NodeSet SlotFinder::unpromised_nodes(const Job& job) {
   NodeSet nodes;
   for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job.request].node_set]) {
     if (calendar_.promised_before(node, snapshot_.now + job.time_limit)) continue;
-    const bool has_cores = board.timeline(node).steps()[0].value.free.cores > 0;
+    const Room& room = board.timeline(node).steps()[0].value;
+    if (!room.tenancy.admits(Tenancy::of(job.owner))) continue;
+    const bool has_cores = room.free.cores > 0;
     if (job.may_oversubscribe ? snapshot_.nodes[node].usable : has_cores) nodes.push_back(node);
   }
   return nodes;

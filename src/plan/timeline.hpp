@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <limits>
 
@@ -30,16 +31,28 @@ struct Tenant {
     exclusive |= guest.exclusive;
   }
   bool operator==(const Tenant&) const = default;
+  /// For use as a key. Whether a class is exclusive follows from which it is.
+  std::strong_ordering operator<=>(const Tenant& other) const {
+    return std::uint32_t{id} <=> std::uint32_t{other.id};
+  }
 };
 
 struct Tenancy {
   Tenant user;
+  Tenant service_class;
 
   static Tenancy of(const Owner& owner) {
-    return {Tenant::of(owner.user, owner.excludes_other_users)};
+    return {Tenant::of(owner.user, owner.excludes_other_users),
+            Tenant::of(static_cast<std::uint32_t>(owner.service_class + 1),
+                       owner.excludes_other_classes)};
   }
-  [[nodiscard]] bool admits(const Tenancy& guest) const { return user.admits(guest.user); }
-  void add(const Tenancy& guest) { user.add(guest.user); }
+  [[nodiscard]] bool admits(const Tenancy& guest) const {
+    return user.admits(guest.user) && service_class.admits(guest.service_class);
+  }
+  void add(const Tenancy& guest) {
+    user.add(guest.user);
+    service_class.add(guest.service_class);
+  }
   bool operator==(const Tenancy&) const = default;
 };
 

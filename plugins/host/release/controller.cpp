@@ -4,6 +4,9 @@
 
 namespace dovetail::host {
 
+// Programs that link libslurm have few of Slurm's functions, and only slurmctld has this variable.
+bool in_controller() { return &slurmctld_config != nullptr; }
+
 // The thread that purges job files starts after the state is read, and after the last plugin that
 // we call.
 bool controller_is_up() {
@@ -42,6 +45,14 @@ bool is_for_want_of_nodes(int result) {
 #endif
   return result == ESLURM_NODES_BUSY || result == ESLURM_NODE_NOT_AVAIL ||
          result == ESLURM_RESERVATION_BUSY || result == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+}
+
+bool requeue_preempted(job_record_t& job) {
+#if DOVETAIL_SLURM_SINCE(2605)
+  return job_requeue_internal(0, &job, true, 0) == SLURM_SUCCESS;
+#else
+  return job_requeue(0, job.job_id, nullptr, true, 0) == SLURM_SUCCESS;
+#endif
 }
 
 void launch(job_record_t& job) {

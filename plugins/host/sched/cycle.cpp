@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "classes/share_out.hpp"
 #include "host/log.hpp"
 #include "host/release.hpp"
 #include "host/sched/publish.hpp"
@@ -74,6 +75,7 @@ bool Cycle::must_wait() const {
 Clock::duration Cycle::run() {
   const Clock::duration cpu_before = thread_cpu_time();
   due_ = 0;
+  refresh_membership();
   std::optional<ControllerLock> lock(std::in_place, kSchedulingLocks);
   if (must_wait()) return kDeferral;
   const Clock::time_point began = Clock::now();
@@ -89,6 +91,7 @@ Clock::duration Cycle::run() {
   const Clock::duration locked = Clock::now() - began;
 
   sort_queue(snapshot.queue);
+  share_out(snapshot);
   // The stock select plugin knows no shapes.
   for (Partition& partition : snapshot.partitions) partition.rules.enabled &= select_is_ours();
   Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);

@@ -9,6 +9,7 @@
 #include "host/records.hpp"
 #include "host/release.hpp"
 #include "host/sched/locks.hpp"
+#include "host/span_request.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -111,6 +112,8 @@ void show_jobs(const Notices& notices) {
     if (!is_pending(*job) || is_completing(*job) || job->details == nullptr) continue;
     const auto notice = notices.find(job->job_id);
     if (notice == notices.end()) {
+      // A held job reaches no other code of ours, and its --span should show too.
+      span_of(*job);
       show(*job, nothing);
     } else if (notice->second.job == job_digest(*job)) {
       show(*job, notice->second);
@@ -194,7 +197,7 @@ void withdraw() {
 void count_cycle(const Plan& plan, const Capture& capture, Clock::duration duration) {
   const auto microseconds = static_cast<std::uint32_t>(
       std::chrono::duration_cast<std::chrono::microseconds>(duration).count());
-  const auto queued = static_cast<std::uint32_t>(capture.snapshot.queue.size());
+  const auto queued = static_cast<std::uint32_t>(capture.sources.size());
   const auto booked = static_cast<std::uint32_t>(plan.bookings.size());
   const auto untried = static_cast<std::uint32_t>(std::count_if(
       plan.omissions.begin(), plan.omissions.end(),

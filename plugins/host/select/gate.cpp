@@ -64,8 +64,7 @@ bool may_pass(job_record_t& job) {
   if (verdict(job) == Verdict::planned || (verdict(job) == Verdict::unseen && job.batch_flag != 0))
     return false;
   const std::shared_ptr<const Settings> site = settings();
-  const bool reorders = !site->soft_limits.empty();
-  if (!site->classes.empty()) return false;
+  const bool reorders = !site->classes.empty() || !site->soft_limits.empty();
   for (job_record_t* other : each<job_record_t>(job_list)) {
     if (other == &job || !looks_eligible(*other) || verdict(*other) == Verdict::passed_over)
       continue;
@@ -107,7 +106,7 @@ std::uint64_t unordered_starts() { return tally.unordered; }
 bool load_select(const char* plugin_type) noexcept {
   if (!load_ledger()) return false;
   // Slurm loads every select plugin that it finds, whichever is configured.
-  if (!running_in_slurmctld() || view(slurm_conf.select_type) != plugin_type) return true;
+  if (!in_controller() || view(slurm_conf.select_type) != plugin_type) return true;
   in_use = true;
   return guarded("loading the select plugin", [&] {
     log_info(std::string(plugin_type) + " is Dovetail " DOVETAIL_VERSION ", and places the jobs");

@@ -80,7 +80,9 @@ int ledger_job_test(const JobTest& test) {
 
 void pack_as_ledger(buf_t* buffer) noexcept {
   constexpr std::uint32_t kIdBytes = sizeof(std::uint32_t);
-  if (get_buf_offset(buffer) < kIdBytes) return;
+  const bool saving_state =
+      in_controller() && pthread_equal(pthread_self(), slurmctld_config.thread_id_save) != 0;
+  if (!saving_state || get_buf_offset(buffer) < kIdBytes) return;
   set_buf_offset(buffer, get_buf_offset(buffer) - kIdBytes);
   pack32(SELECT_PLUGIN_CONS_TRES, buffer);
 }

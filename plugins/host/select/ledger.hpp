@@ -16,8 +16,8 @@ DOVETAIL_EXPORT void* ledger_symbol(const char* name) noexcept;
 
 DOVETAIL_EXPORT int ledger_job_test(const JobTest& test);
 
-/// Slurm has just packed our plugin's id. Replacing it with the ledger's keeps state files
-/// readable without us.
+/// Slurm has just packed our plugin's id. In a state file it is replaced with the ledger's, so that
+/// the file opens without us. In a message it stays, since slurmd loads no other select plugin.
 DOVETAIL_EXPORT void pack_as_ledger(buf_t* buffer) noexcept;
 
 }  // namespace dovetail::host

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "classes/share_out.hpp"
 #include "host/records.hpp"
 #include "host/select/ledger.hpp"
 #include "host/snapshot/entries.hpp"
@@ -35,7 +36,7 @@ Capture capture_with(const JobTest& test) {
   entry.request = *request;
   entry.owner = owners.of(job);
   // The caller has seen to these, and starts the job with its whole limit.
-  entry.not_before = entry.min_time = 0;
+  entry.not_before = entry.min_time = entry.patience = 0;
   entry.deadline = kNever;
 
   read_running(capture, claims, owners);
@@ -47,6 +48,10 @@ Capture capture_with(const JobTest& test) {
     snapshot.victim_sets.push_back(std::move(victims));
   }
   snapshot.queue.push_back(std::move(entry));
+  // Only the planner reclaims, so the entry that counts is the last: where the job may run or
+  // borrow.
+  share_out(snapshot);
+  snapshot.queue.erase(snapshot.queue.begin(), std::prev(snapshot.queue.end()));
   return capture;
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "classes/membership.hpp"
 #include "config/settings.hpp"
 #include "model/device_catalog.hpp"
 #include "model/snapshot.hpp"
@@ -50,6 +51,7 @@ struct Capture {
   Snapshot snapshot;
   DeviceCatalog catalog;
   std::shared_ptr<const Settings> settings;
+  std::shared_ptr<const Membership> membership;
   /// By Job::tag.
   std::vector<EntrySource> sources;
   /// Of the cluster, as it was captured.

@@ -8,12 +8,21 @@
 namespace dovetail::host {
 namespace {
 
+/// Long enough for a node that is completing.
+constexpr Seconds kPatience = 5;
+
 bool has_deadline(const job_record_t& job) { return job.deadline != 0 && job.deadline != NO_VAL; }
 
 bool has_own_limit(const job_record_t& job) { return job.time_limit < NO_VAL; }
 
 Seconds min_time_of(const job_record_t& job) {
   return job.time_min < NO_VAL ? job.time_min * kMinute : 0;
+}
+
+/// A job that has just preempted gives its victims the time that Slurm gives them.
+Seconds patience_of(const job_record_t& job, Seconds now) {
+  const Seconds allowed = slurm_conf.kill_wait + slurm_conf.msg_timeout;
+  return now - job.details->preempt_start_time < allowed ? allowed : kPatience;
 }
 
 bool may_oversubscribe(const job_record_t& job) {
@@ -58,6 +67,7 @@ Job basic_entry(const job_record_t& job, Seconds now) {
   }
   if ((job.warn_flags & KILL_JOB_RESV) != 0) entry.leaves_within = job.warn_time;
   entry.may_oversubscribe = may_oversubscribe(job);
+  entry.patience = patience_of(job, now);
   entry.requeueable = is_requeueable(job);
   return entry;
 }

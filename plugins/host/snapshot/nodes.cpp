@@ -5,6 +5,7 @@
 
 #include "host/records.hpp"
 #include "host/release.hpp"
+#include "host/settings_check.hpp"
 #include "host/settings_store.hpp"
 #include "model/submission.hpp"
 #include "placement/footprint.hpp"
@@ -89,6 +90,7 @@ Capture capture_nodes() {
   Capture capture;
   Snapshot& snapshot = capture.snapshot;
   capture.settings = settings();
+  capture.membership = membership();
   snapshot.now = time(nullptr);
   snapshot.nodes.resize(static_cast<std::size_t>(node_record_count), Node{.usable = false});
   for (NodeIndex index = 0; index < snapshot.nodes.size(); ++index) {
@@ -101,7 +103,18 @@ Capture capture_nodes() {
     add_partition(*record, capture);
   capture.catalog.assign_slots(snapshot.nodes);
   read_switches(snapshot.nodes);
+  describe_classes(*capture.membership, snapshot);
   return capture;
+}
+
+void describe_classes(const Membership& membership, Snapshot& snapshot) {
+  if (membership.empty()) return;
+  std::vector<std::string> features;
+  for (NodeIndex index = 0; index < snapshot.nodes.size(); ++index) {
+    const node_record_t* record = node_record(index);
+    features.emplace_back(record != nullptr ? view(record->features) : "");
+  }
+  membership.describe(snapshot, features);
 }
 
 std::uint32_t position_of(const part_record_t& partition, const Snapshot& snapshot) {

@@ -7,6 +7,9 @@ namespace dovetail::host {
 /// Starts a capture with the time, the settings, the nodes and the partitions.
 Capture capture_nodes();
 
+/// Fills the snapshot's service classes and soft limits.
+void describe_classes(const Membership& membership, Snapshot& snapshot);
+
 /// The partition's position in the snapshot.
 std::uint32_t position_of(const part_record_t& partition, const Snapshot& snapshot);
 

@@ -15,8 +15,6 @@ namespace {
 /// Each question walks all jobs under the locks. Past this many, jobs further back get their
 /// victims once they have moved up.
 constexpr std::size_t kMaxQuestions = 64;
-/// Long enough for a node that is completing.
-constexpr Seconds kPatience = 5;
 
 /// For each QOS with waiting jobs, the longest chain of such QOS above it.
 std::map<std::uint32_t, std::uint32_t> preemptors_above(const Capture& capture) {
@@ -46,12 +44,6 @@ bool preempts_within_qos(const job_record_t& job) {
   const AssocLock lock({.qos = READ_LOCK});
   const unsigned own = job.qos_ptr != nullptr ? job.qos_ptr->preempt_mode : 0;
   return ((own | slurm_conf.preempt_mode) & PREEMPT_MODE_WITHIN) != 0;
-}
-
-/// A job that has just preempted gives its victims the time that Slurm gives them.
-Seconds patience_of(const job_record_t& job, Seconds now) {
-  const Seconds allowed = slurm_conf.kill_wait + slurm_conf.msg_timeout;
-  return now - job.details->preempt_start_time < allowed ? allowed : kPatience;
 }
 
 std::vector<std::uint32_t> ask_slurm(job_record_t& job, const Job& entry, Snapshot& snapshot) {
@@ -117,7 +109,6 @@ void read_preemption(Capture& capture) {
       answers[question] = victims.empty() ? -1 : static_cast<std::int32_t>(victim_sets(victims));
     }
     entry.victim_set = answers[question];
-    entry.patience = patience_of(job, snapshot.now);
   }
 }
 

@@ -108,6 +108,16 @@ void read_completing(const job_record_t& job, Snapshot& snapshot, ClaimReader& c
   licences.claims = claims.licences(job.license_list);
 }
 
+/// The job's own account first.
+std::vector<std::string> accounts_above(const job_record_t& job) {
+  std::vector<std::string> accounts{std::string(view(job.account))};
+  const AssocLock lock({.assoc = READ_LOCK});
+  for (const auto* each = job.assoc_ptr; each != nullptr; each = each->usage->parent_assoc_ptr) {
+    accounts.emplace_back(view(each->acct));
+  }
+  return accounts;
+}
+
 bool cores_may_be_shared() {
   const auto partitions = each<part_record_t>(part_list);
   for (const part_record_t* partition : partitions) {
@@ -143,8 +153,15 @@ void count_shared_cores_once(Snapshot& snapshot) {
 }  // namespace
 
 Owner OwnerReader::of(const job_record_t& job) {
-  return {job.user_id, accounts_(std::string(view(job.account))),
-          exclusiveness(job) == Exclusive::user};
+  Owner owner{job.user_id, accounts_(std::string(view(job.account)))};
+  if (membership_.has_classes()) {
+    const auto [known, added] =
+        admitted_.try_emplace({owner.user, job.group_id, owner.account}, owner);
+    if (added) membership_.admit(known->second, job.group_id, accounts_above(job));
+    owner = known->second;
+  }
+  owner.excludes_other_users = exclusiveness(job) == Exclusive::user;
+  return owner;
 }
 
 bool is_requeueable(const job_record_t& job) {

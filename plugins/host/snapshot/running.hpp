@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <tuple>
+
 #include "model/interner.hpp"
 
 // Last: Slurm's macros have everyday names.
@@ -11,11 +14,15 @@ namespace dovetail::host {
 /// Reads whose a job is, and fills the snapshot's accounts.
 class OwnerReader {
  public:
-  explicit OwnerReader(Capture& capture) : accounts_(capture.snapshot.accounts) {}
+  explicit OwnerReader(Capture& capture)
+      : membership_(*capture.membership), accounts_(capture.snapshot.accounts) {}
   Owner of(const job_record_t& job);
 
  private:
+  const Membership& membership_;
   Interner<std::string> accounts_;
+  /// By user, group and account.
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, Owner> admitted_;
 };
 
 /// The running and suspended jobs, and when completing nodes will be ready.

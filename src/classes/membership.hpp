@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/service_class.hpp"
+#include "model/snapshot.hpp"
+
+namespace dovetail {
+
+/// Where names of users and groups are looked up.
+struct Directory {
+  struct Group {
+    std::uint32_t id = 0;
+    std::vector<std::string> members;
+  };
+
+  std::optional<std::uint32_t> (*user)(const std::string& name);
+  std::optional<Group> (*group)(const std::string& name);
+};
+
+/// The machine's own. It may be slow, so never use it under slurmctld's locks.
+Directory system_directory();
+
+/// Whether a node with these features, separated by commas, meets features joined by & and |.
+bool meets(std::string_view constraint, std::string_view features);
+
+/// dovetail.conf's classes and soft limits, with their names looked up.
+class Membership {
+ public:
+  Membership() = default;
+  Membership(std::vector<ServiceClass> classes, std::vector<SoftLimit> limits,
+             const Directory& directory);
+
+  [[nodiscard]] bool empty() const { return classes_.empty() && limits_.empty(); }
+  [[nodiscard]] bool has_classes() const { return !classes_.empty(); }
+  /// The users and groups that the directory does not know.
+  [[nodiscard]] const std::vector<std::string>& unknown_names() const { return unknown_; }
+
+  /// Puts the owner in the first class that admits it. `accounts` are its own and those above it.
+  void admit(Owner& owner, std::uint32_t group, std::span<const std::string> accounts) const;
+  /// Fills the snapshot's classes and soft limits. `features` lie beside its nodes.
+  void describe(Snapshot& snapshot, std::span<const std::string> features) const;
+
+ private:
+  struct Members {
+    std::set<std::uint32_t> users;
+    std::set<std::uint32_t> groups;
+  };
+
+  std::optional<std::uint32_t> user_named(const std::string& name, const Directory& directory);
+
+  std::vector<ServiceClass> classes_;
+  std::vector<Members> members_;
+  std::vector<SoftLimit> limits_;
+  std::vector<std::string> unknown_;
+};
+
+}  // namespace dovetail
