@@ -75,6 +75,7 @@ include src/plan/module.am
 include src/classes/module.am
 include src/config/module.am
 include src/replay/module.am
+include src/live/module.am
 include src/cli/module.am
 include plugins/host/module.am
 include plugins/host/priority/module.am

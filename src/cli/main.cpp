@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "cli/check.hpp"
+#include "cli/live_commands.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/terminal.hpp"
 #include "dovetail_config.h"
@@ -34,6 +36,94 @@ Command<Options> add_command(CLI::App& parent, const std::string& name, const st
     if (const int status = run(*options); status != 0) throw CLI::RuntimeError(status);
   });
   return {app, *options};
+}
+
+CLI::Validator up_to(int most) { return CLI::Range(1, most).description(""); }
+
+void add_sources(CLI::App& app, LiveOptions& options) {
+  app.add_option("--load", options.load, "Read a snapshot from plan --save, not the cluster")
+      ->option_text("FILE");
+  app.add_option("--config", options.config, "A dovetail.conf to try")->option_text("FILE");
+}
+
+void add_why(CLI::App& parent) {
+  const auto [app, options] =
+      add_command(parent, "why", "Explain why a job waits, and what would start it now",
+                  "  dovetail why 1234\n"
+                  "  dovetail why 1234_7 --json",
+                  run_why);
+  app.add_option("JOB", options.job, "A job's id: 1234, 1234_7 or 1234+1")->required();
+  add_sources(app, options);
+}
+
+void add_free(CLI::App& parent) {
+  const auto [app, options] =
+      add_command(parent, "free", "List the largest jobs that you could start now",
+                  "  dovetail free\n"
+                  "  dovetail free -p batch -t 120 --mem-per-cpu 4000",
+                  run_free);
+  app.add_option("-p,--partition", options.partition, "Only in this partition")
+      ->option_text("NAME");
+  app.add_option("-t,--time", options.minutes, "Only for this time limit")
+      ->check(up_to(kYear / kMinute))
+      ->option_text("MINUTES");
+  app.add_option("-A,--account", options.account, "Under this account, not your default")
+      ->option_text("NAME");
+  app.add_option("-q,--qos", options.qos, "Under this QOS, not your default")->option_text("NAME");
+  app.add_option("-C,--constraint", options.constraint, "On nodes with these features")
+      ->option_text("FEATURES");
+  app.add_option("--mem-per-cpu", options.memory_per_cpu_mb,
+                 "With this much memory, not the default")
+      ->check(up_to(1'000'000'000))
+      ->option_text("MB");
+  add_sources(app, options);
+}
+
+void add_plan(CLI::App& parent) {
+  const auto [app, options] =
+      add_command(parent, "plan", "Show when and where the waiting jobs will run",
+                  "  dovetail plan -u ann\n"
+                  "  dovetail plan --html plan.html\n"
+                  "  dovetail plan --save report.json --anonymise\n"
+                  "  dovetail plan --load report.json --config other.conf",
+                  run_plan);
+  app.add_option("-u,--user", options.user, "Only this user's jobs")->option_text("NAME");
+  app.add_option("--rows", options.rows, "List the first N jobs (26)")
+      ->check(up_to(1'000'000'000))
+      ->option_text("N");
+  app.add_flag("--all", options.all, "List every job");
+  app.add_option("--hours", options.hours, "How far ahead the chart looks")
+      ->check(up_to(kYear / kHour))
+      ->option_text("N");
+  app.add_option("--html", options.html, "Write a page with nodes against time")
+      ->option_text("FILE");
+  app.add_option("--save", options.save, "Write a snapshot of the cluster")->option_text("FILE");
+  app.add_flag("--anonymise,--anonymize", options.anonymise, "Replace every name with a number");
+  add_sources(app, options);
+}
+
+void add_classes(CLI::App& parent) {
+  const auto [app, options] =
+      add_command(parent, "classes", "Show what each service class owns, uses, lends and borrows",
+                  "  dovetail classes\n"
+                  "  dovetail classes --config proposed.conf",
+                  run_classes);
+  add_sources(app, options);
+}
+
+void add_check(CLI::App& parent) {
+  const auto [app, options] =
+      add_command(parent, "check", "Check the settings and the plugins, before a switch",
+                  "  dovetail check\n"
+                  "  dovetail check --slurm-conf new/slurm.conf --json",
+                  run_check);
+  app.add_option("--slurm-conf", options.slurm_conf, "The slurm.conf to check")
+      ->option_text("FILE");
+  app.add_option("--config", options.config, "The dovetail.conf, if not the one beside it")
+      ->option_text("FILE");
+  app.add_option("--plugin-dir", options.plugin_dir,
+                 "Dovetail's plugins, if not those of this command")
+      ->option_text("DIR");
 }
 
 void add_replay(CLI::App& parent) {
@@ -76,9 +166,16 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.footer(
       "Examples:\n"
+      "  dovetail why 1234\n"
+      "  dovetail plan --html plan.html\n"
       "  dovetail replay jobs.swf --policy easy,responsive\n"
       "\n"
       "Each command has its own --help.");
+  add_why(app);
+  add_free(app);
+  add_plan(app);
+  add_classes(app);
+  add_check(app);
   add_replay(app);
 
   try {

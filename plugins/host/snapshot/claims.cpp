@@ -4,6 +4,7 @@
 
 #include "host/records.hpp"
 #include "host/release.hpp"
+#include "model/job_records.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -138,14 +139,7 @@ bool limits_can_be_planned(job_record_t& job) {
       acct_policy_job_runnable_post_select(&job, least.data(), false)) {
     return true;
   }
-  // Slurm has some 200 reasons, and names them regularly: AssocGrpCpuLimit, QOSMaxJobsPerUserLimit.
-  const std::string_view reason = reason_text(job.state_reason);
-  const auto says = [&](std::string_view word) {
-    return reason.find(word) != std::string_view::npos;
-  };
-  return (says("Grp") || says("PerUser") || says("PerAccount") || says("PerNode") ||
-          says("MaxJobs")) &&
-         !says("Min") && !says("Wall");
+  return is_planned_limit(reason_text(job.state_reason));
 }
 
 }  // namespace dovetail::host

@@ -4,12 +4,10 @@
 
 #include "host/records.hpp"
 #include "host/release.hpp"
+#include "model/job_records.hpp"
 
 namespace dovetail::host {
 namespace {
-
-/// Long enough for a node that is completing.
-constexpr Seconds kPatience = 5;
 
 bool has_deadline(const job_record_t& job) { return job.deadline != 0 && job.deadline != NO_VAL; }
 
@@ -22,7 +20,7 @@ Seconds min_time_of(const job_record_t& job) {
 /// A job that has just preempted gives its victims the time that Slurm gives them.
 Seconds patience_of(const job_record_t& job, Seconds now) {
   const Seconds allowed = slurm_conf.kill_wait + slurm_conf.msg_timeout;
-  return now - job.details->preempt_start_time < allowed ? allowed : kPatience;
+  return now - job.details->preempt_start_time < allowed ? allowed : kPreemptorPatience;
 }
 
 bool may_oversubscribe(const job_record_t& job) {

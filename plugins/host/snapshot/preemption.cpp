@@ -8,6 +8,7 @@
 #include "host/records.hpp"
 #include "host/release.hpp"
 #include "model/interner.hpp"
+#include "model/job_records.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -25,18 +26,14 @@ std::map<std::uint32_t, std::uint32_t> preemptors_above(const Capture& capture) 
     const InQos in_qos(job, chosen_qos(job, capture.sources[entry.tag].qos));
     if (job.qos_ptr != nullptr) waiting[job.qos_ptr->id] = job.qos_ptr;
   }
-  std::map<std::uint32_t, std::uint32_t> above;
-  for (std::size_t round = 1; round < waiting.size(); ++round) {
-    const auto before = above;
-    for (const auto& [id, qos] : waiting) {
-      for (const auto& other : waiting) {
-        if (other.first == id || !has_bit(qos->preempt_bitstr, other.first)) continue;
-        above[other.first] = std::max(above[other.first], above[id] + 1);
-      }
+  std::map<std::uint32_t, std::set<std::uint32_t>> preempts;
+  for (const auto& [id, qos] : waiting) {
+    std::set<std::uint32_t>& victims = preempts[id];
+    for (const auto& other : waiting) {
+      if (has_bit(qos->preempt_bitstr, other.first)) victims.insert(other.first);
     }
-    if (above == before) break;
   }
-  return above;
+  return preemption_depths(preempts);
 }
 
 bool preempts_within_qos(const job_record_t& job) {

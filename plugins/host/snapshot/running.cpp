@@ -8,6 +8,7 @@
 #include "host/release.hpp"
 #include "host/snapshot/reservations.hpp"
 #include "model/expected_end.hpp"
+#include "model/job_records.hpp"
 #include "model/submission.hpp"
 #include "placement/footprint.hpp"
 
@@ -15,11 +16,8 @@ namespace dovetail::host {
 namespace {
 
 void add_kind(const std::string& name, std::uint64_t count, const Capture& capture, Share& share) {
-  const DeviceCatalog::Kind* kind = capture.catalog.find(name);
-  if (kind == nullptr || !kind->slot || count >= std::uint64_t{kUnlimited}) return;
-  if (!std::binary_search(kind->nodes.begin(), kind->nodes.end(), share.node)) return;
-  std::int32_t& taken = share.taken.devices[*kind->slot];
-  taken = saturated(std::int64_t{taken} + static_cast<std::int64_t>(count));
+  if (count >= std::uint64_t{kUnlimited}) return;
+  charge_devices(capture.catalog, name, static_cast<std::int64_t>(count), share);
 }
 
 std::uint64_t devices_on(const gres_job_state_t& state, bool selected, std::size_t position,

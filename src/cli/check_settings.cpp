@@ -1,0 +1,219 @@
+#include <fmt/core.h>
+
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "classes/holdings.hpp"
+#include "classes/membership.hpp"
+#include "cli/check.hpp"
+#include "config/text.hpp"
+#include "dovetail_config.h"
+#include "plan/policy.hpp"
+#include "priority/weight_check.hpp"
+#include "replay/ranking.hpp"
+
+namespace dovetail::cli {
+namespace {
+
+using Level = Finding::Level;
+
+std::string joined(const std::vector<std::string>& words, std::string_view separator = ", ") {
+  std::string text;
+  for (const std::string& word : words) text.append(text.empty() ? "" : separator).append(word);
+  return text;
+}
+
+bool mentions(const SlurmOptions& options, std::string_view key, std::string_view word) {
+  return text::lower(options.text(key)).find(word) != std::string::npos;
+}
+
+std::int32_t usable_cores(const SlurmNodeKind& kind) {
+  return static_cast<std::int32_t>(
+      std::max<std::int64_t>(1, kind.cores() - kind.options.number("CoreSpecCount", 0)));
+}
+
+void review_scheduler(const SlurmOptions& options, CheckReport& report) {
+  const SchedulerParameters parameters =
+      parse_scheduler_parameters(options.text("SchedulerParameters"));
+  const auto list = [&](Level level, const char* what, const std::vector<std::string>& names) {
+    if (!names.empty()) report.add(level, "SchedulerParameters", what + joined(names));
+  };
+  list(Level::note, "ignored, as the whole queue is always planned: ", parameters.ignored);
+  list(Level::warning, "ignored, and Dovetail has nothing like it: ", parameters.unsupported);
+  list(Level::error, "no valid number: ", parameters.invalid);
+  report.ignored_options = parameters.ignored;
+  report.ignored_options.insert(report.ignored_options.end(), parameters.unsupported.begin(),
+                                parameters.unsupported.end());
+  if (!parameters.policy.enabled) {
+    report.add(Level::warning, "SchedulerParameters", "bf_interval=-1 switches the planner off");
+  }
+}
+
+void review_types(const SlurmOptions& options, CheckReport& report) {
+  const bool linear_by_default =
+      DOVETAIL_SLURM_RELEASE == 2205 && options.find("SelectType") == nullptr;
+  if (linear_by_default || mentions(options, "SelectType", "linear")) {
+    report.add(Level::warning, "SelectType",
+               "Slurm cannot carry jobs over from select/linear, so let the cluster run empty "
+               "first. Then set "
+               "SelectTypeParameters=CR_Core_Memory; OverSubscribe=EXCLUSIVE keeps whole nodes");
+  }
+  if (mentions(options, "PriorityType", "basic")) {
+    report.add(Level::warning, "PriorityType",
+               "jobs no longer run in the order of submission once PriorityWeight keys are set");
+  }
+  if (mentions(options, "TopologyPlugin", "block") ||
+      mentions(options, "TopologyPlugin", "torus")) {
+    report.add(Level::warning, "TopologyPlugin", "Dovetail's placement knows only topology/tree");
+  }
+  report.needs_overlay.emplace_back("heterogeneous jobs");
+  if (DOVETAIL_SLURM_RELEASE == 2205)
+    report.needs_overlay.emplace_back("reservations of cores (CoreCnt=)");
+  if (mentions(options, "AccountingStorageType", "slurmdbd")) {
+    report.needs_overlay.emplace_back(
+        "commands with -M, or a federation, from hosts without Dovetail");
+  }
+}
+
+void review_weights(const SlurmConf& conf, CheckReport& report) {
+  replay::Priorities priorities = replay::priorities_from(conf);
+  priorities.settings.weights.tres = priorities.tres_weights;
+  std::vector<std::uint32_t> factors;
+  for (const SlurmPartition& partition : conf.partitions) {
+    const std::int64_t factor =
+        partition.options.number("PriorityJobFactor", partition.options.number("Priority", 1));
+    factors.push_back(static_cast<std::uint32_t>(factor));
+  }
+  priority::LevelsInUse levels;
+  for (const std::uint32_t factor : factors) {
+    levels.partitions.push_back(priority::level_of(factor, std::ranges::max(factors)));
+  }
+  for (const priority::WeightWarning& warning :
+       priority::check_weights(priorities.settings, levels)) {
+    report.add(Level::warning, "priorities", warning.subject + ", " + warning.problem);
+  }
+}
+
+void review_names(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
+  for (const auto& [name, rules] : settings.partition_rules) {
+    if (std::ranges::count(conf.partitions, name, &SlurmPartition::name) > 0) continue;
+    report.add(Level::warning, "dovetail.conf", "slurm.conf has no partition " + text::quote(name));
+  }
+  std::set<std::string_view> known;
+  std::set<const std::vector<int>*> reported;
+  for (const SlurmNode& node : conf.nodes) {
+    known.insert(node.name);
+    const std::vector<int>* domains = settings.core_domains(node.name);
+    if (domains == nullptr || std::ssize(*domains) == node.kind->cores() ||
+        !reported.insert(domains).second)
+      continue;
+    report.add(
+        Level::warning, "dovetail.conf",
+        fmt::format("the topology of {} has {} cores and slurm.conf says {}, so it is not used",
+                    node.name, domains->size(), node.kind->cores()));
+  }
+  for (const auto& [name, topology] : settings.node_topologies) {
+    if (known.contains(name)) continue;
+    report.add(Level::warning, "dovetail.conf", "slurm.conf has no node " + text::quote(name));
+    break;
+  }
+}
+
+void review_classes(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
+  const Membership membership(settings.classes, settings.soft_limits, system_directory());
+  for (const std::string& name : membership.unknown_names()) {
+    report.add(Level::warning, "classes", "this machine knows no " + name);
+  }
+  if (!membership.has_classes()) return;
+  Snapshot snapshot;
+  std::vector<std::string> features;
+  for (const SlurmNode& node : conf.nodes) {
+    snapshot.nodes.push_back({node.name, {usable_cores(*node.kind)}});
+    features.push_back(joined(node.kind->features, ","));
+  }
+  membership.describe(snapshot, features);
+  const std::optional<std::string> refusal = ownership_refusal(snapshot);
+  report.add(refusal ? Level::error : Level::ok, "classes",
+             refusal.value_or("the cluster can honour what they own"));
+}
+
+struct NodeShape {
+  std::int32_t cores = 0;
+  /// The smallest socket, NUMA node or L3 cache.
+  std::int32_t domain_cores = 0;
+
+  auto operator<=>(const NodeShape&) const = default;
+};
+
+NodeShape shape_of(const SlurmNode& node, const Settings& settings) {
+  const SlurmNodeKind& kind = *node.kind;
+  // With only CPUs= given, Slurm counts each as a socket, which says nothing about the hardware.
+  NodeShape shape{usable_cores(kind),
+                  kind.cores_per_socket > 1 ? kind.cores_per_socket : kind.cores()};
+  const std::vector<int>* domains = settings.core_domains(node.name);
+  if (domains == nullptr || std::ssize(*domains) != kind.cores()) return shape;
+  std::map<int, std::int32_t> sizes;
+  for (const int domain : *domains) ++sizes[domain];
+  for (const auto& [domain, cores] : sizes)
+    shape.domain_cores = std::min(shape.domain_cores, cores);
+  return shape;
+}
+
+/// Blocks that fill every kind of node without a rest, and fit in its smallest domain.
+std::string rules_for(const std::set<NodeShape>& shapes) {
+  constexpr std::size_t kMostSizes = 4;
+  constexpr std::int32_t kSmallestBlock = 2;
+  // The default rules ask for full nodes from eight of the small ones on.
+  constexpr std::int32_t kFullNodes = 8;
+  std::int32_t common = 0;
+  for (const NodeShape& shape : shapes) common = std::gcd(common, shape.cores);
+  std::vector<std::string> blocks;
+  for (std::int32_t size =
+           std::min(common, std::ranges::min(shapes, {}, &NodeShape::domain_cores).domain_cores);
+       size >= kSmallestBlock && blocks.size() < kMostSizes; --size) {
+    if (common % size == 0) blocks.push_back(std::to_string(size));
+  }
+  const std::int32_t smallest = shapes.begin()->cores;
+  return fmt::format(
+      "SingleNodeCores={0} LargeNodeCores={1} HybridBlockCores={0} FullNodesFromCores={2} "
+      "BlockCores={3} OtherBlockCores={0}",
+      smallest, shapes.rbegin()->cores, std::int64_t{kFullNodes} * smallest,
+      blocks.empty() ? "none" : joined(blocks, ","));
+}
+
+}  // namespace
+
+void review_settings(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
+  review_scheduler(conf.options, report);
+  review_types(conf.options, report);
+  review_weights(conf, report);
+  review_names(conf, settings, report);
+  review_classes(conf, settings, report);
+}
+
+void suggest_rules(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
+  std::vector<std::set<NodeShape>> by_partition;
+  std::set<NodeShape> all;
+  for (const SlurmPartition& partition : conf.partitions) {
+    std::set<NodeShape>& shapes = by_partition.emplace_back();
+    for (const std::uint32_t node : partition.nodes)
+      shapes.insert(shape_of(conf.nodes[node], settings));
+    all.insert(shapes.begin(), shapes.end());
+  }
+  if (all.empty()) return;
+  const std::string common = rules_for(all);
+  report.suggested_rules.push_back(common);
+  for (std::size_t i = 0; i < by_partition.size(); ++i) {
+    if (by_partition[i].empty() || rules_for(by_partition[i]) == common) continue;
+    report.suggested_rules.push_back("PartitionName=" + conf.partitions[i].name + " " +
+                                     rules_for(by_partition[i]));
+  }
+  if (settings.node_topologies.empty()) {
+    report.add(Level::note, "block sizes",
+               "they follow the sockets. For NUMA and L3 domains, give each kind of node its "
+               "`lstopo` XML with NodeName= Topology= in dovetail.conf");
+  }
+}
+
+}  // namespace dovetail::cli

@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <map>
+
+#include "classes/holdings.hpp"
+#include "cli/live_report.hpp"
+#include "cli/terminal.hpp"
+
+namespace dovetail::cli {
+namespace {
+
+using live::Item;
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr std::size_t kLetters = 26;
+
+std::string shortened(std::string_view text, std::size_t columns) {
+  std::string result = printable(text);
+  if (columns_of(result) <= columns) return result;
+  const auto is_continuation = [](char byte) {
+    return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
+  };
+  std::size_t end = 0;
+  for (std::size_t kept = 0; kept + 3 < columns; ++kept) {
+    for (++end; is_continuation(result[end]);) ++end;
+  }
+  return result.substr(0, end) + "...";
+}
+
+std::string table_of(const live::Scene& scene, std::span<const Item> items) {
+  constexpr std::size_t kNameColumns = 16;
+  constexpr std::size_t kNodeColumns = 24;
+  const Snapshot& snapshot = scene.snapshot();
+  Rows rows{
+      {"", "JOB", "NAME", "USER", "PARTITION", "CORES", "LIMIT", "START", "NODES", "WAITS FOR"}};
+  for (const Item& item : items) {
+    const std::size_t position = rows.size() - 1;
+    const std::string start =
+        item.kind == Item::Kind::starts_now ? "now" : format_time(item.time.start, snapshot.now);
+    rows.push_back({position < kLetters ? std::string(1, static_cast<char>('A' + position)) : "",
+                    live::label_of(*item.job), shortened(item.job->name, kNameColumns),
+                    item.job->user, item.partition, format_count(item.cores()),
+                    item.time.length() < kYear ? format_duration(item.time.length()) : "none",
+                    (item.kind == Item::Kind::estimated ? "about " : "") + start,
+                    shortened(live::node_list(snapshot, item.layout), kNodeColumns),
+                    item.waits_for});
+  }
+  return format_table(rows, "lllllrrlll");
+}
+
+std::string trial_text(const live::Agenda& agenda, std::size_t most) {
+  std::size_t count = 0;
+  std::int64_t cores = 0;
+  std::string ids;
+  const live::JobRecord* last = nullptr;
+  for (const Item& item : agenda.waiting) {
+    if (item.kind != Item::Kind::starts_now) continue;
+    if (count < most && item.job != last) ids += " " + live::label_of(*item.job);
+    if (count == most) ids += " ...";
+    last = item.job;
+    ++count;
+    cores += item.cores();
+  }
+  if (count == 0) return "Dovetail would start none of the waiting jobs now.\n";
+  return styled(Style::green,
+                fmt::format("Dovetail would start {} now, on {}:", counted(count, "waiting job"),
+                            counted(static_cast<std::size_t>(cores), "core"))) +
+         ids + "\n";
+}
+
+std::string unplanned_text(const live::Agenda& agenda, std::size_t most) {
+  Rows rows{{"NOT PLANNED", "USER", "BECAUSE"}};
+  for (const live::Unplanned& each :
+       std::span(agenda.unplanned).first(std::min(most, agenda.unplanned.size()))) {
+    rows.push_back({live::label_of(*each.job), each.job->user, each.cause});
+  }
+  return rows.size() == 1 ? "" : "\n" + format_table(rows, "lll");
+}
+
+std::string more_text(std::size_t count, std::size_t shown) {
+  if (count <= shown) return "";
+  return fmt::format("and {} more; --all lists them\n",
+                     format_count(static_cast<std::int64_t>(count - shown)));
+}
+
+}  // namespace
+
+std::string format_time(Seconds time, Seconds now) {
+  const auto local = [](Seconds when, const char* format) {
+    const auto instant = static_cast<std::time_t>(when);
+    std::tm parts{};
+    std::array<char, 64> buffer{};
+    if (localtime_r(&instant, &parts) == nullptr) return std::string("never");
+    return std::string(buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &parts));
+  };
+  const std::string day = local(time, "%Y-%m-%d");
+  return now > 0 && day == local(now, "%Y-%m-%d") ? local(time, "%H:%M")
+                                                  : local(time, "%Y-%m-%d %H:%M");
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(static_cast<std::int64_t>(count)), noun,
+                     count == 1 ? "" : "s");
+}
+
+std::string caveats_text(const live::Recording& recording) {
+  std::string text;
+  for (const std::string& caveat : live::caveats_of(recording)) {
+    text += (text.empty() ? "\n" : "") + styled(Style::faint, printable(caveat)) + "\n";
+  }
+  return text;
+}
+
+Seconds default_horizon(const live::Agenda& agenda, Seconds now, std::size_t jobs) {
+  Seconds last = now;
+  for (const Item& item : std::span(agenda.waiting).first(std::min(jobs, agenda.waiting.size()))) {
+    // A long job need only be seen to begin.
+    last = std::max(
+        last, std::min(item.time.end, item.time.start + std::max(kHour, item.time.start - now)));
+  }
+  for (const Item& item : agenda.running) {
+    if (agenda.waiting.empty()) last = std::max(last, std::min(item.time.end, now + kDay));
+  }
+  return std::max<Seconds>(1, (last - now + kHour - 1) / kHour) * kHour;
+}
+
+std::string openings_text(const live::Recording& recording,
+                          const std::vector<live::Opening>& openings) {
+  if (openings.empty()) return "No job of yours could start now.\n" + caveats_text(recording);
+  Rows rows{{"PARTITION", "UP TO", "TASKS", "NODES", "ASK FOR"}};
+  for (const live::Opening& opening : openings) {
+    const bool limited = opening.time_limit < kYear;
+    rows.push_back(
+        {opening.partition, limited ? format_duration(opening.time_limit) : "any time",
+         format_count(opening.tasks), format_count(static_cast<std::int64_t>(opening.nodes)),
+         fmt::format("-p {} -n {}{}", opening.partition, opening.tasks,
+                     limited ? fmt::format(" -t {}", opening.time_limit / kMinute) : "")});
+  }
+  return format_table(rows, "lrrrl") + caveats_text(recording);
+}
+
+std::string classes_text(const live::Scene& scene) {
+  const std::vector<ClassUse> uses = class_use(scene.unshared());
+  if (uses.empty())
+    return "dovetail.conf defines no service class.\n" + caveats_text(scene.recording());
+  Rows rows{{"CLASS", "UNIT", "SHARES", "OWNED", "USED", "LENT", "BORROWED", "JOBS WAITING"}};
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    const ServiceClass& settings = scene.unshared().classes[i].settings;
+    const ClassUse& use = uses[i];
+    rows.push_back({settings.name, settings.unit == ServiceClass::Unit::node ? "node" : "core",
+                    format_count(settings.shares), format_count(use.owned), format_count(use.used),
+                    format_count(use.lent), format_count(use.borrowed),
+                    format_count(use.waiting_jobs)});
+  }
+  return format_table(rows, "llrrrrrr") + caveats_text(scene.recording());
+}
+
+std::string plan_text(const live::Scene& scene, const live::Agenda& agenda, std::size_t rows,
+                      Seconds horizon) {
+  const live::Recording& recording = scene.recording();
+  const auto is_seen = [](const Item& item) { return item.job != nullptr; };
+  std::string text =
+      styled(Style::bold,
+             printable(fmt::format("{} at {}: {} running, {} planned, {} not planned",
+                                   recording.config.cluster, format_time(recording.now, 0),
+                                   format_count(std::ranges::count_if(agenda.running, is_seen)),
+                                   format_count(std::ssize(agenda.waiting)),
+                                   format_count(std::ssize(agenda.unplanned))))) +
+      "\n";
+  if (!recording.config.runs_dovetail && !recording.hides_the_queue())
+    text += trial_text(agenda, rows);
+  const std::size_t shown = std::min(rows, agenda.waiting.size());
+  if (shown > 0) text += "\n" + table_of(scene, std::span(agenda.waiting).first(shown));
+  text += more_text(agenda.waiting.size(), shown);
+  text += unplanned_text(agenda, rows) + more_text(agenda.unplanned.size(), rows);
+  const std::size_t lettered = std::min(shown, kLetters);
+  if (horizon == 0) horizon = default_horizon(agenda, recording.now, kLetters);
+  return text + "\n" + plan_chart(scene, agenda, lettered, horizon, terminal_columns()) +
+         caveats_text(recording);
+}
+
+}  // namespace dovetail::cli

@@ -1,0 +1,215 @@
+#include <cstdlib>
+#include <map>
+
+#include "cli/slurm/reading.hpp"
+#include "live/slurm_text.hpp"
+#include "placement/footprint.hpp"
+#include "placement/span.hpp"
+
+namespace dovetail::cli::slurm {
+namespace {
+
+using namespace live;
+
+JobRecord::State state_of(std::uint32_t state) {
+  if ((state & JOB_COMPLETING) != 0) return JobRecord::State::completing;
+  if ((state & JOB_REVOKED) != 0) return JobRecord::State::over;
+  switch (state & JOB_STATE_BASE) {
+    case JOB_PENDING:
+      return JobRecord::State::pending;
+    case JOB_RUNNING:
+      return JobRecord::State::running;
+    case JOB_SUSPENDED:
+      return JobRecord::State::suspended;
+    default:
+      return JobRecord::State::over;
+  }
+}
+
+std::vector<DeviceRequest> devices_of(const slurm_job_info_t& info) {
+  std::vector<DeviceRequest> requests;
+  const auto add = [&](const char* text, std::int64_t DeviceRequest::*field) {
+    for (const DeviceCount& device : parse_devices(view(text))) {
+      if (device.count == 0) continue;
+      auto found = std::ranges::find_if(requests, [&](const DeviceRequest& each) {
+        return each.name == device.name && each.type == device.type;
+      });
+      if (found == requests.end()) found = requests.insert(found, {device.name, device.type});
+      (*found).*field = device.count;
+    }
+  };
+  add(info.tres_per_job, &DeviceRequest::per_job);
+  add(info.tres_per_node, &DeviceRequest::per_node);
+  add(info.tres_per_socket, &DeviceRequest::per_node);
+  add(info.tres_per_task, &DeviceRequest::per_task);
+  Counts cpus = by_kind(parse_devices(view(info.cpus_per_tres)));
+  Counts memory = by_kind(parse_devices(view(info.mem_per_tres)));
+  for (DeviceRequest& request : requests) {
+    request.cpus_each = saturated(cpus[request.name]);
+    request.memory_each_mb = memory[request.name];
+  }
+  return requests;
+}
+
+bool is_beyond_model(const slurm_job_info_t& info) {
+  return info.contiguous == 1 || is_set(info.core_spec) ||
+         set_or_zero(info.ntasks_per_socket) > 0 || set_or_zero(info.ntasks_per_tres) > 0 ||
+         !view(info.tres_per_socket).empty() || set_or_zero(info.sockets_per_node) > 1 ||
+         set_or_zero(info.cores_per_socket) > 1 || info.shared == JOB_SHARED_MCS;
+}
+
+Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
+  Submission job;
+  job.tasks_per_node = set_or_zero(info.ntasks_per_node);
+  job.tasks_per_core = set_or_zero(info.ntasks_per_core);
+  job.threads_per_core = set_or_zero(info.threads_per_core);
+  job.cpus_per_task = std::max(1, set_or_zero(info.cpus_per_task));
+  job.min_cpus = set_or(info.num_cpus, 1);
+  job.min_cpus_per_node = std::max(1, set_or_zero(info.pn_min_cpus));
+  // num_nodes is the controller's guess of what the job will get. The TRES say what was asked.
+  const auto asked = tres.find("node");
+  job.min_nodes = asked != tres.end() ? asked->second : 1;
+  if (set_or(info.max_nodes, 0) > 0) job.max_nodes = info.max_nodes;
+  job.min_nodes = std::min(job.min_nodes, job.max_nodes);
+  job.node_range = job.max_nodes < kUnlimited && (info.bitflags & USE_MIN_NODES) == 0;
+  // A job without a number of tasks is reported with its number of nodes.
+  const std::int64_t tasks = set_or(info.num_tasks, 0);
+  if (was_given_tasks(info) || tasks > job.min_nodes) job.tasks = tasks;
+  job.overcommit = job.tasks * job.cpus_per_task > job.min_cpus;
+  job.spread = (info.bitflags & SPREAD_JOB) != 0;
+  job.exclusive = info.shared == JOB_SHARED_NONE || info.reboot != 0;
+  const Memory memory = memory_of(info.pn_min_memory);
+  job.memory_mb = memory.mb;
+  job.memory_is_per_cpu = memory.per_cpu;
+  job.memory_given = (info.bitflags & JOB_MEM_SET) != 0;
+  job.devices = devices_of(info);
+  job.beyond_model = is_beyond_model(info);
+  return job;
+}
+
+void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, JobRecord& job) {
+  job.tres = parse_tres(view(info.tres_req_str));
+  job.geometry = geometry_of(info, job.tres);
+  const ParsedSpan parsed = parse_span(view(info.comment));
+  job.geometry.span = parsed.span.value_or(Span{});
+  job.bad_span = !parsed.span;
+  job.features = view(info.features);
+  job.preferred_features = view(info.prefer);
+  job.tmp_disk_mb = set_or(info.pn_min_tmp_disk, 0);
+  job.required_nodes = find_nodes(info.req_nodes);
+  job.excluded_nodes = find_nodes(info.exc_nodes);
+  job.planned_nodes = find_nodes(info.sched_nodes);
+  job.max_switches = saturated(set_or(info.req_switch, 0));
+  job.switch_wait = set_or(info.wait4switch, 0);
+  job.reason = reason_of(info);
+  job.dependency = view(info.dependency);
+  if (info.array_task_str == nullptr) return;
+  job.copies = std::max(1U, count_in_ranges(info.array_task_str));
+  job.array_task = static_cast<std::uint32_t>(std::strtoul(info.array_task_str, nullptr, 10));
+}
+
+void read_holdings(const slurm_job_info_t& info, const NodeFinder& find_nodes, JobRecord& job) {
+  job.tres = parse_tres(view(info.tres_alloc_str));
+  job.geometry.exclusive = info.shared == JOB_SHARED_NONE;
+  const NodeSet nodes = find_nodes(info.nodes);
+  const std::vector<NodeUse> uses = uses_of(info);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    Holding& holding = job.holdings.emplace_back();
+    holding.node = nodes[i];
+    if (uses.size() == nodes.size()) {
+      holding.cpus = uses[i].cpus;
+      holding.memory_mb = set_or(uses[i].memory_mb, 0);
+    } else {
+      holding.cpus = saturated(divide_up<std::int64_t>(info.num_cpus, std::ssize(nodes)));
+      holding.memory_mb = job.tres["mem"] / std::ssize(nodes);
+    }
+    if (info.gres_detail_cnt == nodes.size()) {
+      holding.devices = by_kind(parse_devices(view(info.gres_detail_str[i])));
+    }
+  }
+}
+
+JobRecord job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
+  JobRecord job;
+  job.id = info.job_id;
+  job.array_id = info.array_job_id;
+  job.array_task = info.array_job_id != 0 ? info.array_task_id : 0;
+  job.throttle = info.array_max_tasks;
+  job.group = info.het_job_id;
+  job.name = view(info.name);
+  job.uid = info.user_id;
+  job.account = view(info.account);
+  job.association = info.assoc_id;
+  job.qos = view(info.qos);
+  job.partitions = parse_names(view(info.partition));
+  job.reservations = parse_names(view(info.resv_name));
+  job.state = state_of(info.job_state);
+  job.priority = info.priority;
+  job.submit_time = info.submit_time;
+  job.eligible_time = info.eligible_time;
+  job.start_time = info.start_time;
+  job.end_time = info.end_time;
+  job.suspend_time = info.suspend_time;
+  job.time_limit = minutes_or(info.time_limit, kYear);
+  job.min_time = minutes_or(info.time_min, 0);
+  job.deadline = info.deadline;
+  job.preemptable_time = info.preemptable_time;
+  job.preempt_time = info.preempt_time;
+  job.requeueable = info.requeue != 0 && info.batch_flag != 0 && info.het_job_id == 0;
+  job.exclusive_user = info.shared == JOB_SHARED_USER;
+  job.licences = parse_licences(view(info.licenses));
+  if (job.state == JobRecord::State::pending) {
+    read_request(info, find_nodes, job);
+  } else if (job.state != JobRecord::State::over) {
+    read_holdings(info, find_nodes, job);
+  }
+  return job;
+}
+
+}  // namespace
+
+void read_jobs(const NodeFinder& find_nodes, Recording& recording) {
+  const auto answer = ask("the jobs", slurm_free_job_info_msg, [](auto** to) {
+    return slurm_load_jobs(0, to, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL);
+  });
+  // The controller's clock, which the jobs' times are on.
+  recording.now = answer->last_update;
+  std::map<std::uint32_t, std::string> users;
+  recording.jobs.reserve(answer->record_count);
+  for (const slurm_job_info_t& info : std::span(answer->job_array, answer->record_count)) {
+    JobRecord& job = recording.jobs.emplace_back(job_of(info, find_nodes));
+    const auto [user, added] = users.try_emplace(job.uid);
+    if (added) user->second = user_name(job.uid);
+    job.user = user->second;
+  }
+}
+
+void read_factors(Recording& recording) {
+  const auto is_pending = [](const JobRecord& job) {
+    return job.state == JobRecord::State::pending;
+  };
+  if (std::ranges::none_of(recording.jobs, is_pending)) return;
+  const auto answer =
+      ask("the priority factors", slurm_free_priority_factors_response_msg, load_factors);
+  std::unordered_map<std::uint32_t, JobRecord*> jobs;
+  for (JobRecord& job : recording.jobs) jobs[job.id] = &job;
+  for (const auto* row : items_of<priority_factors_object_t>(answer->priority_factors_list)) {
+    const auto job = jobs.find(job_id_of(*row));
+    const auto* factors = factors_of(*row);
+    if (job == jobs.end() || factors == nullptr) continue;
+    const std::span tres(factors->priority_tres,
+                         factors->priority_tres != nullptr ? factors->tres_cnt : 0);
+    job->second->factors.push_back({std::string(view(row->partition)),
+                                    {.age = factors->priority_age,
+                                     .association = factors->priority_assoc,
+                                     .fairshare = factors->priority_fs,
+                                     .job_size = factors->priority_js,
+                                     .partition = factors->priority_part,
+                                     .qos = factors->priority_qos,
+                                     .tres = std::accumulate(tres.begin(), tres.end(), 0.0),
+                                     .site = std::int64_t{factors->priority_site} - NICE_OFFSET,
+                                     .nice = std::int64_t{factors->nice} - NICE_OFFSET}});
+  }
+}
+
+}  // namespace dovetail::cli::slurm

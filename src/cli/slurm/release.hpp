@@ -1,0 +1,145 @@
+// Slurm's public headers, and all that differs in them between the releases that we support.
+#pragma once
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/slurmdb.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "dovetail_config.h"
+
+// libslurm exports these, and its headers leave them out.
+extern "C" {
+int slurm_bit_test(bitstr_t* bits, std::int64_t position);
+std::int64_t slurm_bit_size(bitstr_t* bits);
+#if DOVETAIL_SLURM_RELEASE >= 2411
+const char* slurm_job_state_reason_string(enum job_state_reason reason);
+#else
+char* slurm_job_reason_string(enum job_state_reason reason);
+#endif
+}
+
+namespace dovetail::cli::slurm {
+
+inline constexpr std::uint16_t kEnforcesLimits = 2;
+
+#if DOVETAIL_SLURM_RELEASE >= 2605
+inline constexpr unsigned kByCpu = SELECT_CPU, kByCore = SELECT_CORE, kBySocket = SELECT_SOCKET,
+                          kByMemory = SELECT_MEMORY, kOneTaskPerCore = SELECT_ONE_TASK_PER_CORE,
+                          kLeastLoaded = SELECT_LLN;
+#else
+inline constexpr unsigned kByCpu = CR_CPU, kByCore = CR_CORE, kBySocket = CR_SOCKET,
+                          kByMemory = CR_MEMORY, kOneTaskPerCore = CR_ONE_TASK_PER_CORE,
+                          kLeastLoaded = CR_LLN;
+#endif
+
+#if DOVETAIL_SLURM_RELEASE >= 2411
+using SlurmList = list_t*;
+#else
+using SlurmList = List;
+#endif
+
+inline const char* reason_of(const slurm_job_info_t& job) {
+#if DOVETAIL_SLURM_RELEASE >= 2411
+  return slurm_job_state_reason_string(static_cast<job_state_reason>(job.state_reason));
+#else
+  return slurm_job_reason_string(static_cast<job_state_reason>(job.state_reason));
+#endif
+}
+
+inline bool was_given_tasks(const slurm_job_info_t& job) {
+  return (job.bitflags & JOB_NTASKS_SET) != 0;
+}
+
+struct NodeUse {
+  std::uint16_t cpus = 0;
+  std::uint64_t memory_mb = 0;
+};
+
+inline NodeUse use_of(const node_info_t& node) {
+#if DOVETAIL_SLURM_RELEASE >= 2605
+  return {node.alloc_cpus, node.alloc_memory};
+#else
+  NodeUse use;
+  if (node.select_nodeinfo == nullptr) return use;
+  slurm_get_select_nodeinfo(node.select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED,
+                            &use.cpus);
+  slurm_get_select_nodeinfo(node.select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC, NODE_STATE_ALLOCATED,
+                            &use.memory_mb);
+  return use;
+#endif
+}
+
+/// What a job has of each of its nodes, in their order. SHOW_DETAIL sends this to every user, but
+/// 22.05 has no accessor for the memory and later releases have none at all. So this spells out how
+/// the record begins, which is the same in every release that configure accepts.
+inline std::vector<NodeUse> uses_of(const slurm_job_info_t& job) {
+  struct Resources {
+    const void* core_bitmaps[2];
+    std::uint32_t runs;
+    const std::uint16_t* run_values;
+    const std::uint32_t* run_lengths;
+    const std::uint16_t* cpus;
+    const std::uint16_t* others[2];
+    std::uint16_t select_type;
+    const std::uint64_t* memory_mb;
+  };
+  const auto* held = reinterpret_cast<const Resources*>(job.job_resrcs);
+  if (held == nullptr || held->cpus == nullptr || held->run_lengths == nullptr) return {};
+  std::vector<NodeUse> uses(std::accumulate(held->run_lengths, held->run_lengths + held->runs, 0U));
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    uses[i] = {held->cpus[i], held->memory_mb != nullptr ? held->memory_mb[i] : 0};
+  }
+  return uses;
+}
+
+inline int load_factors(priority_factors_response_msg_t** answer) {
+#if DOVETAIL_SLURM_RELEASE >= 2411
+  return slurm_load_job_prio(answer, SHOW_LOCAL);
+#else
+  return slurm_load_job_prio(answer, nullptr, nullptr, nullptr, SHOW_LOCAL);
+#endif
+}
+
+inline std::uint32_t job_id_of(const priority_factors_object_t& row) {
+#if DOVETAIL_SLURM_RELEASE >= 2605
+  return row.step_id.job_id;
+#else
+  return row.job_id;
+#endif
+}
+
+/// Null for a priority that was set by hand.
+inline const auto* factors_of(const priority_factors_object_t& row) {
+#if DOVETAIL_SLURM_RELEASE >= 2411
+  return row.direct_prio > 0 ? nullptr : row.prio_factors;
+#else
+  return row.direct_prio > 0 ? nullptr : &row;
+#endif
+}
+
+inline int load_topology(topo_info_response_msg_t** answer) {
+#if DOVETAIL_SLURM_RELEASE >= 2605
+  return slurm_load_topo(answer, nullptr);
+#else
+  return slurm_load_topo(answer);
+#endif
+}
+
+/// Newer releases show their switches in no other way.
+inline void print_topology(std::FILE* stream, topo_info_response_msg_t* topology) {
+#if DOVETAIL_SLURM_RELEASE >= 2605
+  slurm_print_topo_info_msg(stream, topology, nullptr, nullptr, 1);
+#elif DOVETAIL_SLURM_RELEASE >= 2411
+  slurm_print_topo_info_msg(stream, topology, nullptr, 1);
+#else
+  slurm_print_topo_info_msg(stream, topology, 1);
+#endif
+}
+
+}  // namespace dovetail::cli::slurm

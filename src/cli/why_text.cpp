@@ -1,0 +1,275 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "cli/live_report.hpp"
+#include "cli/terminal.hpp"
+#include "placement/span.hpp"
+
+namespace dovetail::cli {
+namespace {
+
+using live::JobRecord;
+using live::Why;
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr std::size_t kBlockersShown = 8;
+
+/// In the order of live::Exclusion, and of explain::Misfit.
+constexpr auto kExclusions = std::to_array<NodeCount>({
+    {"outside_partition", "outside its partition"},
+    {"outside_reservation", "outside its reservation"},
+    {"lack_features", "without the features that it asks for"},
+    {"lack_devices", "without the devices that it asks for"},
+    {"excluded", "excluded with -x"},
+    {"owned_by_others", "outside its class's share, or owned by a class that cannot lend to it"},
+});
+constexpr auto kMisfits = std::to_array<NodeCount>({
+    {"down", "down or drained"},
+    {"too_small", "too small, or of the wrong size for its layout"},
+    {"not_ready", "completing a job, or powering down"},
+    {"reserved", "reserved before it would end"},
+    {"cores_in_use", "with too few free cores"},
+    {"memory_in_use", "with too little free memory"},
+    {"devices_in_use", "with too few free GPUs or other devices"},
+    {"not_shared", "kept for the jobs of another user or class"},
+    {"promised", "free now, but promised to a job ahead before it would end"},
+    {"fit", "with room for it, or for a part of it"},
+});
+static_assert(kExclusions.size() == static_cast<std::size_t>(live::Exclusion::none));
+static_assert(kMisfits.size() == static_cast<std::size_t>(explain::Misfit::none) + 1);
+
+std::string section(std::string_view title, std::string_view body) {
+  if (body.empty()) return "";
+  std::string text = "\n" + styled(Style::bold, printable(title)) + "\n";
+  for (std::size_t end = 0; (end = body.find('\n')) != std::string_view::npos;
+       body.remove_prefix(end + 1)) {
+    text.append(end > 0 ? "  " : "").append(body.substr(0, end + 1));
+  }
+  return text;
+}
+
+std::string heading(const JobRecord& job) {
+  const auto cpus = job.tres.find("cpu");
+  std::string text = fmt::format("Job {} \"{}\" of {}", live::label_of(job), job.name, job.user);
+  if (!job.account.empty()) text += " in account " + job.account;
+  if (cpus != job.tres.end()) text += ": " + counted(static_cast<std::size_t>(cpus->second), "CPU");
+  if (cpus != job.tres.end() && job.time_limit < kYear)
+    text += " for " + format_duration(job.time_limit);
+  return styled(Style::bold, printable(text)) + "\n";
+}
+
+std::string start_text(const live::Scene& scene, const Why& why) {
+  if (!why.slot || why.slot->started) return "";
+  const Seconds now = scene.snapshot().now;
+  const Seconds start = why.slot->time.start;
+  std::string text =
+      fmt::format("{} start: {}, in {}", why.slot->guaranteed ? "Planned" : "Estimated",
+                  format_time(start, now), format_duration(std::max<Seconds>(0, start - now)));
+  if (!why.slot->layout.empty())
+    text += ", on " + printable(live::node_list(scene.snapshot(), why.slot->layout));
+  text += why.slot->guaranteed ? ".\n" : ". Jobs behind it may overtake it.\n";
+  const Seconds published = why.job->start_time;
+  if (published > 0 && std::abs(published - start) > kMinute) {
+    text += fmt::format("The controller has published {}.\n", format_time(published, now));
+  }
+  return text;
+}
+
+std::string blockers_text(const live::Scene& scene, const Why& why) {
+  const Seconds now = scene.snapshot().now;
+  const std::vector<explain::Blocker>& blockers = why.obstacles.blockers;
+  Rows rows{{"JOB", "USER", "STATE", "FROM", "UNTIL", ""}};
+  const auto time = [&](Seconds when) { return when > 0 ? format_time(when, now) : "-"; };
+  for (const explain::Blocker& blocker :
+       std::span(blockers).first(std::min(blockers.size(), kBlockersShown))) {
+    const JobRecord& job = *scene.job(blocker.job);
+    rows.push_back({live::label_of(job), job.user, blocker.running ? "running" : "waiting",
+                    time(blocker.time.start), time(blocker.time.end),
+                    blocker.direct ? "goes first" : ""});
+  }
+  std::string text = blockers.empty() ? "" : format_table(rows, "llllll");
+  if (blockers.size() > kBlockersShown) {
+    text += fmt::format("and {} more; --json lists all\n",
+                        format_count(static_cast<std::int64_t>(blockers.size() - kBlockersShown)));
+  }
+  return text;
+}
+
+std::string shortages_text(const Snapshot& snapshot, const explain::Obstacles& obstacles) {
+  std::string text;
+  for (const explain::PoolShortage& shortage : obstacles.pools) {
+    text += printable(fmt::format(
+                "{}: {}", live::describe(snapshot.pools[shortage.pool]),
+                shortage.enough_at < kNever
+                    ? "there is enough from " + format_time(shortage.enough_at, snapshot.now)
+                    : "there is never enough")) +
+            "\n";
+  }
+  for (const std::uint32_t position : obstacles.reservations) {
+    const Reservation& reservation = snapshot.reservations[position];
+    const Interval& window = reservation.windows.front();
+    text += printable(fmt::format("reservation {}: from {} until {}", reservation.name,
+                                  format_time(window.start, snapshot.now),
+                                  format_time(window.end, snapshot.now))) +
+            "\n";
+  }
+  return text;
+}
+
+std::string nodes_text(const Why& why) {
+  std::string text;
+  for (const NodeCount& each : node_counts(why)) {
+    text += fmt::format("{:>6}  {}\n", format_count(each.count), each.words);
+  }
+  return text;
+}
+
+std::string priority_text(const Why& why) {
+  std::string text = "Priority " + format_count(why.entry != nullptr ? why.entry->rank.priority
+                                                                     : why.job->priority);
+  std::string_view sign = " = ";
+  for (const Factor& factor :
+       why.factors != nullptr ? factors_of(why.factors->points) : std::vector<Factor>()) {
+    if (std::llround(factor.points) == 0) continue;
+    text += fmt::format("{}{} {}", sign, factor.words, format_count(std::llround(factor.points)));
+    sign = " + ";
+  }
+  text += "\n";
+  if (why.levels.empty()) return text;
+  Rows rows{{"FAIR SHARE OF", "SHARES", "USAGE", "USERS AHEAD", ""}};
+  for (const auto& [name, level] : why.levels) {
+    rows.push_back({name, fmt::format("{:.1f}%", 100 * level.shares),
+                    fmt::format("{:.1f}%", 100 * level.usage),
+                    format_count(static_cast<std::int64_t>(level.users_ahead)),
+                    level.costliest ? "costs it most" : ""});
+  }
+  return text + format_table(rows, "lrrrl");
+}
+
+std::string advice_text(const live::Scene& scene, const Why& why) {
+  std::string text;
+  for (const Remedy& remedy : remedies_of(why)) {
+    text +=
+        printable(remedy.words) + "\n  " + styled(Style::green, printable(remedy.command)) + "\n";
+  }
+  const bool starts = why.slot && why.slot->started;
+  if (!text.empty() || why.entry == nullptr || starts || scene.recording().hides_the_queue()) {
+    return section("It would start now with", text);
+  }
+  return "\nNo shorter limit, other span or other partition would start it now. `dovetail free` "
+         "shows\nwhat could.\n";
+}
+
+}  // namespace
+
+std::string verdict_of(const live::Scene& scene, const Why& why) {
+  const JobRecord& job = *why.job;
+  switch (job.state) {
+    case JobRecord::State::running:
+      return "It has been running since " + format_time(job.start_time, scene.snapshot().now) + ".";
+    case JobRecord::State::suspended:
+      return "It is suspended.";
+    case JobRecord::State::completing:
+      return "It has stopped, and its nodes are cleaning up.";
+    case JobRecord::State::over:
+      return "It has ended.";
+    case JobRecord::State::pending:
+      break;
+  }
+  if (why.omitted) return "It has no place in the plan: " + live::describe(*why.omitted) + ".";
+  if (scene.recording().hides_the_queue() || !why.slot)
+    return "It waits: " + live::describe_hold(scene, job) + ".";
+  if (!why.slot->started)
+    return "It waits for " + live::waits_for(scene.snapshot(), *why.slot) + ".";
+  const std::size_t victims = why.slot->victims.size();
+  return "It can start now, on " + live::node_list(scene.snapshot(), why.slot->layout) +
+         (victims > 0 ? ", once it has preempted " + counted(victims, "job") : "") + ".";
+}
+
+const std::string* class_of(const live::Scene& scene, const Why& why) {
+  if (why.entry == nullptr || why.entry->owner.service_class == kNoClass) return nullptr;
+  return &scene.snapshot()
+              .classes[static_cast<std::size_t>(why.entry->owner.service_class)]
+              .settings.name;
+}
+
+std::vector<NodeCount> node_counts(const Why& why) {
+  std::vector<NodeCount> counts;
+  const auto add = [&](const auto& names, const auto& found) {
+    for (const auto& [reason, count] : found) {
+      counts.push_back(names.at(static_cast<std::size_t>(reason)));
+      counts.back().count = count;
+    }
+  };
+  add(kExclusions, why.excluded_nodes);
+  add(kMisfits, why.obstacles.nodes);
+  return counts;
+}
+
+std::vector<Factor> factors_of(const priority::Points& points) {
+  return {{"age", "age", points.age},
+          {"association", "association", points.association},
+          {"fairshare", "fair share", points.fairshare},
+          {"job_size", "job size", points.job_size},
+          {"partition", "partition", points.partition},
+          {"qos", "QOS", points.qos},
+          {"tres", "TRES", points.tres},
+          {"site", "site", static_cast<double>(points.site)},
+          {"nice", "nice", static_cast<double>(-points.nice)}};
+}
+
+std::vector<Remedy> remedies_of(const Why& why) {
+  const JobRecord& job = *why.job;
+  const live::Advice& advice = why.advice;
+  // The id of an array's waiting tasks would name those that run, too.
+  const std::string id = job.array_id != 0 ? fmt::format("{}_{}", job.array_id, job.array_task)
+                                           : std::to_string(job.id);
+  const std::string update = "scontrol update JobId=" + id;
+  std::vector<Remedy> remedies;
+  if (advice.time_limit) {
+    const bool flexible = job.min_time > *advice.time_limit;
+    remedies.push_back({"a time limit of " + format_duration(*advice.time_limit),
+                        fmt::format("{} {}={}", update, flexible ? "TimeMin" : "TimeLimit",
+                                    *advice.time_limit / kMinute)});
+  }
+  if (advice.span) {
+    remedies.push_back(
+        {fmt::format("blocks of {}, if it can run on more nodes (this replaces its comment)",
+                     counted(static_cast<std::size_t>(advice.span->block), "core")),
+         fmt::format("{} Comment='{}'", update, to_string(*advice.span))});
+  }
+  if (advice.partition) {
+    remedies.push_back(
+        {"partition " + *advice.partition, update + " Partition=" + *advice.partition});
+  }
+  if (advice.begin_now) remedies.push_back({"no begin time", update + " StartTime=now"});
+  if (advice.release) remedies.push_back({"its hold lifted", "scontrol release " + id});
+  return remedies;
+}
+
+std::string why_text(const live::Scene& scene, const Why& why) {
+  std::string text =
+      heading(*why.job) + styled(Style::yellow, printable(verdict_of(scene, why))) + "\n";
+  if (why.job->state != JobRecord::State::pending) return text;
+  if (why.job->copies > 1) text += "This is about the first of its tasks that wait.\n";
+  if (const std::string* name = class_of(scene, why))
+    text += "It is in class " + printable(*name) + ".\n";
+  if (why.entry != nullptr && why.entry->past_soft_limit) {
+    text += "It is past a soft limit, so it waits behind all jobs that are within theirs.\n";
+  }
+  text += start_text(scene, why);
+  text += section("In its way",
+                  shortages_text(scene.snapshot(), why.obstacles) + blockers_text(scene, why));
+  text += section("Nodes", nodes_text(why));
+  const std::string rank =
+      why.rank == 0 ? "Rank"
+                    : fmt::format("Rank {} of {} in the queue, {} of {} in its partition", why.rank,
+                                  why.waiting, why.rank_in_partition, why.waiting_in_partition);
+  if (why.job->priority > 0) text += section(rank, priority_text(why));
+  return text + advice_text(scene, why) + caveats_text(scene.recording());
+}
+
+}  // namespace dovetail::cli

@@ -1,0 +1,127 @@
+#include "explain/what_if.hpp"
+
+#include <algorithm>
+
+#include "classes/share_out.hpp"
+
+namespace dovetail::explain {
+namespace {
+
+Snapshot prepared(Snapshot snapshot, std::size_t spare_requests) {
+  share_out(snapshot);
+  snapshot.requests.resize(snapshot.requests.size() + spare_requests);
+  return snapshot;
+}
+
+/// Slurm has not accepted this request, so if no shape fits it, that is no fault of the model.
+Request unproven(Request request) {
+  request.confined = true;
+  return request;
+}
+
+Job with_margin(Job job) {
+  if (job.min_time > 0) job.time_limit = std::min(job.time_limit, job.min_time);
+  job.time_limit += kAdviceMargin;
+  job.min_time = 0;
+  job.copies = 1;
+  // Nobody is advised to have another job preempted, unless it has borrowed from their class.
+  job.victim_set = -1;
+  return job;
+}
+
+}  // namespace
+
+WhatIf::WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+               std::size_t entries, std::size_t requests)
+    : policy_(policy),
+      previous_(previous),
+      snapshot_(prepared(snapshot, requests)),
+      next_request_(snapshot_.requests.size() - requests),
+      planner_(snapshot_, policy, previous) {
+  if (is_shared_out(snapshot)) unshared_ = snapshot;
+  planner_.plan_until(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
+                                                      : snapshot_.queue.size());
+}
+
+std::optional<Layout> WhatIf::start_now(const Candidate& candidate) {
+  return unshared_ ? start_in_new_plan(candidate) : room_now(candidate);
+}
+
+std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
+  const auto [position, added] =
+      positions_.try_emplace(candidate.request, static_cast<std::uint32_t>(next_request_));
+  if (added) snapshot_.requests.at(next_request_++) = unproven(candidate.request);
+  Job job = with_margin(candidate.job);
+  job.request = position->second;
+  std::optional<Slot> slot = planner_.finder().find(job, {.until = snapshot_.now});
+  if (!slot) return std::nullopt;
+  return std::move(slot->booking.layout);
+}
+
+std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) const {
+  const auto is_its = [&](const Job& job) { return job.id == candidate.job.id; };
+  Snapshot snapshot = *unshared_;
+  std::erase_if(snapshot.queue, is_its);
+  snapshot.queue.push_back(with_margin(candidate.job));
+  snapshot.queue.back().request = static_cast<std::uint32_t>(snapshot.requests.size());
+  snapshot.requests.push_back(unproven(candidate.request));
+  sort_queue(snapshot.queue);
+  share_out(snapshot);
+  Planner planner(snapshot, policy_, previous_);
+  const auto last = std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), is_its);
+  planner.plan_until(static_cast<std::size_t>(snapshot.queue.rend() - last));
+  for (const Booking& booking : planner.plan().bookings) {
+    if (booking.job == candidate.job.id && booking.started) return booking.layout;
+  }
+  return std::nullopt;
+}
+
+std::optional<Seconds> WhatIf::longest_limit(Candidate candidate) {
+  candidate.job.min_time = 0;
+  Seconds least = 0;
+  for (Seconds most = candidate.job.time_limit / kMinute; least < most;) {
+    const Seconds minutes = (least + most + 1) / 2;
+    candidate.job.time_limit = minutes * kMinute;
+    if (start_now(candidate)) {
+      least = minutes;
+    } else {
+      most = minutes - 1;
+    }
+  }
+  return least > 0 ? std::optional(least * kMinute) : std::nullopt;
+}
+
+std::int32_t WhatIf::idle_cpus(const Candidate& candidate) {
+  const Board& board = planner_.finder().calendar().board(plain_view(candidate.job));
+  const Interval run{snapshot_.now, snapshot_.now + candidate.job.time_limit};
+  std::int64_t cpus = 0;
+  for (const NodeIndex node : snapshot_.node_sets[candidate.request.node_set]) {
+    cpus += std::int64_t{board.timeline(node).room(run).free.cores} *
+            usable_threads(candidate.request.footprint, snapshot_.nodes[node]);
+  }
+  return saturated(cpus);
+}
+
+std::int32_t largest_size(std::int32_t most, const std::function<bool(std::int32_t)>& fits) {
+  // A run is as long as the largest default block. The last scan covers all default rules.
+  constexpr std::int32_t kRun = 24;
+  constexpr std::int32_t kLastScan = 256;
+  const auto largest_in = [&](std::int32_t above, std::int32_t top) {
+    for (std::int32_t size = top; size > above; --size) {
+      if (fits(size)) return size;
+    }
+    return 0;
+  };
+  std::int32_t best = 0;
+  while (most - best > kLastScan) {
+    const std::int32_t middle = best + std::max(kLastScan, (most - best) / 2);
+    if (const std::int32_t found = largest_in(middle, std::min(most, middle + kRun)); found > 0) {
+      best = found;
+    } else {
+      most = middle;
+    }
+  }
+  return std::max(best, largest_in(best, most));
+}
+
+}  // namespace dovetail::explain

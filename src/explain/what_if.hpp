@@ -1,0 +1,70 @@
+// Whether a job that is not in the queue, or is there in another form, would start now.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "model/snapshot.hpp"
+#include "plan/planner.hpp"
+
+namespace dovetail::explain {
+
+/// Advice still holds when it is followed this much later.
+inline constexpr Seconds kAdviceMargin = kMinute;
+
+/// A job with its request beside it. Its node set and pools must be in the snapshot.
+struct Candidate {
+  Job job;
+  Request request;
+};
+
+inline bool is_shared_out(const Snapshot& snapshot) {
+  return !snapshot.classes.empty() || !snapshot.soft_limits.empty();
+}
+
+/// A plan of the queue's first entries, behind which candidates are tried. None is ever booked.
+/// Classes and soft limits give each job its nodes and its turn from the whole queue, so with them
+/// the queue is planned anew for each candidate, which then stands where its rank puts it.
+class WhatIf {
+ public:
+  /// The snapshot is from before share_out. `requests` is the most distinct ones that will be
+  /// tried.
+  WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+         std::size_t entries, std::size_t requests);
+  WhatIf(const WhatIf&) = delete;
+  WhatIf& operator=(const WhatIf&) = delete;
+
+  /// Where it would start now, with room for kAdviceMargin more than its limit.
+  std::optional<Layout> start_now(const Candidate& candidate);
+  /// The same without regard to who owns the nodes, which is always quick.
+  std::optional<Layout> room_now(const Candidate& candidate);
+  /// The longest limit in whole minutes, up to its own, with which it would start now.
+  std::optional<Seconds> longest_limit(Candidate candidate);
+  /// An upper bound for the CPUs that the candidate's nodes could give it now.
+  std::int32_t idle_cpus(const Candidate& candidate);
+
+ private:
+  [[nodiscard]] std::optional<Layout> start_in_new_plan(const Candidate& candidate) const;
+
+  const BackfillPolicy& policy_;
+  const Plan* previous_;
+  /// Only with classes or soft limits.
+  std::optional<Snapshot> unshared_;
+  /// The planner keeps pointers into the table of requests, so its room is made beforehand.
+  Snapshot snapshot_;
+  std::size_t next_request_;
+  Planner planner_;
+  std::map<Request, std::uint32_t> positions_;
+};
+
+/// The most sizes that largest_size tries.
+inline constexpr std::size_t kMostSizesTried = 1024;
+
+/// The largest size from 1 to `most` that fits, or zero. Under the placement rules a size may fit
+/// although smaller ones do not, so each step of the search looks at a whole run of sizes.
+std::int32_t largest_size(std::int32_t most, const std::function<bool(std::int32_t)>& fits);
+
+}  // namespace dovetail::explain

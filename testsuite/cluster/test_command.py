@@ -1,0 +1,331 @@
+"""why, free and plan on a real slurmctld. Every piece of advice is followed, and must work."""
+import json
+import os
+import pty
+import subprocess
+import time
+
+import pytest
+
+from rig import OVERLAY, USER, Cluster, needs_root, until
+
+AS_DAEMON = "setpriv --reuid=daemon --regid=daemon --clear-groups "
+PARTITIONS = """PartitionName=p Nodes=a[1-2] Default=YES MaxTime=1000
+PartitionName=q Nodes=b1 MaxTime=120
+PartitionName=g Nodes=g1 MaxTime=120 State=UP"""
+NODES = [("a", 2, 24), ("b", 1, 36, "Features=big"), ("g", 1, 8, "Gres=nic:fast:2")]
+
+
+def ask(c, words, prefix=""):
+    return json.loads(c.run(f"{prefix}dovetail {words} --json"))
+
+
+def follow(c, job, word):
+    """Runs the one command of the job's advice that has this word, and sees the job start."""
+    [command] = [each for each in ask(c, f"why {job}")["commands"] if word in each]
+    c.run(command)
+    c.expect_running(job)
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with Cluster(NODES, "Licenses=matlab:2 GresTypes=nic PriorityWeightJobSize=0 "
+                 "PriorityWeightPartition=1000", PARTITIONS) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def c(shared):
+    yield shared
+    shared.clear()
+
+
+def hole_of_an_hour(c):
+    busy = c.running("-n24 -t 60")
+    head = c.submit("-n48 -t 60")
+    c.expect_start(head, c.end(busy))
+    return busy, head
+
+
+def test_a_shorter_limit_starts_a_job_that_would_delay_another(c):
+    busy, head = hole_of_an_hour(c)
+    c.running("-p q -n1 -t 60")
+    long = c.submit("-n24 -t 600")
+    why = ask(c, f"why {long}")
+    assert why["blocked_by"] == [busy, head]
+    assert (why["rank"], why["queue_length"]) == (2, 2)
+    assert why["planned_start"] == c.end(busy) + 3600
+    assert why["nodes"] == {"outside_partition": 2, "cores_in_use": 1, "promised": 1}
+    assert why["priority"]["factors"]["partition"] == why["priority"]["total"] == 1000
+    assert 55 <= why["starts_now_with"]["time_limit_minutes"] < 60
+    time.sleep(2)
+    follow(c, long, "TimeLimit")
+    assert ask(c, f"why {long}")["state"] == "running"
+
+
+def test_another_span_starts_a_job_whose_blocks_do_not_fit(c):
+    c.running("-n16 -w a1 -t 60")
+    c.running("-n16 -w a2 -t 60")
+    job = c.submit("-n16 -t 30")
+    advice = ask(c, f"why {job}")["starts_now_with"]
+    assert (advice["span"], advice["time_limit_minutes"]) == ("span[block=4]", None)
+    follow(c, job, "Comment")
+    assert c.cores(job) == {"a1": 8, "a2": 8}
+
+
+def test_another_partition_is_advised_only_if_it_allows_the_limit(c):
+    c.running("-n48 -t 60")
+    too_long, job = c.submit("-n30 -t 600"), c.submit("-n30 -t 100")
+    assert ask(c, f"why {too_long}")["commands"] == []
+    follow(c, job, "Partition=q")
+
+
+@pytest.mark.parametrize("options, summary, word", [
+    ("--hold -t 5", "held by its owner", "release"),
+    ("--begin=now+1hour -t 5", "its begin time", "StartTime"),
+    ("-p q -t 500", "longer than its partition or QOS allows", "TimeLimit=120"),
+])
+def test_a_job_that_holds_itself_back_is_told_so(c, options, summary, word):
+    job = c.submit(options)
+    assert summary in ask(c, f"why {job}")["summary"]
+    follow(c, job, word)
+
+
+def test_a_dependency_names_the_other_job(c):
+    first = c.running("-t 5")
+    why = ask(c, f"why {c.submit(f'-t 5 -d afterok:{first}')}")
+    assert (why["blocked_by"], why["planned_start"], why["commands"]) == ([first], None, [])
+
+
+def test_a_licence_names_its_holder_and_no_bystander(c):
+    holder = c.running("-L matlab:2 -t 10")
+    c.running("-t 10")
+    why = ask(c, f"why {c.submit('-L matlab -t 5')}")
+    assert why["licences"] == [{"name": "matlab", "enough_at": c.end(holder)}]
+    assert (why["blocked_by"], why["commands"]) == ([holder], [])
+
+
+@pytest.mark.parametrize("holder, waiter, nodes", [
+    ("-p q --mem=150000", "-p q --mem=100000", {"outside_partition": 3, "memory_in_use": 1}),
+    ("-p g --gres=nic:fast:2", "-p g --gres=nic", {"outside_partition": 3, "devices_in_use": 1}),
+    ("-w a1 --exclusive", "-x a2", {"outside_partition": 2, "excluded": 1, "cores_in_use": 1}),
+])
+def test_nodes_are_counted_by_what_they_lack(c, holder, waiter, nodes):
+    first = c.running(f"{holder} -t 10")
+    why = ask(c, f"why {c.submit(f'{waiter} -t 5')}")
+    assert (why["nodes"], why["blocked_by"]) == (nodes, [first])
+    assert why["planned_start"] == c.end(first)
+
+
+def test_a_limit_that_ends_before_a_reservation_starts_the_job(c):
+    c.run(f"scontrol create reservation Reservation=works Nodes=a[1-2] Users={USER} "
+          "StartTime=now+30minutes Duration=60")
+    try:
+        job = c.submit("-n48 -t 200")
+        why = ask(c, f"why {job}")
+        assert (why["reservations"], why["nodes"]["reserved"]) == (["works"], 2)
+        assert why["starts_now_with"]["time_limit_minutes"] in (28, 29)
+        follow(c, job, "TimeLimit")
+    finally:
+        c.run("scontrol delete Reservation=works")
+
+
+def test_advice_for_an_array_leaves_its_running_tasks_alone(c):
+    hole_of_an_hour(c)
+    array = c.submit("-n24 -t 600 --array=3-400:2")
+    why = ask(c, f"why {array}_7")
+    assert why["label"] == f"{array}_[3+198]"
+    c.run(why["commands"][0])
+    c.expect_running(f"{array}_3")
+    assert c.job(f"{array}_5")["TimeLimit"] == "10:00:00"
+
+
+def test_each_opening_starts_at_once_and_a_larger_job_does_not(c):
+    hole_of_an_hour(c)
+    c.running("-p q -n6 -t 60")
+    openings = ask(c, "free")["openings"]
+    assert [(each["partition"], each["tasks"]) for each in openings] == [
+        ("p", 24), ("q", 30), ("g", 8)]
+    assert [each["time_limit_minutes"] for each in openings[1:]] == [120, 120]
+    larger = []
+    for each in openings:
+        options = "-p {partition} -t {time_limit_minutes}".format(**each)
+        if each["partition"] != "g":
+            larger.append(c.submit(f"{options} -n {each['tasks'] + 1}"))
+            c.expect_pending(larger[-1], seconds=1.5)
+            c.run(f"scancel {larger[-1]}")
+        c.running(f"{options} -n {each['tasks']}")
+    assert ask(c, "free")["openings"] == []
+
+
+def test_free_takes_a_jobs_memory_and_features_into_account(c):
+    openings = ask(c, "free -C big --mem-per-cpu 19000 -t 30")["openings"]
+    assert openings == [{"partition": "q", "time_limit_minutes": 30, "tasks": 10, "nodes": 1}]
+    c.running("-p q -C big --mem-per-cpu 19000 -t 30 -n 10")
+
+
+def test_the_plan_is_the_one_that_the_controller_publishes(c):
+    c.running("-n36 -t 50")
+    c.running("-n12 -t 20")
+    for options in ("-n48 -t 30", "-n12 -t 25", "-N2 -t 10", "-n4 -c3 -t 45", "--exclusive -t 5",
+                    "-n6 --mem=100000 -t 70", "-N2 --ntasks-per-node=5 -t 15", "-N1-2 -t 3",
+                    "-n24 --comment=span[ptile=12] -t 40", "-n3 -L matlab:2 -t 9"):
+        c.submit(options)
+
+    def agrees():
+        ours = {f"{job['job']} {job['start']} {job['nodes']}" for job in ask(c, "plan")["planned"]}
+        return len(ours) == 10 and ours == set(c.run("squeue -h -t PD -o '%i %S %Y'").splitlines())
+    until(agrees, 8, "the two plans agree")
+
+
+def test_a_snapshot_gives_the_same_answers_with_or_without_names(c):
+    hole_of_an_hour(c)
+    job = c.submit("-n24 -t 600 -J secret -L matlab")
+    live = ask(c, "plan --save plain.json")
+    assert ask(c, "plan --load plain.json") == live
+    nameless = ask(c, "plan --load plain.json --anonymise --save nameless.json")
+    assert [job["start"] for job in nameless["planned"]] == [
+        job["start"] for job in live["planned"]]
+    saved = (c.dir / "nameless.json").read_text()
+    assert not [name for name in ("secret", "matlab", USER, "a1", "rig", "big") if name in saved]
+    advice = [ask(c, f"why {job} --load {name}.json")["commands"] for name in ("plain", "nameless")]
+    assert advice[0] == advice[1] != []
+
+
+def test_a_jobs_name_stays_text(c):
+    c.running("-n48 -t 60")
+    job = c.submit("-t 5 -J \"$(printf '\\033[2J</script><b>\\377\\302\\233')\"")
+    outputs = [c.run(f"dovetail {words}") for words in (
+        f"why {job}", f"why {job} --json", "plan --html plan.html --save odd.json", "plan --json",
+        "plan --load odd.json")]
+    page = (c.dir / "plan.html").read_text()
+    assert '"?[2J</script><b>??"' in outputs[0]
+    assert not [text for text in (*outputs, page) if "\x1b" in text or "\x9b" in text]
+    assert page.count("</script>") == 2 and "<b>" not in page and "http" not in page
+
+
+@pytest.mark.parametrize("extra, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour(c, extra, coloured):
+    ours, theirs = pty.openpty()
+    subprocess.run(["dovetail", "free"], stdout=theirs, check=True,
+                   env={**c.env, "TERM": "xterm", "NO_COLOR": "", **extra})
+    assert (b"\x1b[1mPARTITION" in os.read(ours, 4096)) == coloured
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("words, message", [
+    ("why 999999", "there is no job 999999"),
+    ("why 12x", "is no job id"),
+    ("free -p nowhere", "there is no partition"),
+    ("plan --load missing.json", "missing.json: there is no such file"),
+    ("plan --load slurm.conf", "slurm.conf is not JSON"),
+    ("plan --config missing.conf", "missing.conf: there is no such file"),
+    ("plan --html no/such/folder.html", "cannot write no/such/folder.html"),
+])
+def test_bad_input_is_named(c, words, message):
+    result = c.attempt(f"dovetail {words}")
+    assert (result.returncode, result.stdout) == (1, "") and message in result.stderr
+
+
+def test_a_trial_on_a_stock_cluster_names_a_job_that_dovetail_then_starts():
+    with Cluster([("a", 2, 24)], plugins="stock") as c:
+        busy = c.running("-n24 -t 60")
+        head = c.submit("-N2 -n2 -t 60")
+        c.expect_start(head, c.end(busy), slack=60)
+        job = c.submit("-n12 -t 600")
+        c.expect_pending(job, seconds=3)
+        plan = ask(c, "plan")
+        assert (plan["starts_now"], plan["runs_dovetail"]) == ([job], False)
+        assert f"Dovetail would start 1 waiting job now, on 12 cores: {job}" in c.run(
+            "dovetail plan")
+        c.start(OVERLAY)
+        c.expect_running(job)
+        assert ask(c, "plan")["runs_dovetail"]
+
+
+@needs_root
+def test_private_data_is_respected_and_named():
+    with Cluster([("a", 2, 24)], "PrivateData=jobs") as c:
+        busy = c.running("-n36 -t 60 -J secret")
+        own = c.submit("-n48 -t 10 --uid=daemon --gid=daemon -D /")
+        c.expect_start(own, c.end(busy))
+        why = ask(c, f"why {own}", AS_DAEMON)
+        assert (why["private_data"], why["blocked_by"], why["commands"]) == (["jobs"], [], [])
+        assert why["planned_start"] == c.end(busy)
+        plan = c.run(f"{AS_DAEMON}dovetail plan")
+        assert "PrivateData hides other users' jobs" in plan and "secret" not in plan
+        assert "PrivateData" in c.attempt(f"{AS_DAEMON}dovetail why {busy}").stderr
+        assert ask(c, f"why {own}")["blocked_by"] == [busy]
+        c.run(f"scancel {own}")
+        assert ask(c, "free", AS_DAEMON)["openings"][0]["tasks"] == 12
+
+        c.conf = "PrivateData=nodes,partitions"
+        c.start()
+        assert "PrivateData hides" in c.attempt(f"{AS_DAEMON}dovetail free").stderr
+        assert ask(c, f"why {c.submit('-n48 -t 5')}", AS_DAEMON)["private_data"] == [
+            "nodes", "partitions"]
+
+
+def test_limits_and_the_account_tree_are_explained():
+    with Cluster([("a", 2, 24)], "PriorityWeightFairshare=10000", db=True) as c:
+        c.run("sacctmgr -i", input="\n".join([
+            "add account physics GrpTRES=cpu=30", "add account biology",
+            f"add user {USER} account=physics MaxWall=100",
+            "add user daemon,bin account=biology", ""]))
+        until(lambda: c.attempt("sbatch --test-only -A physics -t 5 --wrap true").returncode == 0,
+              10, "the controller knows the account")
+        [opening] = ask(c, "free -A physics")["openings"]
+        assert (opening["tasks"], opening["time_limit_minutes"]) == (30, 100)
+        used = c.running("-A physics -n30 -t 100")
+        time.sleep(2)
+        c.run(f"scancel {used}")
+
+        holder = c.running("-A physics -n24 -t 60")
+        job = c.submit("-A physics -n12 -t 30")
+        c.expect_start(job, c.end(holder))
+        why = ask(c, f"why {job}")
+        assert why["limits"] == [
+            {"name": "GrpTRES cpu of account physics", "enough_at": c.end(holder)}]
+        assert (why["blocked_by"], why["commands"]) == ([holder], [])
+        assert [(level["name"], level["costliest"])
+                for level in why["priority"]["fairshare_levels"]] == [
+            ("account physics", True), (f"user {USER}", False)]
+        assert "has no account" in c.attempt("dovetail free -A biology").stderr
+
+
+def test_a_job_that_may_preempt_is_planned_as_the_controller_plans_it():
+    partitions = ("PartitionName=low Nodes=ALL PriorityTier=1 PreemptMode=REQUEUE Default=YES\n"
+                  "PartitionName=high Nodes=ALL PriorityTier=2 PreemptMode=OFF")
+    with Cluster([("a", 2, 24)], "PreemptType=preempt/partition_prio PreemptMode=REQUEUE "
+                 "TopologyPlugin=topology/tree", partitions,
+                 files={"topology.conf": "SwitchName=s1 Nodes=a1\nSwitchName=s2 Nodes=a2\n"
+                                         "SwitchName=top Switches=s[1-2]\n"}) as c:
+        urgent = c.running("-p high -n24 -t 10")
+        c.running("-n24 -t 600")
+        job = c.submit("-p high -n48 -t 10")
+        c.expect_start(job, c.end(urgent))
+        assert ask(c, f"why {job}")["planned_start"] == c.end(urgent)
+        c.run("dovetail plan --save tree.json")
+        nodes = json.loads((c.dir / "tree.json").read_text())["nodes"]
+        assert [(node["leaf_switch"], node["fabric"]) for node in nodes] == [(1, 3), (2, 3)]
+
+
+def test_classes_are_shown_and_a_borrower_is_told_how_short_it_must_be():
+    classes = ("ServiceClass=mine Accounts=mine Own=1\n"
+               "ServiceClass=theirs Accounts=theirs Own=3 ReclaimWithin=30\n")
+    with Cluster([("a", 4, 24)], files={"dovetail.conf": classes}) as c:
+        c.running("-A mine -n48 -t 600 --requeue")
+        job = c.submit("-A mine -n24 -t 600 --no-requeue")
+        assert [[each[key] for key in ("name", "owned", "used", "lent", "borrowed", "waiting")]
+                for each in ask(c, "classes")["classes"]] == [
+            ["mine", 1, 2, 0, 1, 1], ["theirs", 3, 0, 1, 0, 0]]
+        why = ask(c, f"why {job}")
+        assert (why["class"], why["nodes"]["owned_by_others"]) == ("mine", 3)
+        assert why["starts_now_with"]["time_limit_minutes"] == 29
+        c.run("dovetail plan --anonymise --save classes.json")
+        assert ask(c, f"why {job} --load classes.json")["commands"] == why["commands"]
+        follow(c, job, "TimeLimit")
+        [opening] = ask(c, "free -A mine")["openings"]
+        assert opening["tasks"] == 24
+        c.running("-A mine -n24 -t 600")
