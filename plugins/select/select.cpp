@@ -11,7 +11,7 @@ DOVETAIL_EXPORT extern const char plugin_type[] = "select/cons_tres";
 DOVETAIL_EXPORT extern const std::uint32_t plugin_id = SELECT_PLUGIN_CONS_TRES;
 #else
 DOVETAIL_EXPORT extern const char plugin_type[] = "select/cons_tres_dovetail";
-DOVETAIL_EXPORT extern const std::uint32_t plugin_id = host::kNamedSelectId;
+DOVETAIL_EXPORT extern const std::uint32_t plugin_id = host::named_select_id();
 #endif
 // NOLINTEND(modernize-avoid-c-arrays)
 DOVETAIL_EXPORT extern const std::uint32_t plugin_version = SLURM_VERSION_NUMBER;

@@ -268,7 +268,8 @@ std::optional<Slot> SlotFinder::best_of_shapes(Attempt& attempt, Seconds from, S
 }
 
 /// The jobs behind this one were planned around its old nodes. If a start behind them all could
-/// tip it to other nodes that are merely as good, they would slip because of a lesser job.
+/// tip it to other nodes, they would slip because of a lesser job. So until it starts, it moves
+/// only to start earlier.
 void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
   const Booking* previous = attempt.query.previous;
   Booking& booking = slot.booking;
@@ -277,11 +278,11 @@ void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
   for (const IndexedShape& shape : attempt.shapes.shapes) {
     attempt.nodes.shape = &shape;
     auto layout = layout_within(attempt.board, attempt.nodes, previous->layout, booking.time.start);
-    if (!layout || boot_time(snapshot_, *layout) > boot_time(snapshot_, booking.layout) ||
-        cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
-            cost_of(*layout, shape.shape, snapshot_.nodes)) {
-      continue;
-    }
+    if (!layout || boot_time(snapshot_, *layout) > boot_time(snapshot_, booking.layout)) continue;
+    const bool starts_on_better = booking.time.start == snapshot_.now &&
+                                  cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
+                                      cost_of(*layout, shape.shape, snapshot_.nodes);
+    if (starts_on_better) continue;
     booking.layout = std::move(*layout);
     slot.shape = &shape.shape;
     return;

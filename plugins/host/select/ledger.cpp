@@ -1,7 +1,10 @@
 #include "host/select/ledger.hpp"
 
+#include <arpa/inet.h>
 #include <dlfcn.h>
 
+#include <cerrno>
+#include <cstring>
 #include <mutex>
 #include <sstream>
 #include <stdexcept>
@@ -78,13 +81,19 @@ int ledger_job_test(const JobTest& test) {
   return call_job_test(entry_point, test);
 }
 
+std::uint32_t named_select_id() noexcept {
+  const std::string_view program = program_invocation_short_name;
+  const bool loads_only_ours =
+      program == "slurmd" || (program == "slurmstepd" && !DOVETAIL_SLURM_SINCE(2411));
+  return loads_only_ours ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : kNamedSelectId;
+}
+
 void pack_as_ledger(buf_t* buffer) noexcept {
   constexpr std::uint32_t kIdBytes = sizeof(std::uint32_t);
-  const bool saving_state =
-      in_controller() && pthread_equal(pthread_self(), slurmctld_config.thread_id_save) != 0;
-  if (!saving_state || get_buf_offset(buffer) < kIdBytes) return;
-  set_buf_offset(buffer, get_buf_offset(buffer) - kIdBytes);
-  pack32(SELECT_PLUGIN_CONS_TRES, buffer);
+  if (get_buf_offset(buffer) < kIdBytes) return;
+  // By hand, since programs that link libslurm come here too, and have no pack32.
+  const std::uint32_t id = htonl(SELECT_PLUGIN_CONS_TRES);
+  std::memcpy(get_buf_data(buffer) + get_buf_offset(buffer) - kIdBytes, &id, kIdBytes);
 }
 
 }  // namespace dovetail::host

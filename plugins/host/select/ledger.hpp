@@ -16,8 +16,12 @@ DOVETAIL_EXPORT void* ledger_symbol(const char* name) noexcept;
 
 DOVETAIL_EXPORT int ledger_job_test(const JobTest& test);
 
-/// Slurm has just packed our plugin's id. In a state file it is replaced with the ledger's, so that
-/// the file opens without us. In a message it stays, since slurmd loads no other select plugin.
+/// The plugin_id of select/cons_tres_dovetail in this program. All that we pack bears the ledger's
+/// id, so where Slurm loads no other select plugin, we answer to it.
+DOVETAIL_EXPORT std::uint32_t named_select_id() noexcept;
+
+/// Slurm has just packed our plugin's id. Replacing it with the ledger's keeps state files and
+/// messages readable without us.
 DOVETAIL_EXPORT void pack_as_ledger(buf_t* buffer) noexcept;
 
 }  // namespace dovetail::host
