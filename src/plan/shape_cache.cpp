@@ -7,9 +7,10 @@
 namespace dovetail {
 namespace {
 
-/// Keeps the two leading bits, so that jobs of similar memory share an index.
-std::int32_t rounded_down(std::int32_t memory_mb) {
-  const auto bits = static_cast<std::uint32_t>(memory_mb);
+/// Keeps the two leading bits, so that jobs of similar size share an index. Keeping indexes up to
+/// date is the planner's largest cost.
+std::int32_t rounded_down(std::int32_t amount) {
+  const auto bits = static_cast<std::uint32_t>(amount);
   const std::uint32_t top = std::bit_floor(bits);
   return static_cast<std::int32_t>(bits & (top | top >> 1U));
 }
@@ -19,6 +20,7 @@ Level level_of(const Shape& shape, std::int32_t tasks, const NodeSet& nodes,
   Level level{&nodes, shape.filter, inventory.least_demand(shape, tasks),
               shape.fills_nodes || shape.footprint.grain == Grain::node};
   level.need.memory_mb = rounded_down(level.need.memory_mb);
+  level.need.cores = rounded_down(level.need.cores);
   return level;
 }
 
