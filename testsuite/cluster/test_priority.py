@@ -138,7 +138,7 @@ def test_sprio_filters_and_hides_as_it_did(site):
     commands = [f"sprio {options}" for options in (
         "", "-w", "-n", "-l", "-S -y", "-S r,-i", f"-j {jobs[0]},{jobs[2]}", "-u bin,daemon",
         "-p p2", "-p p2 -u bin", "-u sys")]
-    commands += [f"setpriv --reuid={user.pw_uid} --regid={user.pw_gid} --clear-groups sprio -h -o %i"
+    commands += [f"setpriv --reuid={user.pw_uid} --regid={user.pw_gid} --clear-groups sprio -ho %i"
                  for user in map(pwd.getpwnam, ("daemon", "sys", "games"))]
     shown = {}
     for plugins in ("stock", OVERLAY, PLUGINS):

@@ -26,7 +26,7 @@ def ran(site, job):
 def assert_charged_as_recorded(site, *accounts):
     def recorded(account):
         total, last_end = 0, 0
-        for row in site.table(f"sacct -PXD -S now-1hour -A {account} -o Start,End,NCPUS,ElapsedRaw"):
+        for row in site.table(f"sacct -PXD -Snow-1hour -A{account} -o Start,End,NCPUS,ElapsedRaw"):
             # After a resize, 26.05 lets each record begin where the job did.
             start, end = (int(row[key]) if row[key].isdigit() else 0 for key in ("Start", "End"))
             total += int(row["NCPUS"]) * (int(row["ElapsedRaw"]) - max(last_end - start, 0))
@@ -84,7 +84,8 @@ def test_billing_weights_and_usage_factor(site):
     site.make_pass(at=int(site.job(job)["StartTime"]) + 1200)
     assert site.usage("billed") == (4 * 2 + 6) * 600
     assert site.cpu_minutes_to_run("billed") == 4 * 20
-    assert counters(site, "qos", "qos=half") == counters(site, "assoc", "account=billed") == (10, 40)
+    assert counters(site, "qos", "qos=half") == (10, 40)
+    assert counters(site, "assoc", "account=billed") == (10, 40)
 
 
 def test_time_that_has_run_makes_room_under_the_limit(site):
