@@ -165,6 +165,8 @@ def test_same_numbers_as_stock(cluster, seed):
     when = save_state(cluster, seed)
     shutil.rmtree(cluster.dir / "saved", ignore_errors=True)
     shutil.copytree(cluster.dir / "state", cluster.dir / "saved")
+    # Slurm's scheduling loops move a job between its partitions, and start the clock of its age.
+    cluster.conf += " SchedulerParameters=sched_interval=-1,bf_interval=-1"
     stock = load_state(cluster, "stock", when)
     ours = load_state(cluster, f"priority={'overlay' if seed % 3 == 0 else 'dovetail'}", when)
     print(stock["sprio"])

@@ -142,10 +142,11 @@ bool has_run(const job_record_t& job) {
 
 }  // namespace
 
-void charge_all(priority::Meter& meter, const Conf& conf, Seconds now) {
+void charge_all(std::span<job_record_t* const> all_jobs, priority::Meter& meter, const Conf& conf,
+                Seconds now) {
   std::vector<job_record_t*> jobs;
   std::vector<priority::MeteredJob> runs;
-  for (auto* job : each<job_record_t>(job_list)) {
+  for (job_record_t* job : all_jobs) {
     if (!has_run(*job) || job->assoc_ptr == nullptr) continue;
     jobs.push_back(job);
     runs.push_back(metered(*job, conf, now));

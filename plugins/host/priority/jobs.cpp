@@ -64,6 +64,29 @@ void resize_tres(Factors& factors, std::size_t kinds) {
   factors.tres_cnt = static_cast<std::uint32_t>(kinds);
 }
 
+// A pass spends most of its time waiting for memory, as a job's data is scattered. This asks for
+// that of later jobs, one level of pointers at a time. Unless it is inlined, GCC drops it as a call
+// without effect.
+[[gnu::always_inline]] inline void fetch_ahead(std::span<job_record_t* const> jobs) {
+  constexpr std::size_t kStep = 4;
+  if (jobs.size() <= 3 * kStep) return;
+  const auto fetch = [](const auto*... addresses) __attribute__((always_inline)) {
+    (__builtin_prefetch(addresses), ...);
+  };
+  const job_record_t& far = *jobs[3 * kStep];
+  fetch(&far.assoc_ptr, &far.details, &far.job_state, &far.part_ptr, &far.prio_factors,
+        &far.qos_ptr, &far.site_factor, &far.time_limit, &far.total_cpus, &far.tres_req_cnt);
+  const job_record_t& middle = *jobs[2 * kStep];
+  fetch(middle.prio_factors, middle.tres_req_cnt);
+  if (const auto* details = middle.details)
+    fetch(&details->accrue_time, &details->max_cpus, &details->min_nodes);
+  if (const auto* member = middle.assoc_ptr) fetch(&member->priority, &member->usage);
+  const job_record_t& near = *jobs[kStep];
+  if (const Factors* factors = near.prio_factors)
+    fetch(factors->priority_tres, factors->tres_weights);
+  if (near.assoc_ptr != nullptr) fetch(&near.assoc_ptr->usage->fs_factor);
+}
+
 void log_points(const job_record_t& job, const priority::Points& points) {
   using std::to_string;
   log_info("JobId=" + to_string(job.job_id) + " priority " + to_string(priority_of(points)) +
@@ -157,9 +180,11 @@ std::uint32_t Scorer::score(job_record_t& job) {
   return priority_of(points);
 }
 
-bool Scorer::score_all() {
+bool Scorer::score_all(std::span<job_record_t* const> jobs) {
   bool any_due = false;
-  for (auto* job : each<job_record_t>(job_list)) {
+  for (; !jobs.empty(); jobs = jobs.subspan(1)) {
+    fetch_ahead(jobs);
+    job_record_t* job = jobs.front();
     const bool held = job->priority == 0;
     if (held || IS_JOB_POWER_UP_NODE(job) || !(IS_JOB_PENDING(job) || conf_.calculate_running)) {
       continue;

@@ -33,7 +33,7 @@ class Scorer {
   std::uint32_t score(job_record_t& job);
 
   // Scores all jobs that are due, under the same locks. Returns whether any priority changed.
-  bool score_all();
+  bool score_all(std::span<job_record_t* const> jobs);
 
   // Fills in the factors that sprio shows for one choice: those stored, but for the ones that
   // depend on the choice. Needs the job and QOS read locks.

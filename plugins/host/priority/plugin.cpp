@@ -104,12 +104,21 @@ void warn_about_weights(const priority::Settings& settings) {
   }
 }
 
+// Slurm locks its list for each step, so a pass walks it only once.
+std::vector<job_record_t*> all_jobs() {
+  std::vector<job_record_t*> jobs;
+  jobs.reserve(count_of(job_list));
+  for (auto* job : each<job_record_t>(job_list)) jobs.push_back(job);
+  return jobs;
+}
+
 // The part of a pass that holds Slurm's locks. Returns whether there is a new checkpoint to save.
 bool update_controller() {
   const ControllerLock lock(kPassLocks);
   refresh_tres_weights();
   site_factor_g_update();
   const Conf conf = current_conf();
+  const std::vector<job_record_t*> jobs = all_jobs();
   const AssocLock usage_lock(kUsageLocks);
   const Seconds now = time(nullptr);
   // Without associations nothing can be charged, and the time is left for a later pass.
@@ -118,14 +127,14 @@ bool update_controller() {
     state().folder = slurm_conf.state_save_location;
     if (state().journal.empty()) state().journal.push_back(meter().checkpoint());
     reset_usage_if_due(conf.settings, now);
-    charge_all(meter(), conf, now);
+    charge_all(jobs, meter(), conf, now);
     priority::Checkpoint reached = meter().checkpoint();
     reached.after_save = latest_save(state().folder);
     record(state().journal, std::move(reached));
     guarded("fair share", [&] { update_standings(conf.settings); });
   }
   if (conf.responsive_weight != 0) learn_run_times(now);
-  if (Scorer(conf, now).score_all()) wake_planner();
+  if (Scorer(conf, now).score_all(jobs)) wake_planner();
   warn_about_weights(conf.settings);
   return charging;
 }
