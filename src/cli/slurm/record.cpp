@@ -296,8 +296,8 @@ Recording record_cluster(const std::optional<Settings>& settings) {
   setenv("SLURM_BITSTR_LEN", "0", 1);  // NOLINT(concurrency-mt-unsafe)
   unsetenv("SLURM_TOPO_LEN");          // NOLINT(concurrency-mt-unsafe)
   slurm_init(nullptr);
-  const auto conf = ask("the configuration", slurm_free_ctl_conf,
-                        [](auto** to) { return slurm_load_ctl_conf(0, to); });
+  const auto conf =
+      ask("the configuration", free_conf, [](auto** to) { return slurm_load_ctl_conf(0, to); });
   Recording recording;
   recording.viewer_uid = geteuid();
   recording.viewer = user_name(recording.viewer_uid);

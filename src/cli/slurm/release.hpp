@@ -44,6 +44,14 @@ using SlurmList = list_t*;
 using SlurmList = List;
 #endif
 
+inline void free_conf(slurm_conf_t* conf) {
+#if DOVETAIL_SLURM_RELEASE >= 2605
+  slurm_free_conf(conf);
+#else
+  slurm_free_ctl_conf(conf);
+#endif
+}
+
 inline const char* reason_of(const slurm_job_info_t& job) {
 #if DOVETAIL_SLURM_RELEASE >= 2411
   return slurm_job_state_reason_string(static_cast<job_state_reason>(job.state_reason));
