@@ -120,8 +120,9 @@ int run_replay(const ReplayOptions& options) {
   replay::Priorities priorities = conf ? replay::priorities_from(*conf) : replay::Priorities{};
   if (!options.accounts.empty()) priorities.accounts = replay::read_accounts(options.accounts);
   for (const std::string& key : priorities.ignored) complain(key + " has no effect in a replay");
-  if (!settings.classes.empty() || !settings.soft_limits.empty()) {
-    complain("service classes and soft limits have no effect in a replay");
+  for (const ServiceClass& each : settings.classes) {
+    if (!each.groups.empty())
+      complain("Groups of ServiceClass=" + each.name + " has no effect in a replay");
   }
   if (!options.accounts.empty() && priorities.settings.weights.fairshare == 0) {
     complain("--accounts has no effect without a slurm.conf that sets PriorityWeightFairshare");

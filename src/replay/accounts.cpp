@@ -141,6 +141,18 @@ std::size_t Accounts::association_of(const std::string& account, const std::stri
   return find_or_add({name, user.empty() ? ":" : user}, find_or_add({name, ""}, 0));
 }
 
+std::vector<std::string> Accounts::up_from(const std::string& account) const {
+  std::vector<std::string> names{account};
+  const auto own = positions_.find({account, ""});
+  for (std::size_t at = own != positions_.end() ? own->second : 0; at != 0;) {
+    at = tree_[at].parent;
+    const auto is_there = [&](const auto& entry) { return entry.second == at; };
+    const auto parent = std::find_if(positions_.begin(), positions_.end(), is_there);
+    if (parent != positions_.end()) names.push_back(parent->first.first);
+  }
+  return names;
+}
+
 Accounts read_accounts(const std::string& path) {
   try {
     return Accounts::parse(read_text_file(path).text);

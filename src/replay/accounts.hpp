@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "priority/fair_share.hpp"
 
@@ -32,6 +33,9 @@ class Accounts {
 
   /// A position in tree(). A user or an account that is not there yet joins with one share.
   std::size_t association_of(const std::string& account, const std::string& user);
+
+  /// The account and those above it.
+  [[nodiscard]] std::vector<std::string> up_from(const std::string& account) const;
 
   [[nodiscard]] const priority::AccountTree& tree() const { return tree_; }
 

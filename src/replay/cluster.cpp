@@ -109,7 +109,12 @@ Cluster flat_pool(std::int32_t processors) {
 
 Cluster cluster_from(const SlurmConf& conf, const Settings& settings) {
   Cluster cluster;
-  for (const SlurmNode& node : conf.nodes) cluster.empty.nodes.push_back(node_from(node));
+  for (const SlurmNode& node : conf.nodes) {
+    cluster.empty.nodes.push_back(node_from(node));
+    const SlurmOptions& options = node.kind->options;
+    cluster.features.emplace_back(
+        options.text(options.find("Features") != nullptr ? "Features" : "Feature"));
+  }
   NodeSet all(conf.nodes.size());
   std::iota(all.begin(), all.end(), 0);
   cluster.cpus = narrow(static_cast<std::int64_t>(tres_of(cluster.empty.nodes, all)[0]));

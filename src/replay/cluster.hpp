@@ -30,6 +30,8 @@ struct PartitionTerms {
 struct Cluster {
   /// With no jobs. Partition i has node set i.
   Snapshot empty;
+  /// Beside the nodes.
+  std::vector<std::string> features;
   std::vector<PartitionTerms> partitions;
   std::uint32_t default_partition = 0;
   std::int32_t cpus = 0;

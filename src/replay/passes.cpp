@@ -3,18 +3,23 @@
 #include <algorithm>
 #include <numeric>
 
+#include "classes/share_out.hpp"
+
 namespace dovetail::replay {
 
 Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
-               bool shortcuts)
+               bool shortcuts, Classes classes)
     : workload_(&workload),
       cluster_(&cluster),
       policy_(policy),
-      shortcuts_(shortcuts),
+      shortcuts_(shortcuts && classes.owners.empty()),
+      classes_(std::move(classes)),
       snapshot_(cluster.empty),
       request_positions_(workload.requests.size()) {
   policy_.estimates = false;
   snapshot_.accounts = workload.log.accounts.all();
+  snapshot_.classes = classes_.classes;
+  snapshot_.soft_limits = classes_.soft_limits;
 }
 
 const std::vector<Start>& Passes::find_starts(const State& state) {
@@ -86,7 +91,8 @@ void Passes::plan_candidates(Planner& planner) const {
 }
 
 void Passes::note_start(const State& state, const Booking& booking) {
-  Start& start = starts_.emplace_back(Start{.position = selection_.entries[booking.entry]});
+  Start& start = starts_.emplace_back(
+      Start{.position = selection_.entries[snapshot_.queue[booking.entry].tag]});
   for (const Share& share : booking.layout) {
     start.cpus += share.taken.cores * snapshot_.nodes[share.node].threads_per_core;
   }
@@ -104,8 +110,9 @@ std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t positi
   fill_queue(state);
   const Plan plan = make_plan(snapshot_, policy, &previous_);
   const auto booking =
-      std::ranges::find(plan.bookings, state.queue[position].job + 1, &Booking::job);
-  if (booking == plan.bookings.end()) return std::nullopt;
+      std::find_if(plan.bookings.rbegin(), plan.bookings.rend(),
+                   [&](const Booking& each) { return each.job == state.queue[position].job + 1; });
+  if (booking == plan.bookings.rend()) return std::nullopt;
   return booking->time.start;
 }
 
@@ -118,11 +125,13 @@ void Passes::select_first(std::size_t count) {
 }
 
 Owner Passes::owner_of(std::uint32_t job) const {
+  if (!classes_.owners.empty()) return classes_.owners[job];
   const LoggedJob& logged = workload_->log.jobs[job];
   return {.user = logged.user, .account = logged.account};
 }
 
 void Passes::fill_queue(const State& state) {
+  if (!classes_.owners.empty()) snapshot_.queue.clear();
   snapshot_.queue.resize(selection_.entries.size());
   snapshot_.requests.clear();
   requests_listed_.clear();
@@ -143,7 +152,18 @@ void Passes::fill_queue(const State& state) {
     job.time_limit = waiting.limit;
     job.eligible_since = waiting.rank.submit_time;
     job.requeueable = true;
+    job.tag = static_cast<std::uint32_t>(entry);
   }
+  if (!classes_.owners.empty()) apply_classes();
+}
+
+/// First drops what the last pass's share_out has added.
+void Passes::apply_classes() {
+  snapshot_.node_sets = cluster_->empty.node_sets;
+  snapshot_.pools.clear();
+  snapshot_.victim_sets.clear();
+  for (RunningJob& job : snapshot_.running) job.claims.clear();
+  share_out(snapshot_);
 }
 
 void Passes::fill_running(const State& state) {

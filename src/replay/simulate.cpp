@@ -26,7 +26,9 @@ class Simulation {
       : jobs_(&workload.log.jobs),
         effort_(&effort),
         calc_period_(priorities.calc_period),
-        passes_(workload, cluster, policy.backfill, effort.shortcuts && !policy.has_classes),
+        passes_(workload, cluster, policy.backfill, effort.shortcuts,
+                classes_for(policy.classes, policy.soft_limits, workload.log, priorities.accounts,
+                            cluster)),
         state_{.all_cpus = cluster.cpus, .free_cpus = cluster.cpus} {
     if (policy.by_priority)
       ranking_.emplace(workload, cluster, priorities, policy.responsive_weight);
@@ -184,7 +186,8 @@ Policy policy_named(std::string_view name, const Settings& settings, const Prior
   }
   Policy policy{.backfill = {.reservation_depth = settings.reservation_depth},
                 .by_priority = true,
-                .has_classes = !settings.classes.empty() || !settings.soft_limits.empty()};
+                .classes = settings.classes,
+                .soft_limits = settings.soft_limits};
   if (name == "responsive" || settings.policy == Settings::Ordering::responsive) {
     if (!settings.depth_is_given) policy.backfill.reservation_depth = priority::kResponsiveDepth;
     policy.responsive_weight = settings.responsive_weight.value_or(

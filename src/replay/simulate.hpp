@@ -24,8 +24,8 @@ struct Policy {
   /// False: the queue is in the order of arrival.
   bool by_priority = false;
   std::uint32_t responsive_weight = 0;
-  /// Service classes and soft limits reorder the queue and preempt, which no shortcut allows for.
-  bool has_classes = false;
+  std::vector<ServiceClass> classes = {};
+  std::vector<SoftLimit> soft_limits = {};
 };
 
 /// Throws std::invalid_argument unless the name is one of kPolicyNames.

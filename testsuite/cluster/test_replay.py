@@ -35,6 +35,18 @@ def test_one_policy_gives_an_object_and_the_starts(replay, tmp_path):
     assert (tmp_path / "starts").read_text() == EASY_STARTS
 
 
+def test_an_owner_reclaims_its_cores_in_a_replay(replay, tmp_path):
+    log = "; MaxProcs: 10\n" + "".join(
+        f"{number} {submit} -1 1000 5 -1 -1 5 1000 -1 1 {user} 1 -1 -1 -1 -1 -1\n"
+        for number, submit, user in [(1, 0, 7), (2, 1, 7), (3, 50, 8)])
+    (tmp_path / "conf").write_text("ServiceClass=owner Users=8 Own=5 Unit=core\n")
+    replay(log, "--policy default --config conf log --starts starts")
+    assert (tmp_path / "starts").read_text() == "1 0\n2 1000\n3 50\n"
+
+    (tmp_path / "conf").write_text("ServiceClass=owner Users=8 Own=11 Unit=core\n")
+    assert "leave only 10 cores" in replay(log, "--config conf log", check=False).stderr
+
+
 def test_several_policies_are_compared(replay):
     results = json.loads(replay(SWF, "log --policy fcfs,easy --jobs 4 --json").stdout)
     assert [(r["policy"], r["jobs"], r["max_wait"]) for r in results] == [
