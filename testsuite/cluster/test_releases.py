@@ -259,3 +259,15 @@ def test_each_partition_has_its_own_topology():
         assert [c.job(job)["NodeList"] for job in jobs] == ["n[3-4]", "n[7-8]", "n[9-10]"]
         assert [BY_LEDGER.format(job) in c.log() for job in jobs] == [False, True, False]
         assert_all_went_as_planned(c)
+
+
+def test_an_expedited_job_goes_ahead_of_the_queue():
+    since(2605)
+    with Cluster([("a", 1, 8)], "SlurmctldParameters=enable_expedited_requeue") as c:
+        expedited = c.running("-n 8 -t 10 --requeue=expedite")
+        other = c.submit("-n 8 -t 10")
+        c.run(f"scontrol update JobId={other} Priority=99999")
+        c.run("scontrol update NodeName=a1 State=DOWN Reason=test")
+        c.attempt("scontrol update NodeName=a1 State=RESUME")  # it may be back by itself
+        c.expect_running(expedited, 20)
+        assert (c.job(expedited)["Restarts"], c.job(other)["JobState"]) == ("1", "PENDING")
