@@ -42,13 +42,6 @@ Exclusive exclusiveness(const job_record_t& job) {
   return by_user ? Exclusive::user : Exclusive::no;
 }
 
-// For --ntasks-per-node and a range of nodes, slurmctld fills in the tasks of the fewest nodes.
-std::uint32_t tasks_given(const job_record_t& job) {
-  const JobDetails& details = *job.details;
-  const bool filled_in = (job.bit_flags & JOB_NTASKS_SET) == 0 && details.ntasks_per_node != 0;
-  return filled_in || details.num_tasks == NO_VAL ? 0 : details.num_tasks;
-}
-
 const char* reason_text(std::uint32_t reason) {
   return job_state_reason_string(static_cast<job_state_reason>(reason));
 }
@@ -77,10 +70,6 @@ Exclusive exclusiveness(const job_record_t& job) {
   return by_user ? Exclusive::user : Exclusive::no;
 }
 
-std::uint32_t tasks_given(const job_record_t& job) {
-  return job.details->num_tasks == NO_VAL ? 0 : job.details->num_tasks;
-}
-
 const char* reason_text(std::uint32_t reason) {
   return job_reason_string(static_cast<job_state_reason>(reason));
 }
@@ -92,6 +81,15 @@ std::uint32_t scheduling_state(const job_record_t& job) {
 }
 
 #endif
+
+// For --ntasks-per-node and a range of nodes, srun and newer controllers fill in the tasks of the
+// fewest nodes. The job still gets as many nodes as it can.
+std::uint32_t tasks_given(const job_record_t& job) {
+  const JobDetails& details = *job.details;
+  const bool filled_in = max_nodes_given(job) > details.min_nodes &&
+                         details.num_tasks == details.min_nodes * details.ntasks_per_node;
+  return filled_in || details.num_tasks == NO_VAL ? 0 : details.num_tasks;
+}
 
 std::span<const std::uint32_t> priorities_by_choice(const job_record_t& job) {
   std::uint32_t* array = priority_array(job);
