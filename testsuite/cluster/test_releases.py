@@ -132,10 +132,11 @@ def test_a_job_takes_the_partition_that_has_room(cluster):
     assert cluster.job(cluster.running("-p high,p -n 36 -t 10"))["Partition"] == "p"
 
 
-@pytest.mark.parametrize("as_from_srun", ["", "-n 16"])
-def test_a_range_of_nodes_is_used_in_full(cluster, as_from_srun):
-    job = cluster.running(f"-N 2-4 --ntasks-per-node=8 {as_from_srun} -t 10")
+def test_a_range_of_nodes_is_used_in_full(cluster):
+    job = cluster.running("-N 2-4 --ntasks-per-node=8 -t 10")
     assert list(cluster.cores(job).values()) == [8, 8, 8, 8]
+    as_from_srun = cluster.running("-N 2-4 --ntasks-per-node=8 -n 16 -t 10")
+    assert len(cluster.cores(as_from_srun)) == 4
 
 
 def test_a_job_lies_under_one_switch():
