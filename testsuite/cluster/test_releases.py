@@ -136,7 +136,7 @@ def test_a_range_of_nodes_is_used_in_full(cluster):
     job = cluster.running("-N 2-4 --ntasks-per-node=8 -t 10")
     assert list(cluster.cores(job).values()) == [8, 8, 8, 8]
     as_from_srun = cluster.running("-N 2-4 --ntasks-per-node=8 -n 16 -t 10")
-    assert len(cluster.cores(as_from_srun)) == 4
+    assert list(cluster.cores(as_from_srun).values()) == [8, 8, 8, 8]
 
 
 def test_a_job_lies_under_one_switch():

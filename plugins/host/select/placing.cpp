@@ -102,8 +102,13 @@ class AsLaidOut {
                            std::max<std::uint32_t>(details.cpus_per_task, least));
       counts_.emplace_back(details.min_cpus, cpus);
     }
-    // The ledger would share devices for the whole job out in its own way.
     const std::uint64_t nodes = proposal.layout.size();
+    // It might spread the tasks of a range's fewest nodes over all of them.
+    if (details.ntasks_per_node != 0 && details.num_tasks != 0 && tasks_given(job) == 0) {
+      counts_.emplace_back(details.num_tasks,
+                           static_cast<std::uint32_t>(nodes * details.ntasks_per_node));
+    }
+    // The ledger would share devices for the whole job out in its own way.
     for (const gres_state_t* gres : each<gres_state_t>(job.gres_list_req)) {
       auto& state = *static_cast<gres_job_state_t*>(gres->gres_data);
       if (nodes > 1 && state.gres_per_node + state.gres_per_task == 0 &&
