@@ -82,7 +82,7 @@ Outcome Launcher::start_locked(std::span<const Proposal> proposals) {
   for (const Proposal& proposal : proposals) {
     if (const std::optional<Kind> kind = obstacle(proposal)) return {*kind};
   }
-  if (reclaim(proposals)) return {Kind::pending};
+  if (const std::optional<Kind> kind = reclaim(proposals)) return {*kind};
   // A heterogeneous job is rehearsed first, so that no component starts without the others.
   const bool rehearse = proposals.size() > 1 && select_is_ours();
   for (const Proposal& proposal : rehearse ? proposals : proposals.first(0)) {
@@ -107,29 +107,25 @@ Outcome Launcher::start_locked(std::span<const Proposal> proposals) {
   return outcome;
 }
 
-/// Requeues the borrowers in an owner's way. Returns whether there were any.
-bool Launcher::reclaim(std::span<const Proposal> proposals) {
-  bool waits = false;
+/// Requeues the borrowers in an owner's way. Nothing if there are none.
+std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
+  std::optional<Kind> kind;
   for (const Proposal& proposal : proposals) {
     if (!entry_of(proposal).reclaims || proposal.victims.empty()) continue;
-    waits = true;
     job_record_t& owner = *find_job_record(entry_of(proposal).id);
-    // Nobody loses work for a job that Slurm would not start anyway.
+    // Nobody loses work, over and over, for a job that Slurm would not start anyway.
     const JobSetup setup(owner, entry_of(proposal), proposal, capture_);
-    if (setup.objection() != SLURM_SUCCESS || !acct_policy_job_runnable_pre_select(&owner, false))
-      continue;
+    if (setup.objection() != SLURM_SUCCESS || !limits_let_it_run(owner)) return Kind::refused;
+    kind = Kind::pending;
     owner.details->preempt_start_time = time(nullptr);
     for (const std::uint32_t victim : proposal.victims) {
       job_record_t* borrower = find_job_record(capture_.snapshot.running[victim].id);
-      if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower))
-        continue;
-      const std::string line =
-          job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
-      log_info(line +
-               (requeue_preempted(*borrower) ? ", and is requeued" : ", but cannot be requeued"));
+      if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower)) continue;
+      const std::string line = job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
+      log_info(line + (requeue_preempted(*borrower) ? ", and is requeued" : ", but cannot be requeued"));
     }
   }
-  return waits;
+  return kind;
 }
 
 /// Why the job is not even tried. Whatever has changed brings on another cycle by itself.

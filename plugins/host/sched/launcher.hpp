@@ -49,7 +49,7 @@ class Launcher final : public Starter {
 
   Outcome start_locked(std::span<const Proposal> proposals);
   [[nodiscard]] std::optional<Outcome::Kind> obstacle(const Proposal& proposal) const;
-  bool reclaim(std::span<const Proposal> proposals);
+  std::optional<Outcome::Kind> reclaim(std::span<const Proposal> proposals);
   Attempt attempt(job_record_t& job, const Proposal& proposal, bool rehearsal);
   Outcome::Kind after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt);
   void note_setback(job_record_t& job, const Proposal& proposal);

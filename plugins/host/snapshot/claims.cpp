@@ -132,14 +132,15 @@ std::int64_t limit_per_node(job_record_t& job, std::size_t tres) {
   return kUnlimited;
 }
 
-bool limits_can_be_planned(job_record_t& job) {
+bool limits_let_it_run(job_record_t& job) {
   if (accounting_enforce == 0 || job.tres_req_cnt == nullptr) return true;
   std::vector<std::uint64_t> least(job.tres_req_cnt, job.tres_req_cnt + slurmctld_tres_cnt);
-  if (acct_policy_job_runnable_pre_select(&job, false) &&
-      acct_policy_job_runnable_post_select(&job, least.data(), false)) {
-    return true;
-  }
-  return is_planned_limit(reason_text(job.state_reason));
+  return acct_policy_job_runnable_pre_select(&job, false) &&
+         acct_policy_job_runnable_post_select(&job, least.data(), false);
+}
+
+bool limits_can_be_planned(job_record_t& job) {
+  return limits_let_it_run(job) || is_planned_limit(reason_text(job.state_reason));
 }
 
 }  // namespace dovetail::host

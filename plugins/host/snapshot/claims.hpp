@@ -40,7 +40,8 @@ bool limits_are_enforced();
 std::int64_t limit_per_node(job_record_t& job, std::size_t tres);
 
 /// Asks Slurm whether its limits let the job run now, and leaves its answer in the job's reason.
-/// True if they do, or if the plan knows the limit in the way and so can wait for it.
+bool limits_let_it_run(job_record_t& job);
+/// That, or if the plan knows the limit in the way and so can wait for it.
 bool limits_can_be_planned(job_record_t& job);
 
 }  // namespace dovetail::host
