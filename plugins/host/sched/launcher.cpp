@@ -120,9 +120,12 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
     owner.details->preempt_start_time = time(nullptr);
     for (const std::uint32_t victim : proposal.victims) {
       job_record_t* borrower = find_job_record(capture_.snapshot.running[victim].id);
-      if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower)) continue;
-      const std::string line = job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
-      log_info(line + (requeue_preempted(*borrower) ? ", and is requeued" : ", but cannot be requeued"));
+      if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower))
+        continue;
+      const std::string line =
+          job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
+      log_info(line +
+               (requeue_preempted(*borrower) ? ", and is requeued" : ", but cannot be requeued"));
     }
   }
   return kind;
