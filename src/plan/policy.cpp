@@ -47,8 +47,9 @@ constexpr std::array<std::string_view, 19> kIgnored{"bf_allow_magnetic_slot",
                                                     "bf_yield_sleep",
                                                     "max_job_bf"};
 
-constexpr std::array<std::string_view, 3> kUnsupported{"bf_hetjob_prio", "bf_topopt_enable",
-                                                       "pack_serial_at_end"};
+constexpr std::array<std::string_view, 5> kUnsupported{"assoc_limit_stop", "bf_hetjob_prio",
+                                                       "bf_topopt_enable", "pack_serial_at_end",
+                                                       "preempt_strict_order"};
 
 std::string normalised(std::string_view text) {
   std::string result;

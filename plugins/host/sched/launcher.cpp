@@ -179,7 +179,8 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
   const bool overtaken = !select_is_ours() && cluster_digest() != capture_.digest;
-  if (!preempting && !overtaken) note_setback(job, proposal);
+  const bool rearranged = std::max(last_resv_update, last_part_update) >= capture_.snapshot.now;
+  if (!preempting && !overtaken && !rearranged) note_setback(job, proposal);
   return Kind::pending;
 }
 
