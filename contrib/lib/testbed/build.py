@@ -13,7 +13,7 @@ from pathlib import Path
 from .shell import Failure, sh
 
 TOP = Path(__file__).resolve().parents[3]
-TOOLS = ("ghostd", "bulk", ".libs/loopback.so", ".libs/passes.so")
+TOOLS = ("ghostd", "bulk", ".libs/loopback.so", ".libs/passes.so", ".libs/faults.so")
 
 
 @dataclass(frozen=True)
