@@ -35,10 +35,12 @@ void read_counts(const Submission& job, Request& request) {
   request.tasks = job.overcommit ? 0 : bounded(job.tasks);
   request.tasks_per_node = job.overcommit ? 0 : job.tasks_per_node;
 
-  // Slurm derives the least CPUs of a node from the tasks. Only more than that is a request.
+  // Slurm derives the least CPUs of a node from the tasks. Any other number is a request.
   const std::int64_t cpus_per_task = std::max(1, job.cpus_per_task);
   const std::int64_t by_tasks = cpus_per_task * std::max(1, request.tasks_per_node);
-  if (job.min_cpus_per_node > by_tasks) request.footprint.min_cpus = bounded(job.min_cpus_per_node);
+  if (job.min_cpus_per_node > cpus_per_task && job.min_cpus_per_node != by_tasks) {
+    request.footprint.min_cpus = bounded(job.min_cpus_per_node);
+  }
 
   const std::int64_t by_nodes =
       std::int64_t{request.min_nodes} * bounded(std::max(by_tasks, job.min_cpus_per_node));
@@ -88,6 +90,8 @@ void read_devices(const Submission& job, const DeviceCatalog& catalog, Translati
     add_device(device, device.name, catalog, result);
     if (!device.type.empty())
       add_device(device, typed_kind(device.name, device.type), catalog, result);
+    // These tie devices to tasks and CPUs, which --overcommit unties from each other.
+    request.opaque |= job.overcommit && (device.per_task > 0 || device.cpus_each > 0);
     const std::int64_t memory_each_mb = job.memory_given ? 0 : device.memory_each_mb;
     if (device.name == "gpu") {
       request.cpus_per_gpu = std::max(request.cpus_per_gpu, device.cpus_each);

@@ -88,19 +88,56 @@ std::optional<Cores> cores_for_share(const JobTest& test, const Share& share, co
   return pick_cores(free, share.taken.cores, block);
 }
 
+std::uint32_t tasks_in(const Layout& layout) {
+  std::uint32_t tasks = 0;
+  for (const Share& share : layout) tasks += static_cast<std::uint32_t>(share.tasks);
+  return tasks;
+}
+
+/// The ledger would give every node the CPUs of --ntasks-per-node, and the layout has fewer.
+bool is_below_cap(const JobDetails& details, const Layout& layout) {
+  return details.overcommit == 0 && tasks_in(layout) < details.ntasks_per_node * layout.size();
+}
+
+/// The ledger deals tasks out in turns. Where a share's last core or socket has room for more, it
+/// would put them there and leave another share short. This many tasks leave it no choice.
+std::optional<std::uint32_t> tasks_to_fill(const job_record_t& job, const Proposal& proposal,
+                                           const Snapshot& snapshot) {
+  const JobDetails& details = *job.details;
+  const Footprint& footprint = proposal.shape->footprint;
+  const bool below_cap = is_below_cap(details, proposal.layout);
+  // More tasks must not cost the job more CPUs or devices, and a cap that all reach is enough.
+  if (proposal.layout.size() == 1 || tasks_given(job) == 0 || details.overcommit != 0 ||
+      footprint.devices_per_task != Devices{} ||
+      (!below_cap && (details.ntasks_per_node != 0 || footprint.grain == Grain::cpu))) {
+    return std::nullopt;
+  }
+  std::uint32_t tasks = 0;
+  for (const Share& share : proposal.layout) {
+    const std::int32_t cpus =
+        share.taken.cores * usable_threads(footprint, snapshot.nodes[share.node]);
+    tasks += static_cast<std::uint32_t>(cpus / std::max<std::int32_t>(1, details.cpus_per_task));
+  }
+  return tasks > tasks_in(proposal.layout) ? std::optional(tasks) : std::nullopt;
+}
+
 /// Makes the job's record say what the layout says, for as long as this lives.
 class AsLaidOut {
  public:
-  AsLaidOut(job_record_t& job, const Proposal& proposal) : any_switches_(job.req_switch, 0) {
+  AsLaidOut(job_record_t& job, const Proposal& proposal, std::optional<std::uint32_t> fill)
+      : any_switches_(job.req_switch, 0), switches_will_do_(job.best_switch, true) {
     JobDetails& details = *job.details;
-    // The ledger would give the last node as many CPUs as the others.
-    if (proposal.shape->remainder_tasks > 0 && details.ntasks_per_node != 0) {
-      const auto cpus = static_cast<std::uint32_t>(proposal.shape->tasks()) * details.cpus_per_task;
+    const bool below_cap = is_below_cap(details, proposal.layout);
+    if (below_cap) {
       const auto least = static_cast<std::uint32_t>(proposal.shape->footprint.min_cpus);
       any_tasks_.emplace(details.ntasks_per_node, 0);
       counts_.emplace_back(details.pn_min_cpus,
                            std::max<std::uint32_t>(details.cpus_per_task, least));
-      counts_.emplace_back(details.min_cpus, cpus);
+    }
+    if (below_cap || fill) {
+      const std::uint32_t tasks = fill.value_or(tasks_in(proposal.layout));
+      counts_.emplace_back(details.num_tasks, tasks);
+      counts_.emplace_back(details.min_cpus, tasks * details.cpus_per_task);
     }
     const std::uint64_t nodes = proposal.layout.size();
     // It might spread the tasks of a range's fewest nodes over all of them.
@@ -120,17 +157,33 @@ class AsLaidOut {
 
  private:
   Override<std::uint32_t> any_switches_;
+  /// An earlier test leaves its verdict on --switches in the record.
+  Override<bool> switches_will_do_;
   std::optional<Override<std::uint16_t>> any_tasks_;
   std::deque<Override<std::uint32_t>> counts_;
   std::deque<Override<std::uint64_t>> devices_;
 };
+
+/// Whether all tasks fit on the allocated CPUs under --ntasks-per-node, which the ledger was not
+/// told of.
+bool holds_all_tasks(const job_record_t& job, const Layout& layout) {
+  const JobDetails& details = *job.details;
+  if (!is_below_cap(details, layout)) return true;
+  std::uint32_t tasks = 0;
+  for (const std::uint32_t cpus : std::span(job.job_resrcs->cpus, job.job_resrcs->nhosts)) {
+    tasks += std::min<std::uint32_t>(cpus / std::max<std::uint32_t>(1, details.cpus_per_task),
+                                     details.ntasks_per_node);
+  }
+  return tasks >= tasks_in(layout);
+}
 
 /// What the ledger's answer amounts to. It must not take what the plan owes to another job.
 Placed judge(const JobTest& test, const Proposal& proposal, const Capture& capture) {
   // While victims have to go first, the ledger allocates nothing.
   if (test.job->job_resrcs == nullptr) return Placed::as_planned;
   const Layout got = layout_of(*test.job, capture);
-  if (got.size() != proposal.layout.size()) return Placed::no;
+  if (got.size() != proposal.layout.size() || !holds_all_tasks(*test.job, proposal.layout))
+    return Placed::no;
   Placed placed = Placed::as_planned;
   for (std::size_t i = 0; i < got.size(); ++i) {
     if (!proposal.room[i].covers(got[i].taken)) return Placed::no;
@@ -139,12 +192,16 @@ Placed judge(const JobTest& test, const Proposal& proposal, const Capture& captu
   return placed;
 }
 
-Placed ask_ledger(JobTest test, const Proposal& proposal, const Capture& capture) {
+Placed ask_ledger(JobTest test, const Proposal& proposal, const Capture& capture,
+                  std::optional<std::uint32_t> fill = std::nullopt) {
   bit_copybits(test.nodes, node_bitmap(proposal.nodes).get());
   test.min_nodes = test.max_nodes = test.wanted_nodes =
       static_cast<std::uint32_t>(proposal.nodes.size());
-  const Placed placed =
-      ledger_job_test(test) == SLURM_SUCCESS ? judge(test, proposal, capture) : Placed::no;
+  const auto agrees = [&] {
+    const AsLaidOut as_laid_out(*test.job, proposal, fill);
+    return ledger_job_test(test) == SLURM_SUCCESS;
+  };
+  const Placed placed = agrees() ? judge(test, proposal, capture) : Placed::no;
   if (placed == Placed::no) free_job_resources(&test.job->job_resrcs);
   return placed;
 }
@@ -152,7 +209,6 @@ Placed ask_ledger(JobTest test, const Proposal& proposal, const Capture& capture
 Placed place_layout(const JobTest& test, const Proposal& proposal, const Capture& capture) {
   const auto offered = [&](NodeIndex node) { return has_bit(test.nodes, node); };
   if (!std::all_of(proposal.nodes.begin(), proposal.nodes.end(), offered)) return Placed::no;
-  const AsLaidOut as_laid_out(*test.job, proposal);
   if (proposal.shape->footprint.grain == Grain::node) return ask_ledger(test, proposal, capture);
 
   const std::vector<JobId> victims = victim_ids(proposal, capture.snapshot);
@@ -165,7 +221,8 @@ Placed place_layout(const JobTest& test, const Proposal& proposal, const Capture
   }
   JobTest fenced = test;
   fenced.reserved = fence.get();
-  const Placed placed = ask_ledger(fenced, proposal, capture);
+  const Placed placed =
+      ask_ledger(fenced, proposal, capture, tasks_to_fill(*test.job, proposal, capture.snapshot));
   // The ledger knows more of devices and sockets, and may find cores that do on the same nodes.
   return placed != Placed::no ? placed : ask_ledger(test, proposal, capture);
 }
