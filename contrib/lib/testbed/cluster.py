@@ -98,6 +98,9 @@ class Cluster(Commands):
         self.daemons.spawn(name, list(command), self.env)
 
     def stop(self, name: str = "slurmctld", kill: bool = False) -> None:
+        if name == "slurmctld" and not kill and self.build.slurm_release >= 2411:
+            with contextlib.suppress(Failure):
+                until(lambda: not self._is_reconfiguring(), 30, "slurmctld has reconfigured")
         status = self.daemons.stop(name, kill)
         if name == "slurmctld" and not kill and status != 0:
             how = "hung or was killed" if status == -signal.SIGKILL else f"ended with {status}"
@@ -171,6 +174,11 @@ class Cluster(Commands):
         if USER != "root":  # slurmdbd gives only root an association of its own accord
             self.write_conf()
             self.run(f"sacctmgr -i add cluster rig && sacctmgr -i add user {USER} account=root")
+
+    def _is_reconfiguring(self) -> bool:
+        """From 24.11 on slurmctld then starts anew, and loses a SIGTERM or dies of it."""
+        log = self.log()
+        return self.alive() and log.rfind("Processing Reconfig") > log.rfind("Running as primary")
 
     def _nodes_are_up(self) -> bool:
         for name in self.daemons:

@@ -12,7 +12,6 @@ from typing import Callable, Mapping
 from .shell import Failure, until
 
 STOP_SECONDS = 30
-STOP_SIGNALS = 3
 
 
 class Daemons(dict[str, "subprocess.Popen[bytes]"]):
@@ -52,15 +51,12 @@ class Daemons(dict[str, "subprocess.Popen[bytes]"]):
     def stop(self, name: str, kill: bool = False) -> int:
         """Returns the exit status. A daemon that ignores SIGTERM is killed."""
         daemon = self.pop(name)
-        # From 24.11 on, slurmctld forgets a signal that comes while it reconfigures.
-        for _ in range(STOP_SIGNALS):
-            daemon.send_signal(signal.SIGKILL if kill else signal.SIGTERM)
-            try:
-                return daemon.wait(STOP_SECONDS / STOP_SIGNALS)
-            except subprocess.TimeoutExpired:
-                continue
-        daemon.kill()
-        return daemon.wait()
+        daemon.send_signal(signal.SIGKILL if kill else signal.SIGTERM)
+        try:
+            return daemon.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            daemon.kill()
+            return daemon.wait()
 
 
 def _with_descendants(pid: int) -> list[int]:
