@@ -24,7 +24,7 @@ def hostnames(hostlist):
 
 def gres_counts(text):
     counts = {}
-    for item in filter(None, re.sub(r"\(CNT:(\d+)\)", r":\1", re.sub(r"\(IDX.*?\)", "", text))
+    for item in filter(None, re.sub(r"\(CNT:(\d+)\)", r":\1", re.sub(r"\((?!CNT).*?\)", "", text))
                        .split(",")):
         *kind, count = item.split(":")
         for name in {kind[0], ":".join(kind)} if count.isdigit() else ():
