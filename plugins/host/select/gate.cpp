@@ -78,8 +78,12 @@ bool may_pass(job_record_t& job) {
 int run_now(const JobTest& test) {
   Placed placed = Placed::no;
   if (Order* order = current_order; order != nullptr && &order->job_ == test.job) {
-    placed = order->placed_ = place(test, order->proposal_, order->capture_);
-    if (order->rehearsal_) {
+    try {
+      placed = order->placed_ = place(test, order->proposal_, order->capture_);
+    } catch (...) {
+      order->failure_ = std::current_exception();
+    }
+    if (order->rehearsal_ || order->failure_) {
       free_job_resources(&test.job->job_resrcs);
       return SLURM_ERROR;
     }
@@ -98,6 +102,11 @@ Order::Order(const job_record_t& job, const Proposal& proposal, const Capture& c
 }
 
 Order::~Order() { current_order = nullptr; }
+
+Placed Order::placed() const {
+  if (failure_) std::rethrow_exception(failure_);
+  return placed_;
+}
 
 bool select_is_ours() { return in_use; }
 
@@ -132,7 +141,7 @@ int test_job(const JobTest& test) noexcept {
       result = ledger_job_test(test);
     }
   });
-  if (answered || current_order != nullptr) return result;
+  if (answered) return result;
   // A fault of ours must not hold or reject a job.
   bit_copybits(test.nodes, offered.get());
   return ledger_job_test(test);

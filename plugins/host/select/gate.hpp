@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 
 #include "plan/starter.hpp"
 
@@ -22,7 +23,8 @@ class Order {
   Order(const Order&) = delete;
   Order& operator=(const Order&) = delete;
 
-  [[nodiscard]] Placed placed() const { return placed_; }
+  /// Throws what the placing threw, which could not pass through Slurm's frames.
+  [[nodiscard]] Placed placed() const;
 
  private:
   friend int run_now(const JobTest& test);
@@ -32,6 +34,7 @@ class Order {
   const Capture& capture_;
   bool rehearsal_;
   Placed placed_ = Placed::no;
+  std::exception_ptr failure_;
 };
 
 /// Whether our select plugin is the one in use.
