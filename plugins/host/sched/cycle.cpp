@@ -5,6 +5,7 @@
 
 #include "classes/share_out.hpp"
 #include "host/log.hpp"
+#include "host/records.hpp"
 #include "host/release.hpp"
 #include "host/sched/publish.hpp"
 #include "host/select/gate.hpp"
@@ -43,6 +44,20 @@ Clock::duration rest_after(Clock::duration worked, Clock::duration starting) {
   return worked + std::min<Clock::duration>(planning, kLongestExtra);
 }
 
+/// With this option, CompleteWait holds up only the partitions in which a job is completing.
+bool waits_by_partition() {
+  return xstrcasestr(slurm_conf.sched_params, "reduce_completing_frag") != nullptr;
+}
+
+void hold_up_completing_partitions(Snapshot& snapshot) {
+  const Bitmap nodes(bit_alloc(node_record_count));
+  if (!job_is_completing(nodes.get())) return;
+  for (const NodeIndex index : node_set(nodes.get())) {
+    Seconds& ready_at = snapshot.nodes[index].ready_at;
+    ready_at = std::max(ready_at, snapshot.now + 1);
+  }
+}
+
 }  // namespace
 
 void Cycle::configure() {
@@ -69,7 +84,7 @@ bool Cycle::is_due() {
 /// The conditions under which the stock backfill skips a cycle too. Needs the locks.
 bool Cycle::must_wait() const {
   return slurmctld_config.scheduling_disabled || !controller_is_up() || too_many_rpcs(policy_) ||
-         job_is_completing(nullptr) || !fed_mgr_sibs_synced();
+         (!waits_by_partition() && job_is_completing(nullptr)) || !fed_mgr_sibs_synced();
 }
 
 Clock::duration Cycle::run() {
@@ -81,6 +96,7 @@ Clock::duration Cycle::run() {
   const Clock::time_point began = Clock::now();
   Capture capture = capture_cluster(setbacks_);
   Snapshot& snapshot = capture.snapshot;
+  if (waits_by_partition()) hold_up_completing_partitions(snapshot);
   capture.digest = watch_.captured(!snapshot.queue.empty());
   policy_.reservation_depth = capture.settings->reservation_depth;
   Launcher launcher(capture, policy_, setbacks_);
