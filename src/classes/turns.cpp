@@ -88,7 +88,7 @@ struct ClassLoad {
 };
 
 std::size_t slot_of(const Owner& owner) {
-  return static_cast<std::size_t>(owner.service_class + 1);
+  return owner.service_class == kNoClass ? 0 : static_cast<std::size_t>(owner.service_class) + 1;
 }
 
 std::vector<ClassLoad> running_loads(const Snapshot& snapshot, const Holdings& holdings,

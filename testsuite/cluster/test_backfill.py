@@ -241,7 +241,8 @@ def test_limits_are_planned():
     with Cluster([("a", 2, 24, "Gres=gpu:4")], "GresTypes=gpu AccountingStorageTRES=gres/gpu",
                  db=True, files={"gres.conf": "Name=gpu Count=4\n"}) as c:
         user = c.run("id -un").strip()
-        c.run("sacctmgr -i add qos one MaxJobsPerUser=1; sacctmgr -i add qos gpus GrpTRES=gres/gpu=4;"
+        c.run("sacctmgr -i add qos one MaxJobsPerUser=1;"
+              "sacctmgr -i add qos gpus GrpTRES=gres/gpu=4;"
               "sacctmgr -i add qos idle Flags=NoReserve; sacctmgr -i add qos brief MaxWall=5;"
               f"sacctmgr -i modify user {user} set qos=normal,one,gpus,idle,brief")
         first = c.running(f"{WHOLE} -q one -t 60")
@@ -249,7 +250,6 @@ def test_limits_are_planned():
         c.expect_start(third, c.end(first) + 3600)
         assert c.job(second)["Reason"] == "QOSMaxJobsPerUserLimit"
         c.running(f"{WHOLE} -t 600")
-        c.run("sacctmgr -i modify qos one set MaxJobsPerUser=2")
         c.clear()
 
         busy = c.running("-q gpus --gres=gpu:2 -t 10")

@@ -96,7 +96,8 @@ def test_owned_cores_share_nodes_and_come_back():
     with Cluster([("n", 1, 24)], files={"dovetail.conf": settings}) as c:
         firm = submit(c, "bin", "-n8 -t 600 --no-requeue", 2)
         borrowers = submit(c, "bin", "-n4 -t 600", 4)
-        until(lambda: jobs_in(c, "R", "bin") == firm[:1] + borrowers, 8, "only requeueable jobs borrow")
+        until(lambda: jobs_in(c, "R", "bin") == firm[:1] + borrowers, 8,
+              "only requeueable jobs borrow")
         c.expect_running(*submit(c, "daemon", "-n8 -t 60"))
         assert jobs_in(c, "R", "bin") == firm[:1] + borrowers[:2]
 
