@@ -114,7 +114,8 @@ def test_a_backup_takes_over_and_stands_by_again():
     with Cluster(NODES, f"{mishaps.CONF} SlurmctldTimeout=9 MessageTimeout=4") as c:
         c.start_backup()
         load = busy(c)
-        for _ in range(2):
+        # After a second term, 22.05 joins its own scheduling thread again, and may crash.
+        for _ in range(2 if the_build().slurm_release >= 2411 else 1):
             assert "dovetail-plan" not in c.threads("backup")
             mark = len(c.log("backup"))
             c.hand_to_backup()
@@ -126,7 +127,6 @@ def test_a_backup_takes_over_and_stands_by_again():
             c.end_completing_jobs()
             load.turn()
         settle(c, load)
-        c.stop()
         assert c.daemons.stop("backup") == 0
 
 
@@ -138,6 +138,9 @@ def test_a_hundred_reconfigures():
                 c.write("dovetail.conf", f"BlockCores={12 if count % 20 else 6}")
                 load.turn()
             c.run("scontrol reconfigure")
+        # Slurm may fail a launch during a reconfigure, and then requeues the job for two minutes.
+        time.sleep(1)
+        c.step_clock(300)
         c.end_completing_jobs()
         settle(c, load)
         assert c.threads().count("dovetail-plan") == 1

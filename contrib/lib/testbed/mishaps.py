@@ -61,8 +61,9 @@ def drained_nodes(c: FaultCluster, load: Load) -> Mishap:
 
 @contextlib.contextmanager
 def dynamic_node(c: FaultCluster, load: Load) -> Mishap:
+    """It has its host name from the start: stock 22.05 can crash after it deletes a renamed one."""
     c.run("scontrol create NodeName=d1 CPUs=24 Sockets=2 CoresPerSocket=12 RealMemory=190000 "
-          "State=FUTURE && scontrol update NodeName=d1 NodeAddr=127.0.0.1 NodeHostname=localhost "
+          "State=FUTURE NodeAddr=127.0.0.1 NodeHostname=localhost "
           "&& scontrol update NodeName=d1 State=RESUME")
     yield
     c.run("scontrol update NodeName=d1 State=DRAIN Reason=mishap")
