@@ -143,6 +143,8 @@ class Cluster(Commands):
             ProctrackType="proctrack/pgid", TaskPlugin="task/none", MpiDefault="none",
             MailProg="/bin/true", ReturnToService=2, MaxJobCount=200000,
             SelectTypeParameters="CR_Core_Memory", DefMemPerCPU=1024)
+        if self.real:  # A job that is cancelled while it is being launched misses its SIGTERM.
+            settings["KillWait"] = 3
         if self.db:
             settings.update(
                 AccountingStorageType="accounting_storage/slurmdbd",
