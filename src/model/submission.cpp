@@ -27,13 +27,26 @@ void read_threads(const Submission& job, Footprint& footprint) {
   }
 }
 
+/// For --ntasks-per-node, sbatch fills in the tasks of the fewest nodes, but --gpus may take more.
+bool devices_decide_tasks(const Submission& job) {
+  const auto by_job = [](const DeviceRequest& device) { return device.per_job > 0; };
+  const auto by_task = [](const DeviceRequest& device) { return device.per_task > 0; };
+  return job.tasks == job.tasks_per_node * job.min_nodes &&
+         std::any_of(job.devices.begin(), job.devices.end(), by_job) &&
+         std::none_of(job.devices.begin(), job.devices.end(), by_task);
+}
+
 void read_counts(const Submission& job, Request& request) {
   request.min_nodes = std::max(1, bounded(job.min_nodes));
   request.max_nodes = job.max_nodes > 0 ? bounded(job.max_nodes) : kUnlimited;
   request.most_nodes = job.spread || (job.node_range && request.max_nodes > request.min_nodes);
   // With --overcommit a job gets one task's CPUs on each node, however many tasks it has.
-  request.tasks = job.overcommit ? 0 : bounded(job.tasks);
+  request.tasks = job.overcommit || devices_decide_tasks(job) ? 0 : bounded(job.tasks);
   request.tasks_per_node = job.overcommit ? 0 : job.tasks_per_node;
+  if (job.overcommit && job.tasks_per_node > 0) {
+    const std::int32_t nodes = bounded((job.tasks + job.tasks_per_node - 1) / job.tasks_per_node);
+    request.min_nodes = std::max(request.min_nodes, std::min(nodes, request.max_nodes));
+  }
 
   // Slurm derives the least CPUs of a node from the tasks. Any other number is a request.
   const std::int64_t cpus_per_task = std::max(1, job.cpus_per_task);

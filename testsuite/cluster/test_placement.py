@@ -73,6 +73,7 @@ def by_kind(held):
     ("-n5 --ntasks-per-node=20 -C old", "a5"),
     ("-N2-3 --ntasks-per-node=4 -C old", "a4 a4 a4"),
     ("-N2-3 --use-min-nodes --ntasks-per-node=4 -C old", "a4 a4"),
+    ("-n3 --ntasks-per-node=1 --overcommit -C old", "a1 a1 a1"),
     ("-n24 -C new", "b24"),
     ("-n24 -C 'new&ib'", "b24"),
     ("-n36 -C 'old|ib'", "b36"),
@@ -158,6 +159,10 @@ def test_a_user_can_keep_a_node_to_themselves(site):
 def test_a_job_gets_its_gpus(site, options, expected):
     shares = site.shares(site.running(f"-p gpu {options}"))
     assert {node: share.gres["gpu"] for node, share in shares.items()} == expected
+
+
+def test_each_node_that_the_gpus_take_gets_its_tasks(site):
+    assert site.place("-p gpu --ntasks-per-node=2 --gpus=8") == {"g1": 2, "h1": 2}
 
 
 def test_cores_lie_beside_their_gpus(site):

@@ -105,13 +105,15 @@ std::optional<std::uint32_t> tasks_to_fill(const job_record_t& job, const Propos
                                            const Snapshot& snapshot) {
   const JobDetails& details = *job.details;
   const Footprint& footprint = proposal.shape->footprint;
-  const bool below_cap = is_below_cap(details, proposal.layout);
-  // More tasks must not cost the job more CPUs or devices, and a cap that all reach is enough.
-  if (proposal.layout.size() == 1 || tasks_given(job) == 0 || details.overcommit != 0 ||
-      footprint.devices_per_task != Devices{} ||
-      (!below_cap && (details.ntasks_per_node != 0 || footprint.grain == Grain::cpu))) {
+  if (proposal.layout.size() == 1 || details.overcommit != 0 ||
+      footprint.devices_per_task != Devices{}) {
     return std::nullopt;
   }
+  const bool below_cap = is_below_cap(details, proposal.layout);
+  if (details.ntasks_per_node != 0 && !below_cap) return std::nullopt;
+  // Under CR_CPU the job pays for the spare threads, so only a promise about each node is worth it.
+  const bool promised = below_cap || footprint.min_cpus > 0;
+  if (!promised && (tasks_given(job) == 0 || footprint.grain == Grain::cpu)) return std::nullopt;
   std::uint32_t tasks = 0;
   for (const Share& share : proposal.layout) {
     const std::int32_t cpus =
@@ -140,6 +142,10 @@ class AsLaidOut {
       counts_.emplace_back(details.min_cpus, tasks * details.cpus_per_task);
     }
     const std::uint64_t nodes = proposal.layout.size();
+    // It would hold a core or socket back for each later node, though theirs may be smaller.
+    if (nodes > 1 && details.max_cpus == NO_VAL && (fill || job.gres_list_req == nullptr)) {
+      counts_.emplace_back(details.max_cpus, kUnlimited);
+    }
     // It might spread the tasks of a range's fewest nodes over all of them.
     if (details.ntasks_per_node != 0 && details.num_tasks != 0 && tasks_given(job) == 0) {
       counts_.emplace_back(details.num_tasks,
