@@ -1,0 +1,220 @@
+"""Random sbatch options go to stock Slurm and to us. What it starts we start, with no less.
+
+PLACEMENT_JOBS=N tries N combinations on each site and prints the counts (run pytest with -s).
+PLACEMENT_SEED picks other combinations.
+"""
+import contextlib
+import os
+import random
+import re
+from collections import Counter
+
+import pytest
+
+from placement_site import Site, allocation
+from rig import PLUGINS, until
+from testbed.shell import Failure
+
+JOBS = int(os.environ.get("PLACEMENT_JOBS", 24))
+SEED = os.environ.get("PLACEMENT_SEED", "1")
+
+# A lane is a partition with these nodes. It gets one job at a time, so jobs do not meet.
+LANE = [("a", 3, 24, ""), ("b", 2, 36, "RealMemory=380000"), ("t", 2, 16, "ThreadsPerCore=2"),
+        ("g", 1, 24, "Gres=gpu:v100:4"), ("h", 1, 36, "Gres=gpu:a100:4"),
+        ("m", 1, 16, "ThreadsPerCore=2 Gres=gpu:a100:2,gpu:v100:2")]
+# Every third lane is partly in use. There a job may wait for its shape.
+BUSY = ["a1 -n7", "b1 -n20", "t1 -n6", "g1 -n5 --gres=gpu:1", "h1 -n20 --gres=gpu:1"]
+# The type and the cores of each pair of GPUs.
+BINDING = {"g": [("v100", "0-11"), ("v100", "12-23")], "h": [("a100", "0-17"), ("a100", "18-35")],
+           "m": [("a100", "0-7"), ("v100", "8-15")]}
+BEYOND_MODEL = {"contiguous", "ntasks-per-socket", "sockets-per-node", "gpus-per-socket",
+                "ntasks-per-gpu"}
+
+
+def draw_options(draw):
+    options = {}
+
+    def maybe(chance, name, *values):
+        if draw.random() < chance:
+            options[name] = draw.choice(values)
+
+    def gpus(*counts):
+        return [f"{kind}{count}" for kind in ("", "", "a100:", "v100:") for count in counts]
+
+    small = draw.random() < 0.35
+    maybe(0.7, "ntasks", *([1, 2, 3, 4, 6, 8] if small else
+                           [1, 2, 5, 7, 12, 16, 24, 25, 30, 36, 41, 48, 50, 72, 100, 192, 200]))
+    maybe(0.4, "nodes", 1, 2, 3, "1-2", "2-3", *([] if small else [4, "2-6"]))
+    maybe(0.2, "ntasks-per-node", 1, 2, 4, *([] if small else [7, 12, 24, 32]))
+    maybe(0.35, "cpus-per-task", 1, 2, 3, 4, 6, 9)
+    maybe(0.08, "threads-per-core", 1, 2)
+    maybe(0.08, "ntasks-per-core", 1, 2)
+    maybe(0.04, "hint", "nomultithread")
+    maybe(0.05, "mincpus", 2, 8, 30)
+    maybe(0.05, "distribution", "cyclic", "block:block", "plane=4")
+    for flag, chance in [("exclusive", 0.1), ("spread-job", 0.03), ("use-min-nodes", 0.03),
+                         ("overcommit", 0.03), ("contiguous", 0.01)]:
+        maybe(chance, flag, None)
+    maybe(0.01, "ntasks-per-socket", 2, 8)
+    maybe(0.01, "sockets-per-node", 2)
+    if small:
+        maybe(1, *draw.choice([("gres", *(f"gpu:{each}" for each in gpus(1, 2, 4))),
+                               ("gpus-per-node", *gpus(1, 2, 3)), ("gpus-per-task", *gpus(1, 2)),
+                               ("gpus", *gpus(1, 2, 3, 4, 5, 6, 8))]))
+        maybe(0 if "cpus-per-task" in options else 0.25, "cpus-per-gpu", 1, 3, 6)
+        maybe(0.15, "gres-flags", "enforce-binding", "disable-binding")
+        maybe(0.02, "ntasks-per-gpu", 1, 2)
+    maybe(0.55, *draw.choice([("mem", 0, 500, 64000, 190000, 250000),
+                              ("mem-per-cpu", 100, 4000, 7000, 12000),
+                              *[("mem-per-gpu", 8000, 60000)] * small]))
+    return options
+
+
+def spelled(options):
+    return " ".join(f"--{name}" if value is None else f"--{name}={value}"
+                    for name, value in options.items())
+
+
+def shortfalls(options, shares):
+    """The options that the allocation does not meet."""
+    per_task = options.get("cpus-per-task", 1)
+    nodes = [int(count) for count in str(options.get("nodes", "1-99")).split("-")]
+    tasks = options.get("ntasks", len(shares) * options.get("ntasks-per-node", 1))
+    cpus = [len(share.cpus) for share in shares.values()]
+    gpus = [share.gres.get("gpu", 0) for share in shares.values()]
+    memory = [share.memory_mb for share in shares.values()]
+    slots = [min(count // per_task, options.get("ntasks-per-node", count)) for count in cpus]
+
+    def lacks_gpus(value, total, times=1):
+        *kind, count = value.removeprefix("gpu:").split(":")
+        held = [share.gres.get(":".join(["gpu", *kind]), 0) for share in shares.values()]
+        return total(held) < int(count) * times
+
+    lacks = {
+        "nodes": lambda _: not nodes[0] <= len(shares) <= nodes[-1],
+        "mincpus": lambda least: min(cpus) < least,
+        "exclusive": lambda _: any(count not in (24, 32, 36) for count in cpus),
+        "mem": lambda mb: min(memory) < (mb or 190000),
+        "mem-per-cpu": lambda mb: sum(memory) < mb * tasks * per_task,
+        "mem-per-gpu": lambda mb: any(held < mb * count for held, count in zip(memory, gpus)),
+        "cpus-per-gpu": lambda each: any(held < each * count for held, count in zip(cpus, gpus)),
+        "gres": lambda value: lacks_gpus(value, min),
+        "gpus-per-node": lambda value: lacks_gpus(value, min),
+        "gpus": lambda value: lacks_gpus(value, sum),
+        "gpus-per-task": lambda value: lacks_gpus(value, sum, tasks),
+    }
+    found = {name for name, value in options.items() if name in lacks and lacks[name](value)}
+    return found | ({"ntasks"} if sum(slots) < tasks and "overcommit" not in options else set())
+
+
+def gres_conf(lanes, bound):
+    return "".join(f"NodeName=l{lane}{kind}1 Name=gpu Type={model} {f'Cores={cores} ' * bound}"
+                   f"File={{0}}/gpu[{2 * pair}-{2 * pair + 1}]\n"
+                   for lane in range(lanes) for kind, pairs in BINDING.items()
+                   for pair, (model, cores) in enumerate(pairs))
+
+
+class Lanes(Site):
+    def __init__(self, parameters, bound, plugins):
+        self.lanes = min(JOBS // 4, 24) or 1
+        nodes = [(f"l{lane}{kind}", *rest) for lane in range(self.lanes) for kind, *rest in LANE]
+        partitions = "\n".join(
+            f"PartitionName=l{lane} Nodes="
+            + ",".join(f"l{lane}{kind}[1-{count}]" for kind, count, *_ in LANE)
+            for lane in range(self.lanes))
+        super().__init__(nodes, f"SelectTypeParameters={parameters} GresTypes=gpu MinJobAge=2",
+                         partitions, plugins=plugins, gres=gres_conf(self.lanes, bound),
+                         options="batch_sched_delay=0,sched_min_interval=100000,sched_interval=1")
+
+    def set_up(self):
+        self.register([f"l{lane}{kind}1" for lane in range(self.lanes) for kind in BINDING])
+        busy = [self.submit(f"-t 600 -p l{lane} -N1 --mem=9000 -w l{lane}{job}")
+                for lane in range(2, self.lanes, 3) for job in BUSY]
+        until(lambda: self.count("R") == len(busy), 30, "the lanes are in use")
+
+    def records(self, jobs):
+        found = {int(re.match(r"JobId=(\d+)", line)[1]): line for line in self.run(
+            "scontrol -d -o show job").splitlines() if line.startswith("JobId=")}
+        return [found.get(job, "") for job in jobs]
+
+    def offer(self, combinations):
+        """Each job's id, or 0 if it was refused."""
+        until(lambda: not self.run("squeue -h -n try"), 30, "the last jobs leave")
+        script = "".join(f"sbatch --parsable -J try -t 10 -o /dev/null -p l{lane} {spelled(each)} "
+                         "--wrap true || echo 0\n" for lane, each in enumerate(combinations))
+        return list(map(int, self.run(script).split()))
+
+    def outcome(self, jobs, expected=None):
+        """Each job's record, once it has had its chance. Cancels the jobs."""
+        def settled():
+            waiting = dict(line.split()[:2] for line in self.run(
+                "squeue -h -t PD -o '%i %r,%S'").splitlines())
+            if expected is None:
+                return not any(state.startswith("None") for state in waiting.values())
+            return not any(str(job) in waiting and (lane % 3 != 2 or "N/A" in waiting[str(job)])
+                           for lane, job in enumerate(jobs) if expected[lane])
+        with contextlib.suppress(Failure):
+            until(settled, 10, "the jobs start")
+        records = self.records(jobs)
+        self.run("scancel -n try")
+        return records
+
+
+def fault_in(options, theirs, ours, lane):
+    if not (shares := allocation(ours)):
+        planned = lane % 3 == 2 and re.search(r"StartTime=\d", ours)
+        return None if planned else "waits with " + re.search(r"Reason=\S+", ours)[0]
+    lacking = shortfalls(options, shares) - shortfalls(options, allocation(theirs))
+    return f"falls short of {sorted(lacking)}" if lacking else None
+
+
+def is_beyond_model(options, shares):
+    """By the list in doc/placement.md."""
+    kind = ":".join(["gpu", *options.get("gpus", "").split(":")[:-1]])
+    uneven = len({share.gres.get(kind) for share in shares.values()}) > 1
+    return bool(BEYOND_MODEL & set(options) or "gpus" in options and uneven
+                or "overcommit" in options and {"gpus-per-task", "cpus-per-gpu"} & set(options))
+
+
+def summary(record):
+    return " ".join(f"{node}:{len(share.cpus)}/{share.memory_mb}/{share.gres.get('gpu', 0)}"
+                    for node, share in allocation(record).items())
+
+
+@pytest.mark.parametrize("parameters, bound", [
+    ("CR_Core_Memory", True), ("CR_CPU_Memory", False), ("CR_Socket", False),
+    *(pytest.param(parameters, False, marks=pytest.mark.slow)
+      for parameters in ("CR_Core_Memory", "CR_Core", "CR_CPU", "CR_Socket_Memory"))])
+def test_what_stock_starts_we_start_with_no_less(parameters, bound):
+    draw = random.Random(f"{SEED} {parameters} {bound}")
+    combinations = [draw_options(draw) for _ in range(JOBS)]
+    counts, faults, started = Counter(submitted=JOBS), [], {}
+    with Lanes(parameters, bound, "stock") as stock, Lanes(parameters, bound, PLUGINS) as us:
+        stock.set_up()
+        us.set_up()
+        for first in range(0, JOBS, us.lanes):
+            batch = combinations[first:first + us.lanes]
+            their_jobs, our_jobs = stock.offer(batch), us.offer(batch)
+            theirs = stock.outcome(their_jobs)
+            ours = zip(our_jobs, us.outcome(our_jobs, [allocation(record) for record in theirs]))
+            for lane, (options, their, (job, our)) in enumerate(zip(batch, theirs, ours)):
+                line = f"{spelled(options)}: stock [{summary(their)}], ours [{summary(our)}]"
+                if their and not our:
+                    faults.append(f"refused: {line}")
+                elif allocation(their):
+                    counts["stock started"] += 1
+                    counts["we wait for a shape"] += not allocation(our)
+                    if fault := fault_in(options, their, our, lane):
+                        faults.append(f"{fault}: {line}")
+                if allocation(our):
+                    started[job] = is_beyond_model(options, allocation(our)), line
+        for job in sorted(us.left_to_ledger() & set(started)):
+            beyond, line = started[job]
+            counts["ledger: beyond the model" if beyond else "ledger: mismatch"] += 1
+            if not beyond:
+                print("mismatch:", line)
+    print(parameters, dict(counts), "we started", len(started))
+    print(*faults, sep="\n")
+    assert not faults
+    assert counts["stock started"] > JOBS // 3
+    assert counts["ledger: mismatch"] <= 1 + len(started) // 20
