@@ -111,6 +111,9 @@ def test_a_federation_starts_each_job_once():
         c.spawn("twin", "env", f"SLURM_CONF={c.dir}/twin.conf", "slurmctld", "-D")
         until(lambda: re.search(r"twin\|[1-9]", c.run(
             "sacctmgr -nP show cluster format=cluster,controlport")), 60, "twin registers")
+        # It registers before it listens, and would miss the news of the federation meanwhile.
+        until(lambda: "is UP" in c.attempt("SLURM_CONF=twin.conf scontrol ping").stdout, 60,
+              "twin answers")
         c.run("sacctmgr -i add federation both clusters=rig,twin")
         for prefix in ("", "SLURM_CONF=twin.conf"):
             until(lambda: "Sibling:" in c.run(f"{prefix} scontrol show federation"), 60,
