@@ -8,8 +8,8 @@
 namespace dovetail {
 namespace {
 
-/// About 100 MB as first built. Indexes are made again on demand, so this only costs time.
-constexpr std::size_t kMaxIndexedHoles = 4'000'000;
+/// About 400 MB as first built. Indexes are made again on demand, so this only costs time.
+constexpr std::size_t kMaxIndexedHoles = 16'000'000;
 
 const Reservation* reservation_at(const Snapshot& snapshot, std::int32_t position) {
   return position < 0 ? nullptr : &snapshot.reservations[static_cast<std::size_t>(position)];

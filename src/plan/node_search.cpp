@@ -1,7 +1,6 @@
 #include "plan/node_search.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "placement/chooser.hpp"
 
@@ -11,6 +10,9 @@ namespace {
 /// For one node's share in the future, it compares only this many nodes that are equally early.
 /// A start now compares them all.
 constexpr std::int32_t kTiesCompared = 32;
+
+/// With service classes, indexes are kept for 1, 4, 16 ... cores.
+constexpr std::int32_t kClassLevelRatio = 4;
 
 bool contains(const NodeSet& nodes, NodeIndex node) {
   return std::binary_search(nodes.begin(), nodes.end(), node);
@@ -26,8 +28,9 @@ Sweep::Subject subject_of(const Board& board, const NodeQuery& query, Level leve
   if (!board.snapshot().classes.empty() && !level.whole_node) {
     level.service_class = query.tenancy.service_class;
     level.need.memory_mb = 0;
-    level.need.cores =
-        static_cast<std::int32_t>(std::bit_floor(static_cast<std::uint32_t>(level.need.cores)));
+    std::int32_t cores = 1;
+    while (cores <= level.need.cores / kClassLevelRatio) cores *= kClassLevelRatio;
+    level.need.cores = std::min(cores, level.need.cores);
   }
   return {&query.shape->shape, level, query.tenancy, query.duration, query.excluded};
 }

@@ -19,6 +19,7 @@ Level level_of(const Shape& shape, std::int32_t tasks, const NodeSet& nodes,
                const Inventory& inventory) {
   Level level{&nodes, shape.filter, inventory.least_demand(shape, tasks),
               shape.fills_nodes || shape.footprint.grain == Grain::node};
+  level.whole_node |= shape.filter.cores > 0 && level.need.cores == shape.filter.cores;
   level.need.memory_mb = rounded_down(level.need.memory_mb);
   level.need.cores = rounded_down(level.need.cores);
   return level;
