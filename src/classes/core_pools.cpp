@@ -17,8 +17,7 @@ std::uint32_t add_pool(Snapshot& snapshot, const std::string& name, std::int64_t
 }
 
 bool intersects(const NodeSet& a, const NodeSet& b) {
-  return std::any_of(a.begin(), a.end(),
-                     [&](NodeIndex node) { return std::binary_search(b.begin(), b.end(), node); });
+  return std::any_of(a.begin(), a.end(), [&](NodeIndex node) { return contains(b, node); });
 }
 
 }  // namespace
@@ -138,9 +137,7 @@ std::vector<Claim> CorePools::claims(const Job& job, std::int64_t cores, bool wi
 NodeSet CorePools::free_of_owners(const NodeSet& nodes) const {
   NodeSet result = nodes;
   for (const Ground& ground : grounds_) {
-    std::erase_if(result, [&](NodeIndex node) {
-      return std::binary_search(ground.nodes.begin(), ground.nodes.end(), node);
-    });
+    std::erase_if(result, [&](NodeIndex node) { return contains(ground.nodes, node); });
   }
   return result;
 }

@@ -45,10 +45,6 @@ std::vector<Occupants> occupants_of(const Snapshot& snapshot) {
   return nodes;
 }
 
-bool contains(const NodeSet& nodes, NodeIndex node) {
-  return std::binary_search(nodes.begin(), nodes.end(), node);
-}
-
 /// Names the nodes of the classes that count in nodes.
 class NodeDealer {
  public:

@@ -63,7 +63,7 @@ class Survey {
   bool note_reservations(NodeIndex node) {
     bool found = false;
     for (std::uint32_t position = 0; position < snapshot_.reservations.size(); ++position) {
-      if (!std::ranges::binary_search(snapshot_.reservations[position].nodes, node)) continue;
+      if (!contains(snapshot_.reservations[position].nodes, node)) continue;
       if (!is_in_the_way(position)) continue;
       if (result_.lacks_nodes) reservations_.insert(position);
       found = true;

@@ -104,9 +104,7 @@ Submission Scene::submission_of(const JobRecord& job, const Choice& choice) cons
 
 Exclusion Scene::exclusion(const JobRecord& job, const Choice& choice, const Kinds& kinds,
                            NodeIndex node) const {
-  const auto is_in = [node](const NodeSet& nodes) {
-    return std::ranges::binary_search(nodes, node);
-  };
+  const auto is_in = [node](const NodeSet& nodes) { return contains(nodes, node); };
   const NodeRecord& record = recording_.nodes[node];
   if (!is_in(choice.partition->nodes)) return Exclusion::partition;
   if (choice.reservation != kNoReservation) {

@@ -37,7 +37,7 @@ void charge_devices(const DeviceCatalog& catalog, std::string_view kind, std::in
                     Share& share) {
   const DeviceCatalog::Kind* known = catalog.find(kind);
   if (known == nullptr || !known->slot || count >= kUnlimited) return;
-  if (!std::binary_search(known->nodes.begin(), known->nodes.end(), share.node)) return;
+  if (!contains(known->nodes, share.node)) return;
   std::int32_t& taken = share.taken.devices[*known->slot];
   taken = static_cast<std::int32_t>(std::min<std::int64_t>(taken + count, kUnlimited));
 }

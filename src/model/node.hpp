@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -13,6 +14,10 @@ namespace dovetail {
 using NodeIndex = std::uint32_t;
 /// Ascending, without repeats.
 using NodeSet = std::vector<NodeIndex>;
+
+inline bool contains(const NodeSet& nodes, NodeIndex node) {
+  return std::binary_search(nodes.begin(), nodes.end(), node);
+}
 
 struct Node {
   std::string name;

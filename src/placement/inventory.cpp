@@ -40,9 +40,6 @@ Inventory::Inventory(std::span<const Node> nodes, const NodeSet& members, Counti
 }
 
 bool Inventory::could_hold(const Shape& shape, const NodeSet& required) const {
-  const auto contains = [](const NodeSet& set, NodeIndex node) {
-    return std::binary_search(set.begin(), set.end(), node);
-  };
   std::vector<Offer> offers;
   const auto offer = [&](NodeIndex node, std::int32_t tasks, bool is_required) {
     offers.push_back({node, tasks, nodes_[node].capacity, 0, 0, is_required});

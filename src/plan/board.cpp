@@ -151,8 +151,7 @@ void Board::charge(const Occupation& occupation, int sign) {
 std::uint64_t Board::cost(NodeIndex node) const {
   constexpr std::uint64_t kOutsideReservation = std::uint64_t{1} << 33U;
   const Reservation* own = reservation_at(snapshot_, view_.reservation);
-  const bool outside = own != nullptr && own->flex &&
-                       !std::binary_search(own->nodes.begin(), own->nodes.end(), node);
+  const bool outside = own != nullptr && own->flex && !contains(own->nodes, node);
   return node_cost(snapshot_.nodes[node]) + (outside ? kOutsideReservation : 0);
 }
 

@@ -14,10 +14,6 @@ constexpr std::int32_t kTiesCompared = 32;
 /// With service classes, indexes are kept for 1, 4, 16 ... cores.
 constexpr std::int32_t kClassLevelRatio = 4;
 
-bool contains(const NodeSet& nodes, NodeIndex node) {
-  return std::binary_search(nodes.begin(), nodes.end(), node);
-}
-
 std::int32_t ties_to_compare(const Board& board, Seconds start) {
   return start > board.snapshot().now ? kTiesCompared : kUnlimited;
 }

@@ -21,7 +21,7 @@ inline constexpr std::uint32_t kMaxPlannedArrayTasks = 10'000;
 inline constexpr std::size_t kMaxBookings = 500'000;
 
 /// Gives each job of the queue, in order, the earliest slot that delays no job ahead of it.
-/// A job stays on its nodes of the previous plan while they are as early and as good as any.
+/// A waiting job leaves its nodes of the previous plan only for an earlier start.
 /// Without a starter, every start is taken to succeed.
 Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy,
                const Plan* previous = nullptr, Starter* starter = nullptr);

@@ -3,73 +3,29 @@
 #include <algorithm>
 
 #include "placement/chooser.hpp"
+#include "plan/slot_attempt.hpp"
 #include "plan/victims.hpp"
 
 namespace dovetail {
 namespace {
 
-/// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.
-Seconds longest_run(const Job& job) {
-  return std::clamp<Seconds>(job.time_limit, 1, 10'000 * kYear);
-}
-
-Seconds shortest_run(const Job& job) {
-  return job.min_time > 0 ? std::min(job.min_time, longest_run(job)) : longest_run(job);
-}
-
-/// Null unless the job must start within a reservation's windows.
-const Reservation* binding_reservation(const Snapshot& snapshot, const Job& job) {
-  if (job.reservation < 0) return nullptr;
-  const Reservation& reservation = snapshot.reservations[static_cast<std::size_t>(job.reservation)];
-  return reservation.flex ? nullptr : &reservation;
-}
-
-Seconds boot_time(const Snapshot& snapshot, const Layout& layout) {
-  Seconds longest = 0;
-  for (const Share& share : layout)
-    longest = std::max(longest, snapshot.nodes[share.node].boot_time);
-  return longest;
-}
-
 /// The nodes that are powered down, and those that are left out anyway.
 NodeSet asleep_or_in(const Snapshot& snapshot, const NodeSet* others) {
   NodeSet nodes;
   for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
-    if (snapshot.nodes[node].boot_time > 0 ||
-        (others != nullptr && std::binary_search(others->begin(), others->end(), node))) {
+    if (snapshot.nodes[node].boot_time > 0 || (others != nullptr && contains(*others, node))) {
       nodes.push_back(node);
     }
   }
   return nodes;
 }
 
-/// A layout of the query's shape that takes no more of any node than the earlier one did.
-std::optional<Layout> layout_within(const Board& board, const NodeQuery& query,
-                                    const Layout& earlier, Seconds start) {
-  const std::vector<Node>& nodes = board.snapshot().nodes;
-  const Shape& shape = query.shape->shape;
-  const NodeSet& allowed = *query.shape->block_level.nodes;
-  std::vector<Offer> offers;
-  std::size_t required_offers = 0;
-  for (const Share& share : earlier) {
-    if (!std::binary_search(allowed.begin(), allowed.end(), share.node)) continue;
-    if (!shape.filter.admits(nodes[share.node])) continue;
-    Offer offer = offer_of(board, query, share.node, start);
-    offer.tasks = std::min(offer.tasks, share.tasks);
-    required_offers += offer.required ? 1 : 0;
-    offers.push_back(offer);
-  }
-  if (required_offers < query.required->size()) return std::nullopt;
-  return choose_layout(shape, nodes, offers, query.taste);
+void charge_all(Board& board, std::span<const Occupation> occupations, int sign) {
+  for (const Occupation& occupation : occupations) board.charge(occupation, sign);
 }
 
-struct PoolAnswer {
-  Seconds start = 0;
-  std::uint32_t pool = 0;
-};
+}  // namespace
 
-/// The first time at which all of the job's pools have room together. Without a layout, claims
-/// that depend on one count as nothing.
 PoolAnswer earliest_in_pools(Board& board, const Job& job, const Layout& layout, Seconds from,
                              Seconds duration) {
   PoolAnswer answer{from};
@@ -86,21 +42,6 @@ PoolAnswer earliest_in_pools(Board& board, const Job& job, const Layout& layout,
   }
   return answer;
 }
-
-void charge_all(Board& board, std::span<const Occupation> occupations, int sign) {
-  for (const Occupation& occupation : occupations) board.charge(occupation, sign);
-}
-
-}  // namespace
-
-/// One search for one job on one board.
-struct SlotFinder::Attempt {
-  const Job& job;
-  const SlotQuery& query;
-  const RequestShapes& shapes;
-  Board& board;
-  NodeQuery nodes;
-};
 
 View plain_view(const Job& job) { return {job.reservation, job.leaves_within, -1}; }
 
@@ -267,60 +208,6 @@ std::optional<Slot> SlotFinder::best_of_shapes(Attempt& attempt, Seconds from, S
   return best;
 }
 
-/// The jobs behind this one were planned around its old nodes. If a start behind them all could
-/// tip it to other nodes, they would slip because of a lesser job. So until it starts, it moves
-/// only to start earlier.
-void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
-  const Booking* previous = attempt.query.previous;
-  Booking& booking = slot.booking;
-  if (previous == nullptr || previous->time.start > booking.time.start) return;
-  if (previous->layout == booking.layout) return;
-  for (const IndexedShape& shape : attempt.shapes.shapes) {
-    attempt.nodes.shape = &shape;
-    auto layout = layout_within(attempt.board, attempt.nodes, previous->layout, booking.time.start);
-    if (!layout || boot_time(snapshot_, *layout) > boot_time(snapshot_, booking.layout)) continue;
-    const bool starts_on_better = booking.time.start == snapshot_.now &&
-                                  cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
-                                      cost_of(*layout, shape.shape, snapshot_.nodes);
-    if (starts_on_better) continue;
-    booking.layout = std::move(*layout);
-    slot.shape = &shape.shape;
-    return;
-  }
-}
-
-/// A shape that fills nodes asks for idle ones, but books only a part of the last. A lesser job
-/// that starts beside that part must not cost the job its slot.
-std::optional<Slot> SlotFinder::keep_filled_nodes(const Attempt& attempt, Seconds from,
-                                                  Seconds until) const {
-  const Job& job = attempt.job;
-  const Booking* previous = attempt.query.previous;
-  if (previous == nullptr) return std::nullopt;
-  const Seconds start = std::max(from, previous->time.start);
-  for (const IndexedShape& shape : attempt.shapes.shapes) {
-    if (!shape.shape.fills_nodes || start > until) continue;
-    IndexedShape lenient = shape;
-    lenient.shape.fills_nodes = false;
-    NodeQuery query = attempt.nodes;
-    query.shape = &lenient;
-    query.taste.max_switches = start < job.switches_until ? job.max_switches : 0;
-    query.duration = shortest_run(job);
-    for (const Share& share : previous->layout) {
-      if (share.node >= snapshot_.nodes.size()) return std::nullopt;
-    }
-    query.duration += boot_time(snapshot_, previous->layout);
-    if (start + query.duration > job.deadline) continue;
-    std::optional<Layout> layout = layout_within(attempt.board, query, previous->layout, start);
-    if (!layout) continue;
-    Slot slot;
-    slot.booking.time = {start, start + query.duration};
-    slot.booking.layout = std::move(*layout);
-    slot.shape = &shape.shape;
-    return slot;
-  }
-  return std::nullopt;
-}
-
 void SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
   const auto& candidates = snapshot_.victim_sets[static_cast<std::size_t>(attempt.job.victim_set)];
   bool chosen = false;
@@ -366,61 +253,6 @@ Seconds SlotFinder::free_until(const Job& job, const Slot& slot, Seconds until) 
     time.end = board.pool(claim.pool).holds_until(time, amount);
   }
   return time.end;
-}
-
-Proposal SlotFinder::proposal_for(const Job& job, const Slot& slot) {
-  // A start is carried out within moments of the snapshot, so there is no need to look further.
-  constexpr Seconds kLongestDelay = kHour;
-  const Booking& booking = slot.booking;
-  Proposal proposal;
-  proposal.entry = booking.entry;
-  proposal.has_whole_nodes = shapes(job).opaque;
-  proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
-  proposal.layout = booking.layout;
-  proposal.victims = booking.victims;
-  proposal.time_limit = slot.time_limit;
-  proposal.latest_start =
-      free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
-  const Board& board = calendar_.board(slot.view);
-  for (const Share& share : booking.layout) {
-    proposal.nodes.push_back(share.node);
-    proposal.room.push_back(board.timeline(share.node).room(booking.time).free);
-  }
-  return proposal;
-}
-
-NodeSet SlotFinder::unpromised_nodes(const Job& job) {
-  const Board& board = calendar_.board(plain_view(job));
-  NodeSet nodes;
-  for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job.request].node_set]) {
-    if (calendar_.promised_before(node, snapshot_.now + job.time_limit)) continue;
-    const Room& room = board.timeline(node).steps()[0].value;
-    if (!room.tenancy.admits(Tenancy::of(job.owner))) continue;
-    const bool has_cores = room.free.cores > 0;
-    if (job.may_oversubscribe ? snapshot_.nodes[node].usable : has_cores) nodes.push_back(node);
-  }
-  return nodes;
-}
-
-bool SlotFinder::may_start_now(const Job& job) {
-  const Seconds now = snapshot_.now;
-  const Reservation* reservation = binding_reservation(snapshot_, job);
-  const auto is_open = [&](const Interval& window) { return window.overlaps({now, now + 1}); };
-  if (reservation != nullptr &&
-      std::none_of(reservation->windows.begin(), reservation->windows.end(), is_open)) {
-    return false;
-  }
-  if (job.not_before > now || now + job.time_limit > job.deadline) return false;
-  // The least that it could take, so that a job cannot slip past a limit that others wait for.
-  const Request& request = snapshot_.requests[job.request];
-  const NodeSet& nodes = snapshot_.node_sets[request.node_set];
-  if (nodes.empty()) return false;
-  Resources least = demand(request.footprint, snapshot_.nodes[nodes.front()],
-                           std::max(request.tasks, request.min_nodes));
-  least += {.devices = request.devices_per_job};
-  Board& board = calendar_.board(plain_view(job));
-  return earliest_in_pools(board, job, {{nodes.front(), 0, least}}, now, job.time_limit).start ==
-         now;
 }
 
 }  // namespace dovetail

@@ -47,7 +47,7 @@ void Sweep::open_next_hole(Hole hole) {
   }
   ++cursor_.position;
   const NodeSet* excluded = subject_.excluded;
-  if (excluded != nullptr && std::binary_search(excluded->begin(), excluded->end(), hole.node)) {
+  if (excluded != nullptr && contains(*excluded, hole.node)) {
     return;
   }
   trace(hole.node, {std::max(hole.time.start, from_), hole.time.end});

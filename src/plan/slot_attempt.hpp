@@ -1,0 +1,52 @@
+// What the parts of SlotFinder share.
+#pragma once
+
+#include <algorithm>
+
+#include "plan/slot_finder.hpp"
+
+namespace dovetail {
+
+/// One search for one job on one board.
+struct SlotFinder::Attempt {
+  const Job& job;
+  const SlotQuery& query;
+  const RequestShapes& shapes;
+  Board& board;
+  NodeQuery nodes;
+};
+
+/// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.
+inline Seconds longest_run(const Job& job) {
+  return std::clamp<Seconds>(job.time_limit, 1, 10'000 * kYear);
+}
+
+inline Seconds shortest_run(const Job& job) {
+  return job.min_time > 0 ? std::min(job.min_time, longest_run(job)) : longest_run(job);
+}
+
+/// Null unless the job must start within a reservation's windows.
+inline const Reservation* binding_reservation(const Snapshot& snapshot, const Job& job) {
+  if (job.reservation < 0) return nullptr;
+  const Reservation& reservation = snapshot.reservations[static_cast<std::size_t>(job.reservation)];
+  return reservation.flex ? nullptr : &reservation;
+}
+
+inline Seconds boot_time(const Snapshot& snapshot, const Layout& layout) {
+  Seconds longest = 0;
+  for (const Share& share : layout)
+    longest = std::max(longest, snapshot.nodes[share.node].boot_time);
+  return longest;
+}
+
+struct PoolAnswer {
+  Seconds start = 0;
+  std::uint32_t pool = 0;
+};
+
+/// The first time at which all of the job's pools have room together. Without a layout, claims
+/// that depend on one count as nothing.
+PoolAnswer earliest_in_pools(Board& board, const Job& job, const Layout& layout, Seconds from,
+                             Seconds duration);
+
+}  // namespace dovetail

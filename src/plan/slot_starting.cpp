@@ -1,0 +1,63 @@
+// What SlotFinder tells those who start a job now.
+#include <algorithm>
+
+#include "plan/slot_attempt.hpp"
+
+namespace dovetail {
+
+Proposal SlotFinder::proposal_for(const Job& job, const Slot& slot) {
+  // A start is carried out within moments of the snapshot, so there is no need to look further.
+  constexpr Seconds kLongestDelay = kHour;
+  const Booking& booking = slot.booking;
+  Proposal proposal;
+  proposal.entry = booking.entry;
+  proposal.has_whole_nodes = shapes(job).opaque;
+  proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
+  proposal.layout = booking.layout;
+  proposal.victims = booking.victims;
+  proposal.time_limit = slot.time_limit;
+  proposal.latest_start =
+      free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
+  const Board& board = calendar_.board(slot.view);
+  for (const Share& share : booking.layout) {
+    proposal.nodes.push_back(share.node);
+    proposal.room.push_back(board.timeline(share.node).room(booking.time).free);
+  }
+  return proposal;
+}
+
+NodeSet SlotFinder::unpromised_nodes(const Job& job) {
+  const Board& board = calendar_.board(plain_view(job));
+  NodeSet nodes;
+  for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job.request].node_set]) {
+    if (calendar_.promised_before(node, snapshot_.now + job.time_limit)) continue;
+    const Room& room = board.timeline(node).steps()[0].value;
+    if (!room.tenancy.admits(Tenancy::of(job.owner))) continue;
+    const bool has_cores = room.free.cores > 0;
+    if (job.may_oversubscribe ? snapshot_.nodes[node].usable : has_cores) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+bool SlotFinder::may_start_now(const Job& job) {
+  const Seconds now = snapshot_.now;
+  const Reservation* reservation = binding_reservation(snapshot_, job);
+  const auto is_open = [&](const Interval& window) { return window.overlaps({now, now + 1}); };
+  if (reservation != nullptr &&
+      std::none_of(reservation->windows.begin(), reservation->windows.end(), is_open)) {
+    return false;
+  }
+  if (job.not_before > now || now + job.time_limit > job.deadline) return false;
+  // The least that it could take, so that a job cannot slip past a limit that others wait for.
+  const Request& request = snapshot_.requests[job.request];
+  const NodeSet& nodes = snapshot_.node_sets[request.node_set];
+  if (nodes.empty()) return false;
+  Resources least = demand(request.footprint, snapshot_.nodes[nodes.front()],
+                           std::max(request.tasks, request.min_nodes));
+  least += {.devices = request.devices_per_job};
+  Board& board = calendar_.board(plain_view(job));
+  return earliest_in_pools(board, job, {{nodes.front(), 0, least}}, now, job.time_limit).start ==
+         now;
+}
+
+}  // namespace dovetail
