@@ -216,6 +216,17 @@ def test_the_gate_opens_while_the_planner_stalls(c):
     settle(c, load)
 
 
+def test_a_planner_that_hangs_holds_up_neither_a_reconfigure_nor_an_exit():
+    with Cluster(NODES, f"{mishaps.CONF} MessageTimeout=30") as c:
+        load = busy(c)
+        with mishaps.stalled_planner(c, load):
+            c.run("scontrol reconfigure")
+            c.stop()
+        assert "the planner does not stop, and is left behind" in c.log()
+        c.start()
+        settle(c, load)
+
+
 @pytest.mark.parametrize("change, undo, field, value", [
     ("hold {job}", "release {job}", "Reason", "JobHeld(Admin|User)"),
     ("update JobId={job} StartTime=now+1hour", "update JobId={job} StartTime=now", "Reason",

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -21,12 +22,17 @@ using std::chrono::milliseconds;
 constexpr milliseconds kWhileStarting{20};
 constexpr milliseconds kWhileOff{1000};
 constexpr milliseconds kAfterFailure{2000};
+/// A cycle looks for a stop between any two jobs, so one that takes this long hangs.
+constexpr std::chrono::seconds kLongestStop{10};
 
 std::atomic<bool> configuration_changed = true;
 
 struct Agent {
   std::mutex mutex;
   std::thread thread;
+  /// False once the thread has seen a stop, and needs the mutex no more.
+  bool running = false;
+  std::condition_variable stopped;
 };
 
 /// Never destroyed: destroying a running thread's handle at exit would abort slurmctld.
@@ -67,12 +73,22 @@ void stand_back() {
   rest(kAfterFailure);
 }
 
+bool keeps_running() {
+  const std::scoped_lock lock(agent().mutex);
+  agent().running = !stop_requested();
+  agent().stopped.notify_all();
+  return agent().running;
+}
+
 void work() {
   pthread_setname_np(pthread_self(), "dovetail-plan");
-  // Slurm loads us before its state, its federation and its other plugins.
-  while (!stop_requested() && !controller_is_up()) rest(kWhileStarting);
   std::unique_ptr<Cycle> cycle;
-  while (!stop_requested()) {
+  while (keeps_running()) {
+    // Slurm loads us before its state, its federation and its other plugins.
+    if (!controller_is_up()) {
+      rest(kWhileStarting);
+      continue;
+    }
     const bool succeeded = guarded("a planning cycle", [&] {
       if (!cycle) cycle = std::make_unique<Cycle>();
       take_turn(*cycle);
@@ -88,11 +104,16 @@ void work() {
 bool start_planner(const char* plugin_type) noexcept {
   return guarded("starting the planner", [&] {
     const std::scoped_lock lock(agent().mutex);
-    if (agent().thread.joinable()) return;
+    if (agent().running && !stop_requested()) return;
     request_stop(false);
-    configuration_changed = true;
+    reconfigure_planner();
     publish_verdicts({});
-    agent().thread = std::thread([] { guarded("the planner", work); });
+    // A thread that was left behind, and has yet to see its stop, goes on as the planner.
+    if (!agent().running) {
+      if (agent().thread.joinable()) agent().thread.join();
+      agent().thread = std::thread([] { guarded("the planner", work); });
+      agent().running = true;
+    }
     set_planner_state(PlannerState::working);
     log_info(std::string(plugin_type) + " is Dovetail " DOVETAIL_VERSION ", and plans the queue");
   });
@@ -100,10 +121,15 @@ bool start_planner(const char* plugin_type) noexcept {
 
 void stop_planner() noexcept {
   guarded("stopping the planner", [] {
-    const std::scoped_lock lock(agent().mutex);
-    if (!agent().thread.joinable()) return;
+    std::unique_lock lock(agent().mutex);
+    if (!agent().running || stop_requested()) return;
     request_stop(true);
-    agent().thread.join();
+    // Waiting for ever would keep slurmctld from exiting, and from 24.11 on from reconfiguring.
+    if (agent().stopped.wait_for(lock, kLongestStop, [] { return !agent().running; })) {
+      agent().thread.join();
+    } else {
+      log_error("the planner does not stop, and is left behind");
+    }
     set_planner_state(PlannerState::off);
   });
 }

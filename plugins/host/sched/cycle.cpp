@@ -113,7 +113,7 @@ Clock::duration Cycle::run() {
   Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);
   launcher.finish();
 
-  if (plan.complete) {
+  if (plan.complete && !stop_requested()) {
     publish(plan, capture);
     const Clock::duration duration = Clock::now() - began;
     if (!snapshot.queue.empty()) count_cycle(plan, capture, duration);
