@@ -86,7 +86,7 @@ install_build_packages() {
 # The -core packages of MariaDB bring its programs without a system-wide database.
 install_cluster_packages() {
   install_missing munge mariadb-server-core mariadb-client-core
-  install_slurm slurmctld slurmd slurmdbd slurm-client
+  install_slurm slurmctld slurmd slurmdbd slurmrestd slurm-client
 }
 
 # The addresses of the machine's apt archives that offer Slurm, with Debian's main one last.
