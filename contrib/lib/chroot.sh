@@ -5,7 +5,7 @@ need_root() { ((EUID == 0)) || die "a chroot needs root: run this with sudo"; }
 
 # bootstrap SUITE DIR: a minimal Debian, from the archive that this machine uses.
 bootstrap() {
-  local suite=$1 root=$2 mirror
+  local suite=$1 root=$2 mirror script=$1
   install_missing debootstrap git
   [[ -n $(slurm_archives) ]] || apt-get -qq update || true
   mirror=$(slurm_archives | tail -n 1)
@@ -13,7 +13,9 @@ bootstrap() {
   say "Installing Debian $suite in $root"
   mkdir -p "$root"
   chmod 755 "$root"
-  quietly "$root/bootstrap.out" debootstrap --variant=minbase "$suite" "$root" "$mirror"
+  # debootstrap has no script for a release that is newer than itself, and sid's fits those.
+  [[ -f /usr/share/debootstrap/scripts/$script ]] || script=sid
+  quietly "$root/bootstrap.out" debootstrap --variant=minbase "$suite" "$root" "$mirror" "$script"
   echo "force-unsafe-io" >"$root/etc/dpkg/dpkg.cfg.d/unsafe-io"
   apt-config dump | grep -i '^Acquire::.*\(proxy\|check-\)' >"$root/etc/apt/apt.conf.d/host" || true
   cp /etc/hosts "$root/etc/hosts"
