@@ -48,13 +48,13 @@ EXTRA_libdovetail_la_DEPENDENCIES = plugins/libdovetail.map
 #   sched_dovetail_la_SOURCES = plugins/sched/sched.cpp
 #   sched_dovetail_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 #   sched_dovetail_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-#   sched_dovetail_la_DEPENDENCIES = $(PLUGIN_DEPENDENCIES)
+#   sched_dovetail_la_DEPENDENCIES = $(PLUGIN_DEPS)
 #
 #   overlay_LTLIBRARIES += sched_backfill.la
 #   sched_backfill_la_SOURCES = $(sched_dovetail_la_SOURCES)
 #   sched_backfill_la_CPPFLAGS = $(OVERLAY_CPPFLAGS)
 #   sched_backfill_la_LDFLAGS = $(OVERLAY_LDFLAGS)
-#   sched_backfill_la_DEPENDENCIES = $(PLUGIN_DEPENDENCIES)
+#   sched_backfill_la_DEPENDENCIES = $(PLUGIN_DEPS)
 #
 # The library goes to the linker behind libtool's back, which would add an absolute run path.
 # A thin plugin may call nothing in the C library, but packaging checks expect it to be named.
@@ -63,7 +63,7 @@ MODULE_LDFLAGS = -module -avoid-version -Wl,-z,lazy \
 	-Wl,--enable-new-dtags -Wl,--push-state,--no-as-needed,-lc,--pop-state
 PLUGIN_CPPFLAGS = $(HOST_CPPFLAGS)
 PLUGIN_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-rpath,'$$ORIGIN'
-PLUGIN_DEPENDENCIES = libdovetail.la plugins/plugin.map
+PLUGIN_DEPS = libdovetail.la plugins/plugin.map
 OVERLAY_CPPFLAGS = $(HOST_CPPFLAGS) -DDOVETAIL_OVERLAY
 OVERLAY_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-rpath,'$$ORIGIN/..'
 EXTRA_DIST += plugins/libdovetail.map plugins/plugin.map

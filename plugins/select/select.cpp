@@ -1,6 +1,6 @@
 // The entry points of select/cons_tres_dovetail that all releases have. Most of them are the
 // ledger's.
-#include "select/forward.hpp"
+#include "host/select/forward.hpp"
 
 extern "C" {
 

@@ -8,7 +8,7 @@
 #include "classes/membership.hpp"
 #include "cli/check.hpp"
 #include "config/text.hpp"
-#include "dovetail_config.h"
+#include "host/release/client.hpp"
 #include "plan/policy.hpp"
 #include "priority/weight_check.hpp"
 #include "replay/ranking.hpp"
@@ -51,8 +51,7 @@ void review_scheduler(const SlurmOptions& options, CheckReport& report) {
 }
 
 void review_types(const SlurmOptions& options, CheckReport& report) {
-  const bool linear_by_default =
-      DOVETAIL_SLURM_RELEASE == 2205 && options.find("SelectType") == nullptr;
+  const bool linear_by_default = slurm::kLinearByDefault && options.find("SelectType") == nullptr;
   if (linear_by_default || mentions(options, "SelectType", "linear")) {
     report.add(Level::warning, "SelectType",
                "Slurm cannot carry jobs over from select/linear, so let the cluster run empty "
@@ -68,7 +67,7 @@ void review_types(const SlurmOptions& options, CheckReport& report) {
     report.add(Level::warning, "TopologyPlugin", "Dovetail's placement knows only topology/tree");
   }
   report.needs_overlay.emplace_back("heterogeneous jobs");
-  if (DOVETAIL_SLURM_RELEASE == 2205)
+  if (slurm::kReservesCoresByStockName)
     report.needs_overlay.emplace_back("reservations of cores (CoreCnt=)");
   if (mentions(options, "AccountingStorageType", "slurmdbd")) {
     report.needs_overlay.emplace_back(

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cli/slurm/release.hpp"
+#include "host/release/client.hpp"
 #include "live/records.hpp"
 
 namespace dovetail::cli::slurm {

@@ -1,5 +1,5 @@
 // The entry points of select/cons_tres_dovetail that differ between Slurm's releases.
-#include "select/forward.hpp"
+#include "host/select/forward.hpp"
 
 extern "C" {
 

@@ -1,4 +1,4 @@
-// Slurm's public headers, and all that differs in them between the releases that we support.
+// For the dovetail command: Slurm's public headers, and all that differs between its releases.
 #pragma once
 
 #include <slurm/slurm.h>
@@ -27,6 +27,11 @@ char* slurm_job_reason_string(enum job_state_reason reason);
 namespace dovetail::cli::slurm {
 
 inline constexpr std::uint16_t kEnforcesLimits = 2;
+
+/// Whether a slurm.conf without SelectType means select/linear.
+inline constexpr bool kLinearByDefault = DOVETAIL_SLURM_RELEASE < 2411;
+/// Whether Slurm refuses reservations of cores unless the select plugin has a stock name.
+inline constexpr bool kReservesCoresByStockName = DOVETAIL_SLURM_RELEASE < 2411;
 
 #if DOVETAIL_SLURM_RELEASE >= 2605
 inline constexpr unsigned kByCpu = SELECT_CPU, kByCore = SELECT_CORE, kBySocket = SELECT_SOCKET,
