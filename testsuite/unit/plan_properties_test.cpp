@@ -332,6 +332,15 @@ class Churn {
     for (Job& job : state_.queue) job.copies = 1;
     // Slurm wants room for a job's whole limit, but only the part before the cut is booked.
     for (Reservation& reservation : state_.reservations) reservation.overrun = kYear;
+    // What a reservation's job uses of it counts twice for all other jobs. So its jobs rank first,
+    // as in Slurm's queue, and two reservations share nothing.
+    std::ranges::stable_partition(state_.queue,
+                                  [](const Job& job) { return job.reservation >= 0; });
+    for (Reservation& reservation : state_.reservations) {
+      if (state_.reservations.size() == 1) break;
+      reservation.licences.clear();
+      reservation.maintenance = reservation.may_overlap = false;
+    }
     arrivals_.assign(state_.queue.rbegin(), state_.queue.rend());
     state_.queue.clear();
   }
@@ -372,7 +381,8 @@ class Churn {
       }
       if (fresh == nullptr) continue;
       if (old != nullptr && old->time == fresh->time && old->layout == fresh->layout) continue;
-      if (old != nullptr && !ends_early_) {
+      const bool starts_on_time = old != nullptr && fresh->started && old->time == fresh->time;
+      if (old != nullptr && !ends_early_ && !starts_on_time && moved_ahead.empty()) {
         return fault_of(*old, "moves from " + describe(*old) + " to " + describe(*fresh));
       }
       moved_ahead.push_back({fresh->time.start, fresh->time.end + job.time_limit});
