@@ -92,6 +92,7 @@ using list_itr_t = struct listIterator;
 #define CR_CORE SELECT_CORE
 #define CR_LLN SELECT_LLN
 #define CR_MEMORY SELECT_MEMORY
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
 #define CR_SOCKET SELECT_SOCKET
 #endif
 

@@ -14,12 +14,6 @@
 namespace dovetail::host {
 namespace {
 
-#if DOVETAIL_SLURM_SINCE(2605)
-constexpr std::uint16_t kOneTaskPerCore = SELECT_ONE_TASK_PER_CORE;
-#else
-constexpr std::uint16_t kOneTaskPerCore = CR_ONE_TASK_PER_CORE;
-#endif
-
 // What a job asks for, as far as its span depends on it.
 struct Geometry {
   std::string_view comment;
@@ -127,8 +121,8 @@ std::optional<std::string> refusal_in(const part_record_t& partition, const Geom
                                       const Span& span) {
   const auto sizes = node_sizes(partition);
   if (sizes.size() != 1 || gains_cpus(job, partition)) return std::nullopt;
-  const bool one_task =
-      job.tasks_per_core == kUnlimited && (slurm_conf.select_type_param & kOneTaskPerCore) != 0;
+  const bool one_task = job.tasks_per_core == kUnlimited &&
+                        (slurm_conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0;
   const std::int64_t tasks_per_core = one_task ? 1 : job.tasks_per_core;
   const std::int64_t threads =
       std::min({sizes.begin()->first, job.threads_per_core, tasks_per_core * job.cpus_per_task});

@@ -1,4 +1,4 @@
-// The entry points of priority/dovetail.
+// The entry points of priority/dovetail that all releases have.
 #include "host/priority/plugin.hpp"
 
 namespace prio = dovetail::host::prio;
@@ -17,9 +17,7 @@ DOVETAIL_EXPORT extern const std::uint32_t plugin_version = SLURM_VERSION_NUMBER
 
 DOVETAIL_EXPORT int init() {
   if (!prio::load(plugin_type)) return SLURM_ERROR;
-#if !DOVETAIL_SLURM_SINCE(2411)
-  prio::start_passes();
-#endif
+  if (prio::kStartsPassesItself) prio::start_passes();
   return SLURM_SUCCESS;
 }
 
@@ -43,24 +41,4 @@ DOVETAIL_EXPORT double priority_p_calc_fs_factor(long double effective_usage,
 }
 
 DOVETAIL_EXPORT void priority_p_job_end(job_record_t* job) { prio::job_ended(*job); }
-
-#if DOVETAIL_SLURM_SINCE(2411)
-
-DOVETAIL_EXPORT void priority_p_thread_start() { prio::start_passes(); }
-
-// Only priority/basic shifts the priorities of recovered jobs.
-DOVETAIL_EXPORT std::uint32_t priority_p_recover(std::uint32_t /*boost*/) { return 0; }
-
-DOVETAIL_EXPORT list_t* priority_p_get_priority_factors_list(uid_t viewer) {
-  return prio::sprio_rows(viewer);
-}
-
-#else
-
-DOVETAIL_EXPORT list_t* priority_p_get_priority_factors_list(
-    priority_factors_request_msg_t* request, uid_t viewer) {
-  return prio::sprio_rows(*request, viewer);
-}
-
-#endif
 }

@@ -8,6 +8,9 @@
 
 namespace dovetail::host::prio {
 
+// Later releases say when to start the passes.
+inline constexpr bool kStartsPassesItself = !DOVETAIL_SLURM_SINCE(2411);
+
 // Outside slurmctld these three do nothing. `plugin_type` is for the log.
 DOVETAIL_EXPORT bool load(const char* plugin_type) noexcept;
 DOVETAIL_EXPORT void start_passes() noexcept;
