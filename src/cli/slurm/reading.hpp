@@ -17,9 +17,9 @@ namespace dovetail::cli::slurm {
 /// The controller did not answer, or would not.
 class Refusal : public std::runtime_error {
  public:
-  explicit Refusal(const std::string& what)
-      : std::runtime_error("cannot read " + what +
-                           " from slurmctld: " + slurm_strerror(slurm_errno())) {}
+  explicit Refusal(const std::string& what) : Refusal(what, slurm_strerror(slurm_errno())) {}
+  Refusal(const std::string& what, const std::string& cause)
+      : std::runtime_error("cannot read " + what + " from slurmctld: " + cause) {}
 
  private:
   static int slurm_errno() { return errno; }
@@ -84,6 +84,7 @@ class NodeFinder {
 /// Each adds to a recording that has its configuration and its nodes.
 void read_jobs(const NodeFinder& find_nodes, live::Recording& recording);
 void read_factors(live::Recording& recording);
+void read_switches(live::Recording& recording);
 /// Returns whether the viewer is an operator, from whom nothing is hidden.
 bool read_accounting(live::Recording& recording);
 

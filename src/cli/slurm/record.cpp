@@ -127,18 +127,6 @@ void read_nodes(Recording& recording) {
   }
 }
 
-void read_switches(Recording& recording) {
-  const auto answer = ask("the topology", slurm_free_topo_info_msg, load_topology);
-  char* buffer = nullptr;
-  std::size_t size = 0;
-  std::FILE* stream = open_memstream(&buffer, &size);
-  if (stream == nullptr) throw std::bad_alloc();
-  print_topology(stream, answer.get());
-  std::fclose(stream);
-  const std::unique_ptr<char, decltype(&std::free)> owner(buffer, std::free);
-  apply_switches({buffer, size}, recording.nodes);
-}
-
 Names restricted_to(const char* list) {
   return view(list) == "ALL" ? Names() : parse_names(view(list));
 }
@@ -292,9 +280,8 @@ NodeSet NodeFinder::operator()(const char* expression) const {
 }
 
 Recording record_cluster(const std::optional<Settings>& settings) {
-  // These would cut lists of array tasks and of switches short.
+  // This would cut lists of array tasks short.
   setenv("SLURM_BITSTR_LEN", "0", 1);  // NOLINT(concurrency-mt-unsafe)
-  unsetenv("SLURM_TOPO_LEN");          // NOLINT(concurrency-mt-unsafe)
   slurm_init(nullptr);
   const auto conf =
       ask("the configuration", free_conf, [](auto** to) { return slurm_load_ctl_conf(0, to); });
