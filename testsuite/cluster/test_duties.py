@@ -52,7 +52,7 @@ def test_complete_wait_holds_jobs_back_while_another_completes(options, tmp_path
 
 
 def test_a_job_may_delay_a_reservation_by_max_start_delay():
-    with Cluster([("a", 1, 24)]) as c:
+    with Cluster([("a", 1, 24)], "PreemptType=preempt/partition_prio PreemptMode=CANCEL") as c:
         c.run("scontrol create Reservation=r StartTime=now+10minutes Duration=60 Nodes=a1 "
               f"Users={USER} MaxStartDelay=5")
         ordinary, slow = c.submit("-n1 -t 30"), c.submit("-n1 -t 30 --signal=R:USR1@600")

@@ -111,7 +111,9 @@ def test_a_killed_controller_carries_on_and_so_does_one_with_other_nodes():
 
 
 def test_a_backup_takes_over_and_stands_by_again():
-    with Cluster(NODES, f"{mishaps.CONF} SlurmctldTimeout=9 MessageTimeout=4") as c:
+    # A backup of stock 24.11 leaves some requests unanswered for five seconds.
+    patience = 4 if the_build().slurm_release < 2411 else 10
+    with Cluster(NODES, f"{mishaps.CONF} SlurmctldTimeout=9 MessageTimeout={patience}") as c:
         c.start_backup()
         load = busy(c)
         # After a second term, 22.05 joins its own scheduling thread again, and may crash.

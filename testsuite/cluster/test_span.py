@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from rig import Cluster, installed, until
+from rig import Cluster, installed, the_build, until
 
 MPI_PROGRAM = """
 #include <mpi.h>
@@ -107,6 +107,10 @@ def test_mpi_ranks_follow_an_uneven_allocation():
         cluster.env.update({f"OMPI_MCA_{key}": value for key, value in MPI_SETTINGS.items()},
                            OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
                            TMPDIR=str(cluster.dir))
+        # Open MPI 5 cannot read the version that Debian's sinfo prints, "slurm-wlm 24.11.5".
+        sinfo = the_build().slurm_prefix / "bin/sinfo"
+        cluster.write("sinfo", f'#!/bin/sh\n{sinfo} "$@" | sed s/^slurm-wlm/slurm/\n')
+        cluster.env["PATH"] = f"{cluster.dir}:{cluster.env['PATH']}"
         cluster.write("ranks.c", MPI_PROGRAM)
         cluster.run("mpicc ranks.c")
         said = cluster.run('bsub -n 72 -R "span[block=4]" mpirun ./a.out')
