@@ -1,4 +1,4 @@
-m4_define([DOVETAIL_KNOWN_RELEASES], [22.05 24.11 26.05])
+m4_define([DOVETAIL_KNOWN_RELEASES], [22.05 24.11 25.11 26.05])
 
 # DOVETAIL_SLURM_INSTALLED: finds the Slurm that will load the plugins. Sets SLURM_PREFIX,
 # SLURM_VERSION and SLURM_PLUGIN_DIR, and LIBSLURM_CFLAGS and LIBSLURM_LIBS for its public library.

@@ -26,9 +26,9 @@ using OwnedReservedCores = Bitmap;
 #endif
 
 /// The plugin_id of select/cons_tres_dovetail. Up to 24.11 Slurm loads the stock plugin beside it,
-/// and two with one id are fatal. 26.05 loads only one, and knows cons_tres by its id.
+/// and two with one id are fatal. 25.11 loads only one, and knows cons_tres by its id.
 inline constexpr std::uint32_t kNamedSelectId =
-    DOVETAIL_SLURM_SINCE(2605) ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : 171;
+    DOVETAIL_SLURM_SINCE(2511) ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : 171;
 
 /// The arguments of select_p_job_test.
 struct JobTest {

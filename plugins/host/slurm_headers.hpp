@@ -87,7 +87,7 @@ using list_t = struct xlist;
 using list_itr_t = struct listIterator;
 #endif
 
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
 // SelectTypeParameters, by the names that slurm.conf gives them.
 #define CR_CORE SELECT_CORE
 #define CR_LLN SELECT_LLN
@@ -131,7 +131,7 @@ DOVETAIL_WEAK(slurmctld_diag_stats);
 DOVETAIL_WEAK(slurmctld_tres_cnt);
 DOVETAIL_WEAK(up_node_bitmap);
 DOVETAIL_WEAK(xfree_ptr);
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
 DOVETAIL_WEAK(external_node_bitmap);
 #endif
 #if DOVETAIL_SLURM_SINCE(2411)

@@ -57,7 +57,7 @@ def shared():
     if the_build().slurm_release >= 2411:
         partitions += "PartitionName=thin Nodes=a1 MaxCPUsPerSocket=2\n"
         options = "extra_constraints"
-    if the_build().slurm_release >= 2605:
+    if the_build().slurm_release >= 2511:
         files["resources.yaml"] = RESOURCES
     with Cluster(NODES, conf, partitions, options=options, files=files) as started:
         yield started
@@ -230,7 +230,7 @@ def test_preempting_for_licences_is_refused_by_name():
 
 
 def test_a_job_takes_whichever_of_its_licences_is_free(cluster):
-    since(2605)
+    since(2511)
     cluster.running("-L red -t 20")
     second = cluster.running("-L 'red|blue' -t 10")
     assert cluster.job(second)["LicensesAlloc"] == "blue:1"
@@ -240,7 +240,7 @@ def test_a_job_takes_whichever_of_its_licences_is_free(cluster):
 
 
 def test_a_hierarchical_resource_counts_in_each_layer(cluster):
-    since(2605)
+    since(2511)
     first, second = (cluster.running("--resources=power:1 -t 10") for _ in range(2))
     assert {cluster.job(job)["NodeList"][0] for job in (first, second)} == {"a", "b"}
     third = cluster.submit("--resources=power:1 -t 10")
@@ -250,7 +250,7 @@ def test_a_hierarchical_resource_counts_in_each_layer(cluster):
 
 
 def test_each_partition_has_its_own_topology():
-    since(2605)
+    since(2511)
     partitions = ("PartitionName=trees Nodes=n[1-4] Topology=trees\n"
                   "PartitionName=blocks Nodes=n[5-8] Topology=blocks\n"
                   "PartitionName=flat Nodes=n[9-10] Default=YES")
@@ -264,7 +264,7 @@ def test_each_partition_has_its_own_topology():
 
 
 def test_an_expedited_job_goes_ahead_of_the_queue():
-    since(2605)
+    since(2511)
     with Cluster([("a", 1, 8)], "SlurmctldParameters=enable_expedited_requeue") as c:
         expedited = c.running("-n 8 -t 10 --requeue=expedite")
         other = c.submit("-n 8 -t 10")

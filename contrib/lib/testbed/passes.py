@@ -9,7 +9,7 @@ from .cluster import Cluster
 from .shell import until
 
 FROZEN_TIME, SLEEPS, THREAD_ID = 0, 8, 16  # offsets in the struct of tools/passes.c
-PROTOCOL_VERSIONS = {2205: 38 << 8, 2411: 42 << 8, 2605: 45 << 8}
+PROTOCOL_VERSIONS = {2205: 38 << 8, 2411: 42 << 8, 2511: 44 << 8, 2605: 45 << 8}
 
 Row = dict[str, str]
 

@@ -51,7 +51,7 @@ int main(void) {
       slurm_perror("bulk");
       return 1;
     }
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
     printf("%u\n", response->step_id.job_id);
 #else
     printf("%u\n", response->job_id);

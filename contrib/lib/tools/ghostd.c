@@ -17,7 +17,7 @@
 #include "src/common/slurm_protocol_defs.h"
 #include "src/common/xmalloc.h"
 
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_RELEASE >= 2511
 #include "src/interfaces/conn.h"
 #endif
 #if DOVETAIL_SLURM_RELEASE >= 2411
@@ -27,14 +27,14 @@
 
 struct caller {
   slurm_addr_t address;
-#if DOVETAIL_SLURM_RELEASE >= 2605
-  conn_t* connection;
+#if DOVETAIL_SLURM_RELEASE >= 2511
+  void* connection;
 #else
   int fd;
 #endif
 };
 
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_RELEASE >= 2511
 
 static bool pick_up(int listener, struct caller* caller) {
   caller->connection = slurm_accept_msg_conn(listener, &caller->address);

@@ -50,7 +50,7 @@ inline bool coordinates(uid_t user, char* account) {
 
 // Room for a priority for each pair of a partition and a QOS. None if the job has no choice.
 inline std::span<std::uint32_t> priority_slots(job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
   auto*& slots = job.prio_mult;
 #else
   auto*& slots = job.part_prio;

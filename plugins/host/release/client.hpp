@@ -6,7 +6,6 @@
 #include <slurm/slurmdb.h>
 
 #include <cstdint>
-#include <cstdio>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -33,7 +32,7 @@ inline constexpr bool kLinearByDefault = DOVETAIL_SLURM_RELEASE < 2411;
 /// Whether Slurm refuses reservations of cores unless the select plugin has a stock name.
 inline constexpr bool kReservesCoresByStockName = DOVETAIL_SLURM_RELEASE < 2411;
 
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_RELEASE >= 2511
 inline constexpr unsigned kByCpu = SELECT_CPU, kByCore = SELECT_CORE, kBySocket = SELECT_SOCKET,
                           kByMemory = SELECT_MEMORY, kOneTaskPerCore = SELECT_ONE_TASK_PER_CORE,
                           kLeastLoaded = SELECT_LLN;
@@ -75,7 +74,7 @@ struct NodeUse {
 };
 
 inline NodeUse use_of(const node_info_t& node) {
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_RELEASE >= 2511
   return {node.alloc_cpus, node.alloc_memory};
 #else
   NodeUse use;
@@ -133,25 +132,6 @@ inline const auto* factors_of(const priority_factors_object_t& row) {
   return row.direct_prio > 0 ? nullptr : row.prio_factors;
 #else
   return row.direct_prio > 0 ? nullptr : &row;
-#endif
-}
-
-inline int load_topology(topo_info_response_msg_t** answer) {
-#if DOVETAIL_SLURM_RELEASE >= 2605
-  return slurm_load_topo(answer, nullptr);
-#else
-  return slurm_load_topo(answer);
-#endif
-}
-
-/// Newer releases show their switches in no other way.
-inline void print_topology(std::FILE* stream, topo_info_response_msg_t* topology) {
-#if DOVETAIL_SLURM_RELEASE >= 2605
-  slurm_print_topo_info_msg(stream, topology, nullptr, nullptr, 1);
-#elif DOVETAIL_SLURM_RELEASE >= 2411
-  slurm_print_topo_info_msg(stream, topology, nullptr, 1);
-#else
-  slurm_print_topo_info_msg(stream, topology, 1);
 #endif
 }
 

@@ -25,7 +25,7 @@ std::vector<std::string> unsupported_preempt_parameters() {
 }
 
 void prepare_cycle() {
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
   validate_all_reservations(true, false);
 #endif
 }
@@ -48,7 +48,7 @@ bool is_for_want_of_nodes(int result) {
 }
 
 bool requeue_preempted(job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
   return job_requeue_internal(0, &job, true, 0) == SLURM_SUCCESS;
 #else
   return job_requeue(0, job.job_id, nullptr, true, 0) == SLURM_SUCCESS;

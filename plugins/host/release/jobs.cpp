@@ -18,7 +18,7 @@ std::size_t choices_in(list_t* list) {
 #if DOVETAIL_SLURM_SINCE(2411)
 
 std::uint32_t* priority_array(const job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
   const priority_mult_t* priorities = job.prio_mult;
 #else
   const priority_mult_t* priorities = job.part_prio;
@@ -106,20 +106,17 @@ std::uint32_t priority_in(const job_record_t& job, std::size_t position) {
   return std::ranges::max(all.subspan(position * per_partition, per_partition));
 }
 
-#if DOVETAIL_SLURM_SINCE(2605)
-
 std::uint32_t max_nodes_given(const job_record_t& job) {
-  return (job.bit_flags & JOB_IMPLICIT_MAX_NODES) != 0 ? 0 : job.details->max_nodes;
+#if DOVETAIL_SLURM_SINCE(2605)
+  if ((job.bit_flags & JOB_IMPLICIT_MAX_NODES) != 0) return 0;
+#endif
+  return job.details->max_nodes;
 }
 
+#if DOVETAIL_SLURM_SINCE(2511)
 bool is_expedited(const job_record_t& job) { return IS_JOB_EXPEDITING((&job)); }
-
 #else
-
-std::uint32_t max_nodes_given(const job_record_t& job) { return job.details->max_nodes; }
-
 bool is_expedited(const job_record_t& /*job*/) { return false; }
-
 #endif
 
 }  // namespace dovetail::host

@@ -9,7 +9,7 @@
 namespace dovetail::host {
 namespace {
 
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
 
 /// Counted for each layer of nodes, and not for the cluster.
 bool is_hierarchical(const licenses_t& licence) { return licence.id.hres_id != NO_VAL16; }

@@ -46,7 +46,7 @@ DOVETAIL_EXPORT void select_p_job_mem_reduce(job_record_t* job) {
   LEDGER(select_p_job_mem_reduce)(job);
 }
 
-#else
+#elif !DOVETAIL_SLURM_SINCE(2511)
 
 DOVETAIL_EXPORT int select_p_select_jobinfo_pack(select_jobinfo_t* job, buf_t* buffer,
                                                  std::uint16_t version) {

@@ -1,4 +1,4 @@
-// The model knows trees of switches. 24.11 adds blocks, and 26.05 a topology for each partition.
+// The model knows trees of switches. 24.11 adds blocks, and 25.11 a topology for each partition.
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -31,7 +31,7 @@ void number_switches(const std::vector<Switch>& switches, std::span<Node> nodes)
   }
 }
 
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_SINCE(2511)
 
 /// Zero is the cluster's default.
 int topology_of(const part_record_t& partition) { return partition.topology_idx; }
@@ -61,10 +61,6 @@ void pack_topology(const part_record_t& partition, buf_t* buffer) {
 
 bool allows_any_nodes(int plugin) { return plugin == TOPOLOGY_PLUGIN_FLAT; }
 
-bool binds_single_nodes(const part_record_t& partition) {
-  return !topology_g_allow_one_node(topology_of(partition));
-}
-
 void widen_to_blocks(bitstr_t* nodes, const part_record_t& partition) {
   topology_g_whole_topo(nodes, topology_of(partition));
 }
@@ -86,8 +82,6 @@ void pack_topology(const part_record_t& /*partition*/, buf_t* buffer) {
 bool allows_any_nodes(int plugin) {
   return plugin == TOPOLOGY_PLUGIN_DEFAULT || plugin == TOPOLOGY_PLUGIN_3DTORUS;
 }
-
-bool binds_single_nodes(const part_record_t& /*partition*/) { return false; }
 
 void widen_to_blocks(bitstr_t* nodes, const part_record_t& /*partition*/) {
   topology_g_whole_topo(nodes);
@@ -189,6 +183,14 @@ std::vector<Switch> all_switches() {
   }
   return all;
 }
+
+#if DOVETAIL_SLURM_SINCE(2605)
+bool binds_single_nodes(const part_record_t& partition) {
+  return !topology_g_allow_one_node(topology_of(partition));
+}
+#else
+bool binds_single_nodes(const part_record_t& /*partition*/) { return false; }
+#endif
 
 bool lies_on_one_node(const JobDetails& details) {
   const bool one_task = details.min_cpus <= details.cpus_per_task;
