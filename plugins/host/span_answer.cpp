@@ -1,9 +1,10 @@
+#include <cerrno>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "host/boundary.hpp"
-#include "host/handles.hpp"
+#include "host/records.hpp"
 #include "host/span_answer.hpp"
 #include "host/span_check.hpp"
 
@@ -30,6 +31,8 @@ int answer_submission(job_desc_msg_t& request, char** message) noexcept {
 }
 
 int answer_change(const job_desc_msg_t& change, job_record_t& job, char** message) noexcept {
+  // Without accounting, Slurm goes on to take errno for the result of a change of partition.
+  const Override as_found(errno, errno);
   return guarded("job_modify", SLURM_SUCCESS,
                  [&] { return answer(check_changed_span(change, job), message); });
 }

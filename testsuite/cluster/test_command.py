@@ -23,7 +23,8 @@ def ask(c, words, prefix=""):
 def follow(c, job, word):
     """Runs the one command of the job's advice that has this word, and sees the job start."""
     [command] = [each for each in ask(c, f"why {job}")["commands"] if word in each]
-    c.run(command)
+    # Without accounting, Slurm answers a change of partition with whatever errno its thread has.
+    until(lambda: c.attempt(command).returncode == 0, 10, f"Slurm accepts {command}")
     c.expect_running(job)
 
 

@@ -86,7 +86,7 @@ def test_a_job_starts_once_its_data_is_staged_in(tmp_path):
         pytest.skip("this Slurm was built without Lua")
     files = {"burst_buffer.conf": "Directive=BB_LUA\n",
              "burst_buffer.lua": BURST_BUFFER % {"dir": tmp_path}}
-    not_root = "--uid=nobody" if USER == "root" else ""  # who may have no burst buffer
+    not_root = "--uid=daemon" if USER == "root" else ""  # who may have no burst buffer
     with Cluster([("a", 1, 24)], "BurstBufferType=burst_buffer/lua", files=files) as c:
         c.write("job", "#!/bin/sh\n#BB_LUA\nsleep 600\n")
         try:

@@ -217,4 +217,5 @@ def test_what_stock_starts_we_start_with_no_less(parameters, bound):
     print(*faults, sep="\n")
     assert not faults
     assert counts["stock started"] > JOBS // 3
-    assert counts["ledger: mismatch"] <= 1 + len(started) // 20
+    # About 2 % are expected, and a small sample may hold two.
+    assert counts["ledger: mismatch"] <= 2 + len(started) // 25
