@@ -68,6 +68,15 @@ inline bool was_given_tasks(const slurm_job_info_t& job) {
   return (job.bitflags & JOB_NTASKS_SET) != 0;
 }
 
+/// 26.05 fills in the number of tasks, which is no range of nodes to be used in full.
+inline bool has_implicit_max_nodes([[maybe_unused]] const slurm_job_info_t& job) {
+#if DOVETAIL_SLURM_RELEASE >= 2605
+  return (job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0;
+#else
+  return false;
+#endif
+}
+
 struct NodeUse {
   std::uint16_t cpus = 0;
   std::uint64_t memory_mb = 0;

@@ -69,7 +69,8 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   // num_nodes is the controller's guess of what the job will get. The TRES say what was asked.
   const auto asked = tres.find("node");
   job.min_nodes = asked != tres.end() ? asked->second : 1;
-  if (set_or(info.max_nodes, 0) > 0) job.max_nodes = info.max_nodes;
+  if (set_or(info.max_nodes, 0) > 0 && !has_implicit_max_nodes(info))
+    job.max_nodes = info.max_nodes;
   job.min_nodes = std::min(job.min_nodes, job.max_nodes);
   job.node_range = job.max_nodes < kUnlimited && (info.bitflags & USE_MIN_NODES) == 0;
   // A job without a number of tasks is reported with its number of nodes.
