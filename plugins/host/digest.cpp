@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 
+#include "config/text.hpp"
 #include "host/records.hpp"
 #include "host/release.hpp"
 
@@ -40,6 +41,14 @@ void add_job(Digest& digest, const job_record_t& job) {
     add(digest, job.array_recs->task_cnt, job.array_recs->max_run_tasks);
 }
 
+/// Slurm rewrites the CPUs in this list for each partition that it tries.
+void add_devices_per_task(Digest& digest, std::string_view list) {
+  if (list.empty()) return;
+  for (const std::string_view item : text::split(list, ",")) {
+    if (!item.starts_with("cpu=")) add(digest, std::hash<std::string_view>{}(item));
+  }
+}
+
 void add_counts(Digest& digest, const std::uint64_t* counts) {
   for (std::uint32_t tres = 0; counts != nullptr && tres < g_tres_count; ++tres)
     add(digest, counts[tres]);
@@ -67,11 +76,12 @@ Digest geometry_digest(const job_record_t& job) {
         cores->ntasks_per_board, cores->ntasks_per_socket, cores->ntasks_per_core);
   }
   add(digest, job.bit_flags & kFlags, job.tres_per_job, job.tres_per_node, job.tres_per_socket,
-      job.tres_per_task, job.cpus_per_tres, job.mem_per_tres, job.mcs_label, job.reboot,
-      job.assoc_id, options_digest(job));
-  // Slurm's loops leave any of a job's several QOS in its record.
-  if (qos_choices(job) == nullptr) add(digest, job.qos_id);
-  for (const auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job))) add(digest, qos->id);
+      job.cpus_per_tres, job.mem_per_tres, job.mcs_label, job.reboot, job.assoc_id,
+      options_digest(job));
+  add_devices_per_task(digest, view(job.tres_per_task));
+  // Slurm's loops leave any of a job's several QOS in its record. Their list must not be walked
+  // here: at submission, Slurm holds its lock while it calls the select plugin.
+  add(digest, qos_choices(job) == nullptr ? job.qos_id : number(qos_names(job)));
   return digest;
 }
 

@@ -107,6 +107,8 @@ std::uint32_t max_nodes_given(const job_record_t& job);
 
 /// Null unless the job names several QOS.
 list_t* qos_choices(const job_record_t& job);
+/// The same, as the user wrote them.
+const char* qos_names(const job_record_t& job);
 /// Which of them this entry of Slurm's queue stands for, or null.
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry);
 /// For each pair of a partition and a QOS. Empty if the job has one priority for all.
@@ -127,6 +129,7 @@ Recurrence recurrence_of(const slurmctld_resv_t& reservation);
 std::int32_t reserved_cores(const slurmctld_resv_t& reservation, NodeIndex node);
 
 std::string ranged_names(const std::vector<const std::string*>& names);
+/// Unknown names are left out.
 Bitmap nodes_named(char* names);
 
 /// slurmctld's select_nodes: starts the job, or with `could_use` only tests it.

@@ -22,7 +22,7 @@ std::optional<std::string_view> span_option(std::string_view variable) {
 
 }  // namespace
 
-bool move_span_to_comment(char** environment, std::uint32_t& size, char*& comment) {
+bool move_span_to_comment(char**& environment, std::uint32_t& size, char*& comment) {
   if (environment == nullptr) return false;
   const std::span<char*> variables(environment, size);
   for (auto variable = variables.begin(); variable != variables.end(); ++variable) {
@@ -33,7 +33,8 @@ bool move_span_to_comment(char** environment, std::uint32_t& size, char*& commen
     // Left in place, it would come back after the user has changed the comment.
     XFree()(std::exchange(*variable, nullptr));
     std::rotate(variable, variable + 1, variables.end());
-    --size;
+    // The tasks of an array would share an empty one, and each would free it.
+    if (--size == 0) XFree()(static_cast<void*>(std::exchange(environment, nullptr)));
     return true;
   }
   return false;

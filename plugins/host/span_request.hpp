@@ -18,6 +18,6 @@ namespace dovetail::host {
 DOVETAIL_EXPORT std::optional<Span> span_of(job_record_t& job);
 
 // Moves --span from a SPANK environment into the comment. Returns whether it was there.
-bool move_span_to_comment(char** environment, std::uint32_t& size, char*& comment);
+bool move_span_to_comment(char**& environment, std::uint32_t& size, char*& comment);
 
 }  // namespace dovetail::host

@@ -65,11 +65,12 @@ CheckReport check(const CheckOptions& options) {
     report.add(Level::ok, "slurm.conf",
                fmt::format("{}; nodes: {}, partitions: {}", report.slurm_conf, conf.nodes.size(),
                            conf.partitions.size()));
-    const Settings settings = read_settings(options, report);
+    const Settings settings = options.plugins_only ? Settings{} : read_settings(options, report);
     review_plugins(conf,
                    options.plugin_dir.empty() ? installed_plugin_dir()
                                               : fs::absolute(options.plugin_dir).string(),
                    report);
+    if (options.plugins_only) return report;
     review_settings(conf, settings, report);
     suggest_rules(conf, settings, report);
   } catch (const ConfigError& error) {

@@ -16,6 +16,7 @@ struct CheckOptions {
   std::string slurm_conf;
   std::string config;
   std::string plugin_dir;
+  bool plugins_only = false;
   bool json = false;
 };
 

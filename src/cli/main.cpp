@@ -124,6 +124,8 @@ void add_check(CLI::App& parent) {
   app.add_option("--plugin-dir", options.plugin_dir,
                  "Dovetail's plugins, if not those of this command")
       ->option_text("DIR");
+  app.add_flag("--plugins-only", options.plugins_only,
+               "Check only that the plugins fit this Slurm, and none of the settings");
 }
 
 void add_replay(CLI::App& parent) {

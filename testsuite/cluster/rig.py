@@ -8,11 +8,11 @@ import time
 import pytest
 
 import testbed
-from testbed import installed, sh, the_build, until
+from testbed import faults, installed, sh, the_build, until
 from testbed.environment import USER
 
-__all__ = ["OVERLAY", "PLUGINS", "USER", "Cluster", "installed", "needs_root", "sh", "the_build",
-           "until"]
+__all__ = ["OVERLAY", "PLUGINS", "USER", "Cluster", "FaultCluster", "installed", "needs_root", "sh",
+           "the_build", "until"]
 
 PLUGINS = os.environ.get("PLUGINS", "dovetail")
 OVERLAY = PLUGINS.replace("dovetail", "overlay")
@@ -49,3 +49,7 @@ class Cluster(testbed.Cluster):
         """Cancels every job, so that the next test can use the same cluster."""
         self.run("scancel --state=PENDING; scancel --state=SUSPENDED; scancel --state=RUNNING")
         until(lambda: not self.run("squeue -h -a"), 30, "the jobs leave")
+
+
+class FaultCluster(faults.FaultCluster, Cluster):
+    pass

@@ -87,6 +87,11 @@ def test_a_damaged_plugin_is_named(check, tmp_path):
     assert errors.count("cannot load") == 1 and "overlay/sched_backfill.so" in errors
 
 
+def test_the_check_before_a_start_fails_for_the_plugins_alone(check, tmp_path):
+    assert check("SchedulerParameters=bf_max_job_user=many\n", "Typo=1", "--plugins-only")["ok"]
+    assert not check(options=f"--plugins-only --plugin-dir {tmp_path}")["ok"]
+
+
 def test_the_printed_lines_switch_a_stock_cluster_over():
     with Cluster([("a", 2, 24)], plugins="stock") as c:
         report = json.loads(c.run("dovetail check --json"))

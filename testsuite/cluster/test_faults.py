@@ -5,15 +5,14 @@ import struct
 import time
 
 import pytest
-import rig
-from rig import OVERLAY, USER, installed, sh, the_build, until
-from testbed import Failure, faults, mishaps
+from rig import OVERLAY, USER, FaultCluster, installed, sh, the_build, until
+from testbed import Failure, mishaps
 from testbed.load import Load, running_jobs
 
 NODES = [("a", 2, 24), ("b", 2, 36)]
 
 
-class Cluster(faults.FaultCluster, rig.Cluster):
+class Cluster(FaultCluster):
     def await_log(self, text, after=0, name="slurmctld"):
         until(lambda: text in self.log(name)[after:], 30, f"the log of {name} says: {text}")
 
@@ -253,6 +252,31 @@ def test_a_change_during_a_cycle_is_not_undone(c, change, undo, field, value):
         c.run("scontrol " + undo.format(job=job))
     c.expect_running(job, 30)
     assert "would not start where it was planned" not in c.log()[mark:]
+
+
+@pytest.mark.parametrize("options", ["--span=ptile=5", "-q slow,fast", "-p p,q"])
+def test_the_tasks_of_an_array_share_no_memory(options):
+    """Slurm copies a record for each task, and frees what each points to when it is purged."""
+    if "-q" in options and the_build().slurm_release < 2411:
+        pytest.skip("this release of Slurm has no such option")
+    with Cluster(NODES, "MinJobAge=2", "PartitionName=p Nodes=ALL Default=YES\n"
+                 "PartitionName=q Nodes=ALL", db="-q" in options,
+                 files={"plugstack.conf": f"required {installed('spank_dovetail.so')}\n"}) as c:
+        if c.db:
+            c.run("sacctmgr -i add qos slow,fast && "
+                  f"sacctmgr -i modify user {USER} set qos+=slow,fast")
+            until(lambda: not c.attempt("sbatch --test-only -q slow --wrap true").returncode, 10,
+                  "slurmctld knows the QOS")
+        c.submit(f"-a 1-6 -n10 -t 60 {options}")
+        until(lambda: c.count("R") == 6, 8, "the tasks start")
+        c.clear()
+
+        def purged():
+            c.step_clock(61)
+            time.sleep(1)
+            return c.alive() and not c.count("all")
+        until(purged, 30, "the records are purged")
+        c.expect_planner_at_work()
 
 
 def test_an_overlay_for_another_slurm_is_easy_to_notice(tmp_path):

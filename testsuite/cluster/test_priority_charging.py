@@ -131,6 +131,23 @@ def test_kill_9_loses_nothing_that_was_charged_after_usage_was_saved(site):
     assert site.usage("casualty") == ran(site, jobs["casualty"]) > 0
 
 
+def test_an_exit_that_saves_no_usage_loses_none(site):
+    """Slurm skips its last save if any lock is held at that moment. Here the save fails instead."""
+    site.restart("")
+    site.add_accounts("unsaved")
+    job = site.allocate("-A unsaved -n5")
+    site.start()
+    for _ in range(2):
+        time.sleep(1.1)
+        site.make_pass()
+    (site.dir / "state/assoc_usage.new").mkdir()
+    site.stop()
+    (site.dir / "state/assoc_usage.new").rmdir()
+    site.start()
+    site.clear()
+    assert site.usage("unsaved") == 5 * ran(site, job)
+
+
 def test_without_enforced_limits_the_next_pass_charges_a_finished_job(site):
     site.restart("AccountingStorageEnforce=associations")
     site.add_accounts("brief")

@@ -218,7 +218,20 @@ def test_a_job_runs_under_the_qos_that_has_room():
         c.run(f"scancel {second}")
         c.expect_running(third)
         assert c.job(third)["QOS"] == "slow"
+        c.clear()
+        # At submission, Slurm calls the select plugin while it holds the list of QOS.
+        c.run("salloc -q slow,fast --no-shell --immediate -t 5")
+        c.running("-q slow,fast -n24 --comment='span[block=12]' -t 5")
         assert_all_went_as_planned(c)
+
+
+def test_an_unknown_node_under_a_switch_does_not_fill_the_log():
+    with Cluster(NODES, "TopologyPlugin=topology/tree",
+                 files={"topology.conf": "SwitchName=all Nodes=a[1-2],b[1-2],gone1\n"}) as c:
+        c.running("-n24 -t 5")
+        mentions = c.log().count("gone1")
+        c.running("-n24 -t 5")
+        assert c.log().count("gone1") == mentions
 
 
 def test_preempting_for_licences_is_refused_by_name():

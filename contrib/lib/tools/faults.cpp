@@ -32,7 +32,8 @@ struct Shared {
   std::atomic<std::int64_t> fail_one_in;  // 0 for none
   std::atomic<std::int64_t> failures;
   // 1 stops the planner at its next allocation outside Slurm's locks, and 2 at the first one after
-  // it has let go of a write lock, which is between its snapshot and its first start.
+  // it has let go of a write lock, which is between its snapshot and its first start. 3 is as 2,
+  // but whenever `hanging` is cleared, the planner goes on to the next such place.
   std::atomic<std::int64_t> hang;
   std::atomic<std::int64_t> hanging;
   std::atomic<std::int64_t> only_in_select;  // whether failures spare the rest of a cycle
@@ -70,10 +71,11 @@ bool in_select_plugin() {
 
 void disturb_planner() {
   if (const std::int64_t hang = shared->hang;
-      locks_held == 0 && (hang == 1 || (hang == 2 && has_written))) {
+      locks_held == 0 && (hang == 1 || (hang >= 2 && has_written))) {
     shared->hanging = 1;
-    while (shared->hang != 0) usleep(10000);
+    while (shared->hang != 0 && shared->hanging != 0) usleep(10000);
     shared->hanging = 0;
+    has_written = false;
   }
   if (shared->only_in_select != 0 && !in_select_plugin()) return;
   static unsigned seed = 1;

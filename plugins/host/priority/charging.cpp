@@ -76,7 +76,8 @@ bool decays(const slurmdb_qos_rec_t& qos) { return (qos.flags & QOS_FLAG_NO_DECA
 // Decays the usage, and clears the counters of time still to run.
 void open_books(double fraction) {
   const auto clear = [](std::uint64_t* counters) {
-    if (counters != nullptr) std::fill_n(counters, slurmctld_tres_cnt, 0);
+    // Slurm does not lengthen all of them when it learns of a new TRES.
+    if (counters != nullptr) std::fill_n(counters, xsize(counters) / sizeof *counters, 0);
   };
   for (auto* association : each<slurmdb_assoc_rec_t>(assoc_mgr_assoc_list)) {
     if (fraction != 1) scale_association(*association, fraction);

@@ -175,18 +175,25 @@ void stop_passes() {
   if (state().thread.joinable()) state().thread.join();
 }
 
-// Slurm saves all usage on its way out, so no earlier checkpoint can be needed. A backup that
-// steps down writes nothing, as the folder is the primary's again.
+// Slurm skips its last save if it finds any lock held.
+bool saved_on_the_way_out(const priority::Checkpoint& last_pass) {
+  return latest_save(state().folder) != last_pass.after_save &&
+         usage_saved_at(state().folder) >= slurmctld_config.shutdown_time;
+}
+
+// Once all usage is saved, no earlier checkpoint can be needed. Otherwise the file stays, as after
+// a crash. A backup that steps down writes nothing, as the folder is the primary's again.
 void close_journal() {
   const std::scoped_lock lock(state().pass_mutex);
-  const bool has_charged = !std::exchange(state().journal, {}).empty();
+  const priority::Journal passes = std::exchange(state().journal, {});
   std::optional<priority::Meter> last;
   {
     const ControllerLock job_lock({.job = WRITE_LOCK});
     last.swap(state().meter);
   }
   state().fresh_conf = true;
-  if (has_charged && last && !slurmctld_config.resume_backup) {
+  if (!passes.empty() && last && !slurmctld_config.resume_backup &&
+      saved_on_the_way_out(passes.back())) {
     save_journal(state().folder, std::span(&last->checkpoint(), 1));
   }
 }

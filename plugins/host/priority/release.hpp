@@ -42,7 +42,11 @@ inline void reconfigure_site_factor() {}  // slurmctld restarts instead
 
 inline bool in_control() { return true; }  // or the thread would not have been started
 inline std::uint32_t node_count() { return active_node_record_count; }
-inline list_t* qos_choices(const job_record_t& job) { return job.qos_list; }
+
+// Slurm leaves a deleted QOS in the list of a finished job.
+inline list_t* qos_choices(const job_record_t& job) {
+  return IS_JOB_FINISHED((&job)) ? nullptr : job.qos_list;
+}
 
 inline bool coordinates(uid_t user, char* account) {
   return assoc_mgr_is_user_acct_coord(acct_db_conn, user, account, false);
@@ -50,12 +54,18 @@ inline bool coordinates(uid_t user, char* account) {
 
 // Room for a priority for each pair of a partition and a QOS. None if the job has no choice.
 inline std::span<std::uint32_t> priority_slots(job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE(2511)
+#if DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
   auto*& slots = job.prio_mult;
+  const bool splits_safely = true;
 #else
   auto*& slots = job.part_prio;
+  // The tasks of an array in one partition would share them, and each would free them. A batch job
+  // that is being submitted may yet become an array: prepare_cycle() comes back to it.
+  const bool splits_safely =
+      job.array_recs == nullptr && (job.priority != NO_VAL || job.batch_flag == 0);
 #endif
-  const bool has_choice = job.part_ptr_list != nullptr || job.qos_list != nullptr;
+  const bool has_choice =
+      job.part_ptr_list != nullptr || (job.qos_list != nullptr && splits_safely);
   if (slots != nullptr &&
       (!has_choice || slots->priority_array == nullptr || slots->last_update < last_part_update)) {
     xfree(slots->priority_array);

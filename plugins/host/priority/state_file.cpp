@@ -57,10 +57,14 @@ std::int64_t latest_save(const std::string& folder) {
   return static_cast<std::int64_t>(modified % (std::uint64_t{1} << 40));
 }
 
+priority::Seconds usage_saved_at(const std::string& folder) {
+  const std::string usage = read_file(folder + kUsageName, BUFSIZ).value_or("");
+  return priority::usage_saved_at(usage).value_or(0);
+}
+
 SavedState load_state(const std::string& folder) {
   SavedState state;
-  const std::string usage = read_file(folder + kUsageName, BUFSIZ).value_or("");
-  state.usage_saved_at = priority::usage_saved_at(usage).value_or(0);
+  state.usage_saved_at = usage_saved_at(folder);
   const std::optional<std::string> bytes = read_file(folder + kJournalName, std::string::npos);
   if (!bytes) {
     state.journal.emplace_back();

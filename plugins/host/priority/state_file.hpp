@@ -20,6 +20,9 @@ SavedState load_state(const std::string& folder);
 // pass often falls in the same second. Slurm cannot be saving under the association write lock.
 std::int64_t latest_save(const std::string& folder);
 
+// The time that Slurm wrote into that save, or 0.
+priority::Seconds usage_saved_at(const std::string& folder);
+
 // Replaces the file in one step. Throws std::system_error, and then leaves the old one.
 void save_journal(const std::string& folder, std::span<const priority::Checkpoint> journal);
 

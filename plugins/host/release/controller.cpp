@@ -27,6 +27,15 @@ std::vector<std::string> unsupported_preempt_parameters() {
 void prepare_cycle() {
 #if DOVETAIL_SLURM_SINCE(2511)
   validate_all_reservations(true, false);
+#elif DOVETAIL_SLURM_SINCE(2411) && !DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
+  // These got no priority for each QOS at their submission: see priority_slots().
+  if (view(slurm_conf.priority_type) == "priority/basic") return;
+  for (job_record_t* job : each<job_record_t>(job_list)) {
+    if (job->qos_list != nullptr && job->part_prio == nullptr && job->array_recs == nullptr &&
+        is_pending(*job) && job->priority != 0) {
+      set_job_prio(job);
+    }
+  }
 #endif
 }
 
@@ -95,13 +104,24 @@ std::string ranged_names(const std::vector<const std::string*>& names) {
 }
 
 Bitmap nodes_named(char* names) {
-  bitstr_t* nodes = nullptr;
 #if DOVETAIL_SLURM_SINCE(2411)
-  node_name2bitmap(names, true, &nodes, nullptr);
-#else
-  node_name2bitmap(names, true, &nodes);
+  // A function, such as feature{big}.
+  if (view(names).find('{') != std::string_view::npos) {
+    bitstr_t* nodes = nullptr;
+    node_name2bitmap(names, true, &nodes, nullptr);
+    return Bitmap(nodes);
+  }
 #endif
-  return Bitmap(nodes);
+  // node_name2bitmap would log each unknown name in each cycle.
+  Bitmap nodes(bit_alloc(node_record_count));
+  auto* hosts = hostlist_create(names);
+  if (hosts == nullptr) return nodes;
+  while (char* name = hostlist_shift(hosts)) {
+    if (const node_record_t* node = find_node_record2(name)) bit_set(nodes.get(), node->index);
+    std::free(name);
+  }
+  hostlist_destroy(hosts);
+  return nodes;
 }
 
 }  // namespace dovetail::host

@@ -18,7 +18,7 @@ std::size_t choices_in(list_t* list) {
 #if DOVETAIL_SLURM_SINCE(2411)
 
 std::uint32_t* priority_array(const job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE(2511)
+#if DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
   const priority_mult_t* priorities = job.prio_mult;
 #else
   const priority_mult_t* priorities = job.part_prio;
@@ -29,6 +29,8 @@ std::uint32_t* priority_array(const job_record_t& job) {
 }  // namespace
 
 list_t* qos_choices(const job_record_t& job) { return job.qos_list; }
+
+const char* qos_names(const job_record_t& job) { return job.details->qos_req; }
 
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry) {
   return entry.job_ptr->qos_list != nullptr ? entry.qos_ptr : nullptr;
@@ -59,6 +61,8 @@ std::uint32_t* priority_array(const job_record_t& job) { return job.priority_arr
 }  // namespace
 
 list_t* qos_choices(const job_record_t& /*job*/) { return nullptr; }
+
+const char* qos_names(const job_record_t& /*job*/) { return nullptr; }
 
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& /*entry*/) { return nullptr; }
 

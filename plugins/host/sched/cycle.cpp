@@ -21,6 +21,8 @@ using std::chrono::milliseconds;
 /// For what changes unannounced: usage limits, federation locks, exemptions from preemption.
 constexpr Seconds kRecheck = 30;
 constexpr milliseconds kDeferral{100};
+/// Each job that passes the gate may cut a cycle short. After so many in a row, none may.
+constexpr int kMostCutShort = 2;
 
 void report(void (*log)(std::string_view) noexcept, const std::string& what,
             const std::vector<std::string>& options) {
@@ -42,6 +44,13 @@ Clock::duration rest_after(Clock::duration worked, Clock::duration starting) {
   constexpr milliseconds kLongestExtra{150};
   const Clock::duration planning = worked - std::min(worked, starting);
   return worked + std::min<Clock::duration>(planning, kLongestExtra);
+}
+
+std::size_t jobs_in(const std::vector<Job>& queue) {
+  std::vector<JobId> ids(queue.size());
+  std::ranges::transform(queue, ids.begin(), &Job::id);
+  std::ranges::sort(ids);
+  return static_cast<std::size_t>(std::unique(ids.begin(), ids.end()) - ids.begin());
 }
 
 /// With this option, CompleteWait holds up only the partitions in which a job is completing.
@@ -78,7 +87,7 @@ void Cycle::configure() {
 bool Cycle::is_due() {
   if (time(nullptr) >= due_) return true;
   const bool hinted = await_wake(watch_.interval());
-  return !stop_requested() && watch_.changed(hinted);
+  return !is_stopping() && watch_.changed(hinted);
 }
 
 /// The conditions under which the stock backfill skips a cycle too. Needs the locks.
@@ -97,7 +106,7 @@ Clock::duration Cycle::run() {
   Capture capture = capture_cluster(setbacks_);
   Snapshot& snapshot = capture.snapshot;
   if (waits_by_partition()) hold_up_completing_partitions(snapshot);
-  capture.digest = watch_.captured(!snapshot.queue.empty());
+  capture.digest = watch_.captured(capture.waiting_jobs > 0 || !snapshot.queue.empty());
   policy_.reservation_depth = capture.settings->reservation_depth;
   Launcher launcher(capture, policy_, setbacks_);
   if (std::exchange(previous_epoch_, Epoch::current()).nodes != node_record_count)
@@ -113,7 +122,9 @@ Clock::duration Cycle::run() {
   Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);
   launcher.finish();
 
-  if (plan.complete && !stop_requested()) {
+  cut_short_ = plan.complete ? 0 : cut_short_ + 1;
+  set_gate_locked(cut_short_ >= kMostCutShort);
+  if (plan.complete && !is_stopping()) {
     publish(plan, capture);
     const Clock::duration duration = Clock::now() - began;
     if (!snapshot.queue.empty()) count_cycle(plan, capture, duration);
@@ -150,7 +161,8 @@ Seconds Cycle::next_due(const Plan& plan, const Capture& capture) const {
   }
   const bool has_unplanned =
       !plan.omissions.empty() || !setbacks_.empty() || policy_.min_age_to_book > 0;
-  if (!capture.snapshot.queue.empty() && (capture.ages || has_unplanned))
+  const std::vector<Job>& queue = capture.snapshot.queue;
+  if ((!queue.empty() && (capture.ages || has_unplanned)) || jobs_in(queue) < capture.waiting_jobs)
     due = std::min(due, plan.now + kRecheck);
   return std::max(due, plan.now + 1);
 }

@@ -35,6 +35,8 @@ class Cycle {
   Epoch previous_epoch_;
   /// By the wall clock.
   Seconds due_ = 0;
+  /// How many of the last cycles did not complete.
+  int cut_short_ = 0;
   std::optional<Clock::time_point> buffers_loaded_;
 };
 

@@ -47,6 +47,8 @@ Epoch Epoch::current() {
 
 void Epoch::advance() { ++host::reconfigurations; }
 
+bool is_stopping() { return stop_requested() || !controller_is_up(); }
+
 bool too_many_rpcs(const BackfillPolicy& policy) {
   if (policy.max_pending_rpcs == 0) return false;
   pthread_mutex_lock(&slurmctld_config.thread_count_lock);
@@ -64,7 +66,7 @@ Launcher::Launcher(const Capture& capture, const BackfillPolicy& policy, Setback
 
 bool Launcher::carry_on() {
   lock_.yield_if_due();
-  return !stop_requested();
+  return !is_stopping();
 }
 
 Outcome Launcher::start(std::span<const Proposal> proposals) {

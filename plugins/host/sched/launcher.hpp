@@ -69,6 +69,8 @@ class Launcher final : public Starter {
   Clock::duration time_starting_{};
 };
 
+/// From then on the planner keeps off the locks: Slurm skips its last save if one is held.
+bool is_stopping();
 /// Whether max_rpc_cnt asks the scheduler to stand back.
 bool too_many_rpcs(const BackfillPolicy& policy);
 

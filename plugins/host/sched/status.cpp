@@ -19,6 +19,7 @@ struct Status {
   std::condition_variable changed;
   bool woken = false;
   std::atomic<bool> stop = false;
+  std::atomic<bool> gate_locked = false;
   PlannerState state = PlannerState::off;
   Clock::time_point caught_up;
   bool reported_open = false;
@@ -80,6 +81,10 @@ bool plan_is_in_force() {
   }
   return !open;
 }
+
+void set_gate_locked(bool locked) { status().gate_locked = locked; }
+
+bool gate_is_locked() { return status().gate_locked; }
 
 bool await_wake(Clock::duration longest) {
   std::unique_lock lock(status().mutex);

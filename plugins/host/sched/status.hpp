@@ -40,6 +40,10 @@ void note_caught_up(Clock::time_point moment);
 /// is then open. Logs each change.
 bool plan_is_in_force();
 
+/// While a plan is in force and the gate is locked, not even srun and salloc pass it.
+void set_gate_locked(bool locked);
+bool gate_is_locked();
+
 /// Sleeps until wake_planner() or request_stop(), for at most so long. Returns whether it was
 /// woken.
 bool await_wake(Clock::duration longest);

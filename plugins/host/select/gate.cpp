@@ -59,6 +59,7 @@ bool is_rival(job_record_t& job, job_record_t& other, bool any_rank) {
 /// A job that the plan has a slot for waits for the planner, and so does any job with a rival. That
 /// leaves what the planner cannot do: starting srun and salloc within their submission.
 bool may_pass(job_record_t& job) {
+  if (gate_is_locked()) return false;
   const std::shared_ptr<const Verdicts> verdicts = published_verdicts();
   const auto verdict = [&](const job_record_t& each) { return verdicts->of(each.job_id); };
   if (verdict(job) == Verdict::planned || (verdict(job) == Verdict::unseen && job.batch_flag != 0))

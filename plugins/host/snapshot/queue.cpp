@@ -39,7 +39,8 @@ bool waits_for_a_known_time(const job_record_t& job) {
          looks_eligible(job) && !is_completing(job) && job.part_ptr != nullptr;
 }
 
-void add_in_each_partition(job_record_t* job, Candidates& candidates) {
+void add_in_each_partition(job_record_t* job, slurmctld_resv_t* reservation,
+                           Candidates& candidates) {
   std::vector<part_record_t*> partitions;
   for (part_record_t* partition : each<part_record_t>(job->part_ptr_list))
     partitions.push_back(partition);
@@ -47,24 +48,32 @@ void add_in_each_partition(job_record_t* job, Candidates& candidates) {
   for (std::size_t position = 0; position < partitions.size(); ++position) {
     const Override in_partition(job->part_ptr, partitions[position]);
     if (job_limits_check(&job, true) != WAIT_NO_REASON) continue;
-    candidates.push_back({job, partitions[position], job->resv_ptr, priority_in(*job, position),
+    candidates.push_back({job, partitions[position], reservation, priority_in(*job, position),
                           false, qos_choices(*job) != nullptr ? job->qos_ptr : nullptr});
   }
 }
 
 /// Slurm's queue leaves out jobs that wait for --begin, their reservation or their array's
 /// throttle.
-void add_eligible_later(Candidates& candidates) {
+/// Returns how many jobs wait, and are neither held nor dependent.
+std::size_t add_eligible_later(Candidates& candidates) {
   std::unordered_set<const job_record_t*> listed;
   for (const Candidate& candidate : candidates) {
     if (waits_for_a_known_time(*candidate.job)) listed.insert(candidate.job);
   }
+  std::size_t waiting = 0;
   for (job_record_t* job : each<job_record_t>(job_list)) {
+    waiting += looks_eligible(*job) ? 1 : 0;
+    if (!waits_for_a_known_time(*job) || listed.contains(job)) continue;
+    for (auto* reservation : each<slurmctld_resv_t>(job->resv_list)) {
+      add_in_each_partition(job, reservation, candidates);
+    }
     const bool lost_reservation = job->resv_name != nullptr && job->resv_ptr == nullptr;
-    if (waits_for_a_known_time(*job) && !lost_reservation && !listed.contains(job)) {
-      add_in_each_partition(job, candidates);
+    if (job->resv_list == nullptr && !lost_reservation) {
+      add_in_each_partition(job, job->resv_ptr, candidates);
     }
   }
+  return waiting;
 }
 
 /// A heterogeneous job is planned only as a whole, with one entry for each waiting component.
@@ -132,8 +141,16 @@ class QueueReader {
     job->last_sched_eval = snapshot.now;
     entry.tag = static_cast<std::uint32_t>(capture_.sources.size());
     capture_.sources.push_back(
-        {candidate.preferred_features, magnetic, job_digest(*job), limits_kind, job->qos_id});
+        {candidate.preferred_features, magnetic, 0, limits_kind, job->qos_id});
     capture_.snapshot.queue.push_back(std::move(entry));
+    records_.push_back(job);
+  }
+
+  /// Reading an entry may change the record, and the launcher will see it as it is left.
+  void finish() {
+    for (std::size_t tag = 0; tag < records_.size(); ++tag) {
+      capture_.sources[tag].job = job_digest(*records_[tag]);
+    }
   }
 
  private:
@@ -193,13 +210,17 @@ class QueueReader {
   const Setbacks& setbacks_;
   RequestReader requests_;
   std::unordered_map<Digest, Verdict> verdicts_;
+  /// By Job::tag.
+  std::vector<const job_record_t*> records_;
 };
 
 void forget_outdated(Setbacks& setbacks, Seconds now) {
   std::erase_if(setbacks, [&](const auto& entry) {
     const job_record_t* job = find_job_record(entry.first);
     const Setback& setback = entry.second;
+    const auto is_lost = [](NodeIndex node) { return !has_bit(avail_node_bitmap, node); };
     return job == nullptr || !is_pending(*job) || job_digest(*job) != setback.job ||
+           std::ranges::any_of(setback.nodes, is_lost) ||
            (setback.stage == Setback::Stage::resting && setback.until <= now);
   });
 }
@@ -217,8 +238,9 @@ void drop_unavailable_nodes(Snapshot& snapshot) {
 Capture capture_cluster(Setbacks& setbacks) {
   prepare_cycle();
   Candidates candidates = eligible_now();
-  add_eligible_later(candidates);
+  const std::size_t waiting = add_eligible_later(candidates);
   Capture capture = capture_nodes();
+  capture.waiting_jobs = waiting;
   forget_outdated(setbacks, capture.snapshot.now);
   if (candidates.empty()) return capture;
 
@@ -230,6 +252,7 @@ Capture capture_cluster(Setbacks& setbacks) {
   QueueReader queue(capture, claims, owners, setbacks);
   capture.snapshot.queue.reserve(candidates.size());
   for (const Candidate& candidate : candidates) queue.add(candidate);
+  queue.finish();
   keep_whole_groups(capture.snapshot.queue);
   read_preemption(capture);
   return capture;
