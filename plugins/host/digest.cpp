@@ -120,7 +120,8 @@ Digest cluster_digest() {
   for (const slurmctld_resv_t* reservation : each<slurmctld_resv_t>(resv_list)) {
     add(digest, reservation->name, reservation->start_time, reservation->end_time,
         reservation->flags, reservation->node_list, reservation->core_cnt, reservation->licenses,
-        reservation->users, reservation->accounts);
+        reservation->users, reservation->accounts, reservation->groups, reservation->partition,
+        reservation->max_start_delay);
   }
   add(digest, last_part_update, slurm_conf.last_update);
   return digest;

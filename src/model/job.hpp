@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <tuple>
 #include <vector>
@@ -27,6 +28,8 @@ struct Owner {
   bool excludes_other_classes = false;
   /// In Snapshot::classes.
   std::int32_t service_class = kNoClass;
+
+  auto operator<=>(const Owner&) const = default;
 };
 
 /// Slurm's queue order.

@@ -67,28 +67,50 @@ void Planner::plan_job(Entries entries, Pass pass) {
   // Under an entry further back, a job that has a slot may still find an earlier one.
   const bool revisited = pass == Pass::bookings && progress.planned > 0 &&
                          progress.started + progress.planned >= job.copies;
-  while (!progress.refused && progress.started + (revisited ? 0 : progress.planned) < job.copies) {
+  while (progress.started + (revisited ? 0 : progress.planned) < job.copies) {
     if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
     if (!plan_.complete) return;
-    if (pass == Pass::bookings && !rations_.admit(job)) {
-      if (progress.started + progress.planned == 0) omit(entries, Omission::Cause::policy);
+    if (pass == Pass::bookings && !rations_.admit(job)) pass = Pass::starts;
+    const bool tried = pass != Pass::starts || is_next_in_line(entries);
+    Step step = tried ? plan_copy(entries, pass, progress) : Step::none;
+    // A job that is refused in one partition or QOS may be welcome in another.
+    while (step == Step::refused) {
+      if (is_refused(entries)) return;
+      step = plan_copy(entries, pass, progress);
+    }
+    if (step == Step::none) {
+      if (pass == Pass::starts && progress.started + progress.planned == 0)
+        omit(entries, Omission::Cause::policy);
       return;
     }
-    if (!plan_copy(entries, pass, progress)) return;
     if (revisited && !plan_.bookings.back().started) return;
   }
 }
 
-/// Starts or books the job, or one task of it. Returns whether it did.
-bool Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
+bool Planner::is_next_in_line(Entries entries) const {
+  const auto jobs = std::span(snapshot_.queue).subspan(entries.first, entries.count);
+  return std::any_of(jobs.begin(), jobs.end(),
+                     [&](const Job& job) { return rations_.is_next_in_line(job); });
+}
+
+bool Planner::is_refused(Entries entries) const {
+  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
+    if (!refused_.contains(entry)) return false;
+  }
+  return true;
+}
+
+/// Starts or books the job, or one task of it.
+Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
   const Job& job = snapshot_.queue[entries.first];
-  const bool may_start = pass == Pass::bookings && rations_.may_start();
+  const bool may_start = pass != Pass::estimates && rations_.may_start();
   Slots slots = find_slots(entries, pass, progress);
   const bool due = !slots.empty() && slots.front().booking.time.start == snapshot_.now;
   const bool placed_natively = due && !finder_.shapes(job).opaque;
-  if (may_start && !placed_natively && start_anywhere(entries, progress)) return true;
-  if (!plan_.complete || progress.refused) return false;
+  if (may_start && !placed_natively && start_anywhere(entries, progress)) return Step::taken;
+  if (!plan_.complete) return Step::none;
   if (due && may_start) return start(slots, progress);
+  if (pass == Pass::starts) return Step::none;
 
   if (slots.empty()) {
     const Job& last = snapshot_.queue[entries.first + entries.count - 1];
@@ -101,24 +123,30 @@ bool Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
                     : has_shapes                          ? Omission::Cause::no_slot
                                                           : Omission::Cause::nodes_unusable);
     }
-    return false;
+    return Step::none;
   }
-  if (pass == Pass::bookings) rations_.count_booking(snapshot_.queue[slots.front().booking.entry]);
   for (Slot& slot : slots) {
     slot.booking.guaranteed = pass == Pass::bookings;
     if (slot.booking.wait == Wait::nothing) slot.booking.wait = Wait::nodes;
     slot.booking.victims.clear();
+    if (pass == Pass::bookings && &slot == &slots.front())
+      rations_.count_booking(snapshot_.queue[slot.booking.entry], slot.booking.wait);
     record(std::move(slot.booking), progress);
   }
-  return true;
+  return Step::taken;
+}
+
+/// Whether the job may get a slot in the future.
+bool Planner::books(Pass pass, const Job& job) const {
+  return pass == Pass::estimates ||
+         (pass == Pass::bookings && rations_.protection(job) == Protection::booked);
 }
 
 Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& progress) {
   const Job& job = snapshot_.queue[entries.first];
   Slots slots;
   if (job.group != 0) {
-    const bool may_wait = progress.planned == 0 && (pass == Pass::estimates ||
-                                                    rations_.protection(job) == Protection::booked);
+    const bool may_wait = progress.planned == 0 && books(pass, job);
     const auto components = std::span(snapshot_.queue).subspan(entries.first, entries.count);
     std::vector<const Booking*> previous;
     for (const Job& component : components) previous.push_back(progress_[component.id].previous);
@@ -139,12 +167,13 @@ Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& p
 std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
                                             const Progress& progress, Seconds before) {
   const Job& job = snapshot_.queue[entry];
-  const Protection protection = rations_.protection(job);
-  if (pass == Pass::estimates && protection == Protection::now_only) return std::nullopt;
+  if (refused_.contains(entry) ||
+      (pass == Pass::estimates && rations_.protection(job) == Protection::now_only)) {
+    return std::nullopt;
+  }
   SlotQuery query{.until = before - 1, .previous = progress.previous};
   const bool has_all_slots = progress.started + progress.planned >= job.copies;
-  const bool may_wait = (pass == Pass::estimates || protection == Protection::booked) &&
-                        progress.planned < kMaxPlannedArrayTasks &&
+  const bool may_wait = books(pass, job) && progress.planned < kMaxPlannedArrayTasks &&
                         plan_.bookings.size() < kMaxBookings && (job.copies == 1 || !has_all_slots);
   if (!may_wait) query.until = std::min(query.until, snapshot_.now);
 
@@ -166,7 +195,9 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
     const Job& job = snapshot_.queue[entry];
     if (job.group != 0 || (!job.may_oversubscribe && !finder_.shapes(job).opaque)) continue;
-    const auto failed = unplaceable_.find(job.request);
+    if (refused_.contains(entry) || refused_anywhere_.contains(entry)) continue;
+    const std::tuple kind(job.request, job.reservation, job.owner);
+    const auto failed = unplaceable_.find(kind);
     if (failed != unplaceable_.end() && failed->second <= job.time_limit) continue;
     if (!finder_.may_start_now(job)) continue;
 
@@ -175,7 +206,7 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
     proposal.overtakes = has_blocked_job_;
     proposal.time_limit = job.time_limit;
     proposal.nodes = finder_.unpromised_nodes(job);
-    Outcome outcome;
+    Outcome outcome{Outcome::Kind::pending};
     if (!proposal.nodes.empty()) outcome = starter_->start(std::span(&proposal, 1));
     const bool started_unseen =
         outcome.kind == Outcome::Kind::started && (outcome.layouts.empty() || outcome.ends.empty());
@@ -183,10 +214,9 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
       plan_.complete = false;
       return false;
     }
-    if (outcome.kind != Outcome::Kind::started) {
-      unplaceable_[job.request] = job.time_limit;
-      continue;
-    }
+    if (outcome.kind == Outcome::Kind::refused) refused_anywhere_.insert(entry);
+    if (outcome.kind == Outcome::Kind::pending) unplaceable_[kind] = job.time_limit;
+    if (outcome.kind != Outcome::Kind::started) continue;
     Booking booking;
     booking.job = job.id;
     booking.entry = entry;
@@ -199,7 +229,7 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
   return false;
 }
 
-bool Planner::start(Slots& slots, Progress& progress) {
+Planner::Step Planner::start(Slots& slots, Progress& progress) {
   Outcome outcome{Outcome::Kind::started};
   if (starter_ != nullptr) {
     std::vector<Proposal> proposals;
@@ -211,13 +241,13 @@ bool Planner::start(Slots& slots, Progress& progress) {
   }
   if (outcome.kind == Outcome::Kind::outdated) {
     plan_.complete = false;
-    return false;
+    return Step::none;
   }
   if (outcome.kind == Outcome::Kind::refused) {
-    progress.refused = true;
+    for (const Slot& slot : slots) refused_.insert(slot.booking.entry);
     omit({slots.front().booking.entry, static_cast<std::uint32_t>(slots.size())},
          Omission::Cause::refused);
-    return false;
+    return Step::refused;
   }
   for (std::size_t i = 0; i < slots.size(); ++i) {
     Booking& booking = slots[i].booking;
@@ -230,7 +260,7 @@ bool Planner::start(Slots& slots, Progress& progress) {
     finder_.note_victims(booking.victims);
     record(std::move(booking), progress);
   }
-  return true;
+  return Step::taken;
 }
 
 void Planner::record(Booking booking, Progress& progress) {

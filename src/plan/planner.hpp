@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "model/snapshot.hpp"
@@ -56,19 +59,23 @@ class Planner {
     std::size_t booking = 0;
     /// In the previous plan: the booking to compare the next one with.
     const Booking* previous = nullptr;
-    bool refused = false;
   };
-  enum class Pass : std::uint8_t { bookings, estimates };
+  /// Under `starts`, a job starts now or gets nothing.
+  enum class Pass : std::uint8_t { bookings, starts, estimates };
+  enum class Step : std::uint8_t { none, taken, refused };
   using Slots = std::vector<Slot>;
 
   [[nodiscard]] Entries entries_at(std::size_t entry) const;
   void plan_job(Entries entries, Pass pass);
-  bool plan_copy(Entries entries, Pass pass, Progress& progress);
+  [[nodiscard]] bool is_next_in_line(Entries entries) const;
+  [[nodiscard]] bool is_refused(Entries entries) const;
+  Step plan_copy(Entries entries, Pass pass, Progress& progress);
+  [[nodiscard]] bool books(Pass pass, const Job& job) const;
   Slots find_slots(Entries entries, Pass pass, const Progress& progress);
   std::optional<Slot> find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
                                      Seconds before);
   bool start_anywhere(Entries entries, Progress& progress);
-  bool start(Slots& slots, Progress& progress);
+  Step start(Slots& slots, Progress& progress);
   void record(Booking booking, Progress& progress);
   void omit(Entries entries, Omission::Cause cause);
 
@@ -83,8 +90,11 @@ class Planner {
   bool has_blocked_job_ = false;
   std::unordered_map<JobId, Progress> progress_;
   std::vector<Entries> to_estimate_;
-  /// For each request, the shortest limit with which the starter could not place it.
-  std::unordered_map<std::uint32_t, Seconds> unplaceable_;
+  /// The entries that the starter has refused: in their slots, and outside the plan.
+  std::unordered_set<std::uint32_t> refused_;
+  std::unordered_set<std::uint32_t> refused_anywhere_;
+  /// By request, reservation and owner: the shortest limit for which the starter found no room.
+  std::map<std::tuple<std::uint32_t, std::int32_t, Owner>, Seconds> unplaceable_;
 };
 
 }  // namespace dovetail

@@ -50,7 +50,8 @@ Protection Rations::protection(const Job& job) const {
 
 bool Rations::may_start() const { return !reached(starts_, policy_.max_starts); }
 
-void Rations::count_booking(const Job& job) {
+void Rations::count_booking(const Job& job, Wait wait) {
+  if (wait == Wait::nodes) held_up_.insert({partition_of(job), job.reservation});
   ++booked_;
   ++booked_in_partition_[partition_of(job)];
 }

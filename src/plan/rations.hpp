@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "model/snapshot.hpp"
+#include "plan/plan.hpp"
 #include "plan/policy.hpp"
 
 namespace dovetail {
@@ -17,11 +19,16 @@ class Rations {
 
   /// Whether the job is looked at. If so, it is counted.
   bool admit(const Job& job);
+  /// Whether no job ahead waits for nodes in its partition and reservation. Slurm's own loop would
+  /// then start it, whatever the limits of backfill.
+  [[nodiscard]] bool is_next_in_line(const Job& job) const {
+    return !held_up_.contains({partition_of(job), job.reservation});
+  }
   /// The job's own protection, or less if the policy says so.
   [[nodiscard]] Protection protection(const Job& job) const;
   [[nodiscard]] bool may_start() const;
   void count_start() { ++starts_; }
-  void count_booking(const Job& job);
+  void count_booking(const Job& job, Wait wait);
 
  private:
   [[nodiscard]] std::uint32_t partition_of(const Job& job) const {
@@ -35,6 +42,7 @@ class Rations {
   std::unordered_map<std::uint64_t, std::uint32_t> by_association_;
   std::unordered_map<std::uint64_t, std::uint32_t> by_user_and_partition_;
   std::vector<std::uint32_t> booked_in_partition_;
+  std::set<std::pair<std::uint32_t, std::int32_t>> held_up_;
   std::uint32_t booked_ = 0;
   std::uint32_t starts_ = 0;
 };

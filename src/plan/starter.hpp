@@ -35,9 +35,10 @@ struct Proposal {
 struct Outcome {
   enum class Kind : std::uint8_t {
     started,
-    /// It keeps its slot, while its victims leave or its data is staged in.
+    /// There is no room just now. It keeps any slot, while its victims leave or its data is staged
+    /// in.
     pending,
-    /// It cannot start for a reason of its own, and books nothing.
+    /// It cannot start for a reason of its own, and books nothing under this entry.
     refused,
     /// The snapshot no longer holds. The plan ends here.
     outdated,

@@ -1,7 +1,14 @@
 """While the gate is closed only the planner starts batch jobs, so it must overlook none."""
 import time
 
+import pytest
 from rig import USER, Cluster, FaultCluster, until
+
+
+def close_the_gate(c, where):
+    """Behind a job that waits for nodes, Slurm's own loop cannot cover for the planner."""
+    c.running(f"{where} -n1 -t 60")
+    c.submit(f"{where} -n24 -t 60")
 
 
 def test_a_job_whose_cpus_depend_on_its_partition_starts():
@@ -49,3 +56,66 @@ def test_a_stream_of_interactive_jobs_does_not_keep_every_cycle_from_its_starts(
             assert c.job(job)["JobState"] == "RUNNING"
         until(lambda: not c.attempt("salloc -p debug --no-shell --immediate -t 5").returncode, 10,
               "interactive jobs pass the gate again")
+
+
+def test_a_job_that_slurm_cannot_place_keeps_no_nodes_from_others():
+    with Cluster([("a", 3, 24)]) as c:
+        c.run("scontrol update NodeName=a2 State=DRAIN Reason=test")
+        apart = c.submit("-N2 --contiguous -t 60")
+        c.expect_running(c.submit("-N2 -n48 -t 5"), 10)
+        c.expect_pending(apart, seconds=1)
+
+
+def test_jobs_that_wait_for_a_throttle_do_not_use_up_an_idle_cluster():
+    with Cluster([("a", 2, 24)], "SchedulerParameters=bf_max_job_user=2") as c:
+        c.submit("--array=1-100%1 -t 5")
+        c.expect_running(c.submit("-t 5"), 10)
+
+
+def test_a_job_that_one_partition_refuses_starts_in_another():
+    with Cluster([("a", 2, 24)], db=True) as c:
+        c.run("sacctmgr -i add qos small MaxTRESPerJob=cpu=4")
+        until(lambda: "QOS=small" in c.run("scontrol show assoc_mgr flags=qos"), 10,
+              "slurmctld knows the QOS")
+        c.run("scontrol create PartitionName=first Nodes=a1 QOS=small PriorityTier=2")
+        c.run("scontrol create PartitionName=second Nodes=a2")
+        close_the_gate(c, "-w a1")
+        job = c.submit("-p first,second -n8 -t 5")
+        c.expect_running(job, 10)
+        assert c.cores(job) == {"a2": 8}
+
+
+@pytest.mark.parametrize("order", ["later,open", "open,later"])
+def test_a_job_starts_in_the_reservation_that_has_begun(order):
+    with Cluster([("a", 2, 24)]) as c:
+        for name, start, node in (("later", "now+1day", "a1"), ("open", "now", "a2")):
+            c.run(f"scontrol create Reservation={name} StartTime={start} Duration=180 Nodes={node} "
+                  f"Users={USER}")
+        close_the_gate(c, "--reservation=open")
+        c.expect_running(c.submit(f"--reservation={order} -t 5"), 10)
+
+
+def test_a_job_that_may_oversubscribe_starts_at_its_begin_time():
+    partitions = "PartitionName=p Nodes=ALL Default=YES OverSubscribe=FORCE:2"
+    with Cluster([("a", 1, 24)], "", partitions) as c:
+        c.running("-n24 -t 60")
+        c.expect_running(c.submit("-n24 --begin=now+4 -t 5"), 12)
+
+
+@pytest.mark.parametrize("rival", ["--begin=now+1day", "--array=1-3%1"])
+def test_an_immediate_job_starts_beside_the_slot_of_one_that_waits_for_its_time(rival):
+    with Cluster([("a", 2, 24)]) as c:
+        waiting = c.submit(f"-w a1 -n24 -t 60 {rival}")
+        until(lambda: c.job(waiting).get("SchedNodeList") == "a1", 10, "the job is planned")
+        immediate = "salloc --no-shell --immediate -t 2-0"
+        assert c.attempt(f"{immediate} -w a1").returncode
+        c.run(immediate)
+
+
+def test_an_immediate_job_starts_behind_one_that_is_over_a_limit():
+    with Cluster([("a", 2, 24)], db=True) as c:
+        c.run("sacctmgr -i modify qos normal set MaxTRESPerJob=node=1")
+        until(lambda: "MaxTRESPJ=node=1" in c.run("scontrol show assoc_mgr flags=qos"), 10,
+              "slurmctld knows the limit")
+        c.expect_pending(c.submit("-N2 -t 5"), seconds=3)
+        c.run("salloc --no-shell --immediate -t 5")

@@ -47,7 +47,7 @@ class MockStarter : public Starter {
     if (answer != answers.end()) return answer->second;
     Outcome outcome{Outcome::Kind::started};
     for (const Proposal& proposal : proposals) {
-      if (proposal.layout.empty()) return {Outcome::Kind::refused};
+      if (proposal.layout.empty()) return {Outcome::Kind::pending};
       outcome.layouts.push_back(proposal.layout);
       outcome.ends.push_back(kNow + proposal.time_limit);
     }
@@ -302,6 +302,9 @@ TEST(each_option_of_the_policy_has_its_effect) {
   check({.max_booked_per_partition = 1}, "-n20; -n24; -n24 -p1", "1@60 3@120 2~180");
   check({.first_come_first_served = true}, "-n1; -n24; -t1", "1@0 2@60");
   check({.max_jobs_per_user = 1}, "-n24; -n24; -n24 --user=2", "1@60 3@120 2:policy");
+  check({.max_jobs_per_user = 1}, "-n24; -n1", "1@60 2:policy");
+  check({.max_jobs_per_user = 1}, "-n24; -n1 -p1", "1@60 2@0");
+  check({.max_jobs_per_user = 1}, "-n24 --begin=90; -n1; -n24", "1@90 2@0 3:policy");
   check({.max_jobs_per_partition = 1}, "-n24; -n24; -n24 -p1", "1@60 3@120 2:policy");
   check({.max_jobs_per_association = 1}, "-n24 --association=1; -n24 --association=1; -n24",
         "1@60 3@120 2:policy");
@@ -344,6 +347,23 @@ TEST(the_starter_has_the_last_word) {
   check_text(describe_starts(Cycle("2x24", "--het=1; --het=1", {{1, {refused}}}).plan),
              "1:refused 2:refused");
   ck_assert_int_eq(Cycle("2x24", "--array=9", {{1, {refused}}}).starter.proposed.size(), 1);
+}
+
+TEST(a_job_that_is_refused_under_one_entry_is_tried_under_the_next) {
+  const Cycle cycle("2x24", "--id=1 --on=0; --id=1 --on=1", {{1, {Outcome::Kind::refused}}});
+  ck_assert_int_eq(cycle.starter.proposed.size(), 2);
+  ck_assert(cycle.starter.proposed.back().nodes == NodeSet{1});
+}
+
+TEST(a_failure_to_place_one_job_holds_back_only_its_like) {
+  using enum Outcome::Kind;
+  const auto tries = [](const char* script, Outcome::Kind first) {
+    return Cycle("1x24,busy=1", script, {{1, {first}}}).starter.proposed.size();
+  };
+  ck_assert_int_eq(tries("--opaque; --opaque", pending), 1);
+  ck_assert_int_eq(tries("--opaque; --opaque --user=2", pending), 2);
+  ck_assert_int_eq(tries("--opaque; --opaque", refused), 2);
+  ck_assert_int_eq(tries("--opaque --array=9", refused), 1);
 }
 
 TEST(the_starter_may_break_a_plan_off) {

@@ -77,7 +77,9 @@ int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use) {
   const int result =
       select_nodes(&job, could_use != nullptr, could_use != nullptr ? &chosen : nullptr, nullptr,
                    false, backfilled ? SLURMDB_JOB_FLAG_BACKFILL : SLURMDB_JOB_FLAG_SCHED);
-  if (could_use != nullptr) could_use->reset(chosen);
+  Bitmap nodes(chosen);
+  // After a failure they are nodes on which the job might run one day, drained ones too.
+  if (could_use != nullptr && result == SLURM_SUCCESS) *could_use = std::move(nodes);
   return result;
 }
 

@@ -53,6 +53,19 @@ std::size_t jobs_in(const std::vector<Job>& queue) {
   return static_cast<std::size_t>(std::unique(ids.begin(), ids.end()) - ids.begin());
 }
 
+/// When the next job reaches its begin time, or the next reservation opens.
+Seconds next_opening(const Snapshot& snapshot) {
+  Seconds next = kNever;
+  const auto consider = [&](Seconds time) {
+    if (time > snapshot.now) next = std::min(next, time);
+  };
+  for (const Job& job : snapshot.queue) consider(job.not_before);
+  for (const Reservation& reservation : snapshot.reservations) {
+    for (const Interval& window : reservation.windows) consider(window.start);
+  }
+  return next;
+}
+
 /// With this option, CompleteWait holds up only the partitions in which a job is completing.
 bool waits_by_partition() {
   return xstrcasestr(slurm_conf.sched_params, "reduce_completing_frag") != nullptr;
@@ -106,7 +119,7 @@ Clock::duration Cycle::run() {
   Capture capture = capture_cluster(setbacks_);
   Snapshot& snapshot = capture.snapshot;
   if (waits_by_partition()) hold_up_completing_partitions(snapshot);
-  capture.digest = watch_.captured(capture.waiting_jobs > 0 || !snapshot.queue.empty());
+  capture.digest = watch_.captured(!capture.waiting_jobs.empty() || !snapshot.queue.empty());
   policy_.reservation_depth = capture.settings->reservation_depth;
   Launcher launcher(capture, policy_, setbacks_);
   if (std::exchange(previous_epoch_, Epoch::current()).nodes != node_record_count)
@@ -122,7 +135,7 @@ Clock::duration Cycle::run() {
   Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);
   launcher.finish();
 
-  cut_short_ = plan.complete ? 0 : cut_short_ + 1;
+  cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {
     publish(plan, capture);
@@ -153,16 +166,18 @@ void Cycle::serve_burst_buffers() {
   bb_g_job_try_stage_in();
 }
 
-/// Holes only shrink as time passes, so nothing new can start before the first planned start.
+/// Holes only shrink as time passes, so nothing new can start before the first planned start. But
+/// the ledger may see room that the plan does not, as soon as a job's time has come.
 Seconds Cycle::next_due(const Plan& plan, const Capture& capture) const {
-  Seconds due = kNever;
+  Seconds due = next_opening(capture.snapshot);
   for (const Booking& booking : plan.bookings) {
     if (!booking.started) due = std::min(due, booking.time.start);
   }
   const bool has_unplanned =
       !plan.omissions.empty() || !setbacks_.empty() || policy_.min_age_to_book > 0;
   const std::vector<Job>& queue = capture.snapshot.queue;
-  if ((!queue.empty() && (capture.ages || has_unplanned)) || jobs_in(queue) < capture.waiting_jobs)
+  const bool has_left_out = jobs_in(queue) < capture.waiting_jobs.size();
+  if (has_left_out || (!queue.empty() && (capture.ages || has_unplanned)))
     due = std::min(due, plan.now + kRecheck);
   return std::max(due, plan.now + 1);
 }

@@ -35,7 +35,7 @@ class Cycle {
   Epoch previous_epoch_;
   /// By the wall clock.
   Seconds due_ = 0;
-  /// How many of the last cycles did not complete.
+  /// How many cycles a job that passed the gate has cut short, since the last complete one.
   int cut_short_ = 0;
   std::optional<Clock::time_point> buffers_loaded_;
 };

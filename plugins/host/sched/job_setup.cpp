@@ -103,6 +103,7 @@ void JobSetup::restore(job_record_t& record) const {
 
 int JobSetup::objection() const {
   job_record_t* job = &job_;
+  if (found_ && !job_independent(job)) return ESLURM_DEPENDENCY;
   if (!found_ || (job->part_ptr->state_up & PARTITION_SCHED) == 0 ||
       job_limits_check(&job, false) != WAIT_NO_REASON) {
     return ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE;

@@ -71,10 +71,10 @@ bool Launcher::carry_on() {
 
 Outcome Launcher::start(std::span<const Proposal> proposals) {
   const Clock::time_point began = Clock::now();
-  // A job that the gate has let through has taken room that this plan believes to be free.
-  const bool outdated =
-      lock_.acquire() && (Epoch::current() != epoch_ || !controller_is_up() ||
-                          unordered_starts() != unordered_starts_ || too_many_rpcs(policy_));
+  const bool relocked = lock_.acquire();
+  was_overtaken_ = unordered_starts() != unordered_starts_;
+  const bool outdated = relocked && (was_overtaken_ || Epoch::current() != epoch_ ||
+                                     !controller_is_up() || too_many_rpcs(policy_));
   Outcome outcome = outdated ? Outcome{Kind::outdated} : start_locked(proposals);
   time_starting_ += Clock::now() - began;
   return outcome;
@@ -145,7 +145,6 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
     set_reason(*job, known->second);
     return Kind::refused;
   }
-  if (!job_independent(job)) return Kind::refused;
   const auto ready = [&](const Share& share) { return is_ready(share.node, capture_.snapshot); };
   if (!std::all_of(proposal.layout.begin(), proposal.layout.end(), ready)) return Kind::pending;
   return std::nullopt;
@@ -176,7 +175,8 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
     over_limit_[capture_.sources[entry_of(proposal).tag].kind] = job.state_reason;
     return Kind::refused;
   }
-  if (!is_for_want_of_nodes(result) || proposal.layout.empty()) return Kind::refused;
+  if (!is_for_want_of_nodes(result)) return Kind::refused;
+  if (proposal.layout.empty()) return Kind::pending;
   const bool preempting =
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.

@@ -39,6 +39,8 @@ class Launcher final : public Starter {
 
   /// Whether something happened that the snapshot's digest would not show.
   [[nodiscard]] bool wants_another_cycle() const { return wants_another_cycle_; }
+  /// Whether a job that passed the gate has taken room that the plan believed to be free.
+  [[nodiscard]] bool was_overtaken() const { return was_overtaken_; }
   [[nodiscard]] Clock::duration time_starting() const { return time_starting_; }
 
  private:
@@ -66,6 +68,7 @@ class Launcher final : public Starter {
   /// Kinds of job that Slurm's limits have refused in this cycle, and their reason.
   std::unordered_map<Digest, std::uint32_t> over_limit_;
   bool wants_another_cycle_ = false;
+  bool was_overtaken_ = false;
   Clock::duration time_starting_{};
 };
 

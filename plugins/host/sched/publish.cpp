@@ -121,28 +121,35 @@ void show_jobs(const Notices& notices) {
   }
 }
 
-void show_nodes(const std::vector<bool>& planned) {
+void show_nodes(const std::vector<Seconds>& booked_from) {
   for (NodeIndex index = 0; std::cmp_less(index, node_record_count); ++index) {
     node_record_t* node = node_record(index);
     if (node == nullptr) continue;
-    const bool wanted = index < planned.size() && planned[index] && !IS_NODE_ALLOCATED(node);
+    const bool wanted =
+        index < booked_from.size() && booked_from[index] != kNever && !IS_NODE_ALLOCATED(node);
     if (wanted == ((node->node_state & NODE_STATE_PLANNED) != 0)) continue;
     node->node_state ^= NODE_STATE_PLANNED;
     last_node_update = time(nullptr);
   }
 }
 
-Verdicts verdicts_of(const Plan& plan, const Snapshot& snapshot) {
+Verdicts verdicts_of(const Plan& plan, const Capture& capture) {
+  const Snapshot& snapshot = capture.snapshot;
   Verdicts verdicts;
-  verdicts.by_job.reserve(snapshot.queue.size());
-  for (const Job& job : snapshot.queue) verdicts.by_job.emplace(job.id, Verdict::passed_over);
+  verdicts.by_job.reserve(capture.waiting_jobs.size());
+  for (const JobId job : capture.waiting_jobs) verdicts.by_job.emplace(job, Verdict::passed_over);
+  verdicts.booked_from.assign(snapshot.nodes.size(), kNever);
   for (const Booking& booking : plan.bookings) {
     verdicts.by_job[booking.job] = Verdict::planned;
+    if (booking.started) continue;
+    for (const Share& share : booking.layout) {
+      Seconds& from = verdicts.booked_from[share.node];
+      if (booking.guaranteed) from = std::min(from, booking.time.start);
+    }
     const auto& claims = snapshot.queue[booking.entry].claims;
-    verdicts.with_limits |=
-        !booking.started && std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
-          return snapshot.pools[claim.pool].kind == Pool::Kind::limit;
-        });
+    verdicts.with_limits |= std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
+      return snapshot.pools[claim.pool].kind == Pool::Kind::limit;
+    });
   }
   return verdicts;
 }
@@ -177,15 +184,10 @@ const char* cause_of(const Omission& omission) {
 
 void publish(const Plan& plan, const Capture& capture) {
   const Notices notices = notices_of(plan, capture);
-  std::vector<bool> planned(capture.snapshot.nodes.size());
-  for (const Booking& booking : plan.bookings) {
-    if (booking.started || !booking.guaranteed) continue;
-    for (const Share& share : booking.layout) planned[share.node] = true;
-  }
-  publish_verdicts(verdicts_of(plan, capture.snapshot));
+  publish_verdicts(verdicts_of(plan, capture));
   const ControllerLock lock(kSchedulingLocks);
   show_jobs(notices);
-  show_nodes(planned);
+  show_nodes(published_verdicts()->booked_from);
 }
 
 void withdraw() {

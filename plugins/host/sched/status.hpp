@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <unordered_map>
+#include <vector>
 
 #include "model/job.hpp"
 
@@ -17,6 +18,8 @@ enum class Verdict : std::uint8_t { unseen, planned, passed_over };
 /// What the last plan made of each waiting job.
 struct Verdicts {
   std::unordered_map<JobId, Verdict> by_job;
+  /// By node: when the first slot on it begins, or kNever.
+  std::vector<Seconds> booked_from;
   /// Whether any job waits for room under an association or QOS limit.
   bool with_limits = false;
 

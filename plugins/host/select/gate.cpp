@@ -35,19 +35,21 @@ bool shares_nodes(const job_record_t& job, const part_record_t* partition) {
          bit_overlap_any(partition->node_bitmap, job.part_ptr->node_bitmap) != 0;
 }
 
+bool shares_pools(const job_record_t& job, const job_record_t& other) {
+  return (job.license_list != nullptr && other.license_list != nullptr) || planned_with_limits();
+}
+
 /// Whether the other job is ahead in any of its partitions, and could want the same nodes, licences
 /// or room under a limit.
 bool is_rival(job_record_t& job, job_record_t& other, bool any_rank) {
   const Rank own = rank_of({&job, job.part_ptr, job.resv_ptr, job.priority, false});
-  const bool shares_pools =
-      (job.license_list != nullptr && other.license_list != nullptr) || planned_with_limits();
   const auto competes = [&](part_record_t* partition, std::size_t position) {
     if (partition == nullptr || (partition->state_up & PARTITION_SCHED) == 0) return false;
     const Rank rank =
         rank_of({&other, partition, other.resv_ptr, priority_in(other, position), false});
     const bool may_preempt_it = other.qos_id != job.qos_id && preempts_by_qos();
     return (any_rank || may_preempt_it || ahead_of(rank, own)) &&
-           (shares_pools || shares_nodes(job, partition));
+           (shares_nodes(job, partition) || shares_pools(job, other));
   };
   std::size_t position = 0;
   for (part_record_t* partition : each<part_record_t>(other.part_ptr_list)) {
@@ -56,9 +58,19 @@ bool is_rival(job_record_t& job, job_record_t& other, bool any_rank) {
   return position == 0 && competes(other.part_ptr, 0);
 }
 
+void keep_off_booked_nodes(bitstr_t* nodes, const Verdicts& verdicts, Seconds until) {
+  for (const NodeIndex node : node_set(nodes)) {
+    if (node < verdicts.booked_from.size() && verdicts.booked_from[node] < until)
+      bit_clear(nodes, node);
+  }
+}
+
 /// A job that the plan has a slot for waits for the planner, and so does any job with a rival. That
-/// leaves what the planner cannot do: starting srun and salloc within their submission.
-bool may_pass(job_record_t& job) {
+/// leaves what the planner cannot do: starting srun and salloc within their submission. A rival
+/// that cannot move up keeps them only from the nodes that are booked, which are taken out of the
+/// test.
+bool may_pass(const JobTest& test) {
+  job_record_t& job = *test.job;
   if (gate_is_locked()) return false;
   const std::shared_ptr<const Verdicts> verdicts = published_verdicts();
   const auto verdict = [&](const job_record_t& each) { return verdicts->of(each.job_id); };
@@ -66,12 +78,20 @@ bool may_pass(job_record_t& job) {
     return false;
   const std::shared_ptr<const Settings> site = settings();
   const bool reorders = !site->classes.empty() || !site->soft_limits.empty();
+  const Seconds now = time(nullptr);
+  const Seconds end = now + time_limit_of(job, now);
+  bool has_rival = false;
   for (job_record_t* other : each<job_record_t>(job_list)) {
     if (other == &job || !looks_eligible(*other) || verdict(*other) == Verdict::passed_over)
       continue;
-    if (is_rival(job, *other, reorders)) return false;
+    if (other->details->begin_time >= end || !is_rival(job, *other, reorders)) continue;
+    const bool stays = verdict(*other) == Verdict::planned && waits_for_a_known_time(*other);
+    // With fewer nodes to choose from, a job could preempt where it need not.
+    if (!stays || shares_pools(job, *other) || test.preemptable != nullptr) return false;
+    has_rival = true;
   }
-  return true;
+  if (has_rival) keep_off_booked_nodes(test.nodes, *verdicts, end);
+  return !has_rival || bit_ffs(test.nodes) >= 0;
 }
 
 }  // namespace
@@ -88,7 +108,7 @@ int run_now(const JobTest& test) {
       free_job_resources(&test.job->job_resrcs);
       return SLURM_ERROR;
     }
-  } else if (!plan_is_in_force() || may_pass(*test.job)) {
+  } else if (!plan_is_in_force() || may_pass(test)) {
     placed = place_lone_job(test);
   }
   tally.last_job = test.job;

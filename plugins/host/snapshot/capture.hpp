@@ -57,7 +57,7 @@ struct Capture {
   /// Of the cluster, as it was captured.
   Digest digest = 0;
   /// Neither held nor dependent. Some may be missing from the queue, such as those over a limit.
-  std::size_t waiting_jobs = 0;
+  std::vector<JobId> waiting_jobs;
   /// Something in it changes with time alone, and nothing will tell us when.
   bool ages = false;
 };

@@ -88,4 +88,10 @@ bool looks_eligible(const job_record_t& job) {
          !IS_JOB_REVOKED((&job));
 }
 
+bool waits_for_a_known_time(const job_record_t& job) {
+  return (job.state_reason == WAIT_TIME || job.state_reason == WAIT_RESERVATION ||
+          job.state_reason == WAIT_ARRAY_TASK_LIMIT) &&
+         looks_eligible(job) && !is_completing(job) && job.part_ptr != nullptr;
+}
+
 }  // namespace dovetail::host

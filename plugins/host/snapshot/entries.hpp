@@ -31,5 +31,7 @@ Rank rank_of(const Candidate& candidate);
 
 /// Whether Slurm's loops would try the job now, as far as its state and its reason tell.
 bool looks_eligible(const job_record_t& job);
+/// For --begin, its reservation or its array's throttle.
+bool waits_for_a_known_time(const job_record_t& job);
 
 }  // namespace dovetail::host

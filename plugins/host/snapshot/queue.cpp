@@ -33,12 +33,6 @@ Candidates eligible_now() {
   return candidates;
 }
 
-bool waits_for_a_known_time(const job_record_t& job) {
-  return (job.state_reason == WAIT_TIME || job.state_reason == WAIT_RESERVATION ||
-          job.state_reason == WAIT_ARRAY_TASK_LIMIT) &&
-         looks_eligible(job) && !is_completing(job) && job.part_ptr != nullptr;
-}
-
 void add_in_each_partition(job_record_t* job, slurmctld_resv_t* reservation,
                            Candidates& candidates) {
   std::vector<part_record_t*> partitions;
@@ -53,17 +47,16 @@ void add_in_each_partition(job_record_t* job, slurmctld_resv_t* reservation,
   }
 }
 
-/// Slurm's queue leaves out jobs that wait for --begin, their reservation or their array's
-/// throttle.
-/// Returns how many jobs wait, and are neither held nor dependent.
-std::size_t add_eligible_later(Candidates& candidates) {
+/// Slurm's queue leaves out jobs that wait for a known time.
+/// Returns all jobs that wait, and are neither held nor dependent.
+std::vector<JobId> add_eligible_later(Candidates& candidates) {
   std::unordered_set<const job_record_t*> listed;
   for (const Candidate& candidate : candidates) {
     if (waits_for_a_known_time(*candidate.job)) listed.insert(candidate.job);
   }
-  std::size_t waiting = 0;
+  std::vector<JobId> waiting;
   for (job_record_t* job : each<job_record_t>(job_list)) {
-    waiting += looks_eligible(*job) ? 1 : 0;
+    if (looks_eligible(*job)) waiting.push_back(job->job_id);
     if (!waits_for_a_known_time(*job) || listed.contains(job)) continue;
     for (auto* reservation : each<slurmctld_resv_t>(job->resv_list)) {
       add_in_each_partition(job, reservation, candidates);
@@ -137,6 +130,7 @@ class QueueReader {
     if (magnetic || candidate.preferred_features) entry.protection = Protection::now_only;
     if (has_setback && setback->second.stage == Setback::Stage::resting) {
       entry.not_before = std::max(entry.not_before, setback->second.until);
+      if (entry.protection == Protection::booked) entry.protection = Protection::estimated;
     }
     job->last_sched_eval = snapshot.now;
     entry.tag = static_cast<std::uint32_t>(capture_.sources.size());
@@ -238,9 +232,9 @@ void drop_unavailable_nodes(Snapshot& snapshot) {
 Capture capture_cluster(Setbacks& setbacks) {
   prepare_cycle();
   Candidates candidates = eligible_now();
-  const std::size_t waiting = add_eligible_later(candidates);
+  std::vector<JobId> waiting = add_eligible_later(candidates);
   Capture capture = capture_nodes();
-  capture.waiting_jobs = waiting;
+  capture.waiting_jobs = std::move(waiting);
   forget_outdated(setbacks, capture.snapshot.now);
   if (candidates.empty()) return capture;
 
