@@ -13,6 +13,7 @@ import pytest
 
 from placement_site import Site, allocation
 from rig import PLUGINS, until
+from sbatch_options import draw_options, spelled
 from testbed.shell import Failure
 
 JOBS = int(os.environ.get("PLACEMENT_JOBS", 24))
@@ -29,50 +30,6 @@ BINDING = {"g": [("v100", "0-11"), ("v100", "12-23")], "h": [("a100", "0-17"), (
            "m": [("a100", "0-7"), ("v100", "8-15")]}
 BEYOND_MODEL = {"contiguous", "ntasks-per-socket", "sockets-per-node", "gpus-per-socket",
                 "ntasks-per-gpu"}
-
-
-def draw_options(draw):
-    options = {}
-
-    def maybe(chance, name, *values):
-        if draw.random() < chance:
-            options[name] = draw.choice(values)
-
-    def gpus(*counts):
-        return [f"{kind}{count}" for kind in ("", "", "a100:", "v100:") for count in counts]
-
-    small = draw.random() < 0.35
-    maybe(0.7, "ntasks", *([1, 2, 3, 4, 6, 8] if small else
-                           [1, 2, 5, 7, 12, 16, 24, 25, 30, 36, 41, 48, 50, 72, 100, 192, 200]))
-    maybe(0.4, "nodes", 1, 2, 3, "1-2", "2-3", *([] if small else [4, "2-6"]))
-    maybe(0.2, "ntasks-per-node", 1, 2, 4, *([] if small else [7, 12, 24, 32]))
-    maybe(0.35, "cpus-per-task", 1, 2, 3, 4, 6, 9)
-    maybe(0.08, "threads-per-core", 1, 2)
-    maybe(0.08, "ntasks-per-core", 1, 2)
-    maybe(0.04, "hint", "nomultithread")
-    maybe(0.05, "mincpus", 2, 8, 30)
-    maybe(0.05, "distribution", "cyclic", "block:block", "plane=4")
-    for flag, chance in [("exclusive", 0.1), ("spread-job", 0.03), ("use-min-nodes", 0.03),
-                         ("overcommit", 0.03), ("contiguous", 0.01)]:
-        maybe(chance, flag, None)
-    maybe(0.01, "ntasks-per-socket", 2, 8)
-    maybe(0.01, "sockets-per-node", 2)
-    if small:
-        maybe(1, *draw.choice([("gres", *(f"gpu:{each}" for each in gpus(1, 2, 4))),
-                               ("gpus-per-node", *gpus(1, 2, 3)), ("gpus-per-task", *gpus(1, 2)),
-                               ("gpus", *gpus(1, 2, 3, 4, 5, 6, 8))]))
-        maybe(0 if "cpus-per-task" in options else 0.25, "cpus-per-gpu", 1, 3, 6)
-        maybe(0.15, "gres-flags", "enforce-binding", "disable-binding")
-        maybe(0.02, "ntasks-per-gpu", 1, 2)
-    maybe(0.55, *draw.choice([("mem", 0, 500, 64000, 190000, 250000),
-                              ("mem-per-cpu", 100, 4000, 7000, 12000),
-                              *[("mem-per-gpu", 8000, 60000)] * small]))
-    return options
-
-
-def spelled(options):
-    return " ".join(f"--{name}" if value is None else f"--{name}={value}"
-                    for name, value in options.items())
 
 
 def shortfalls(options, shares):
