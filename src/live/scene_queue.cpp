@@ -41,7 +41,7 @@ Job basic_entry(const JobRecord& job, const PartitionRecord& partition, Seconds 
                          ? std::max(job.min_time, std::min(job.time_limit, partition.max_time))
                          : job.time_limit;
   if (job.deadline > 0 && job.time_limit >= kYear && job.min_time == 0) {
-    entry.time_limit = (job.deadline - now) / kMinute * kMinute;
+    entry.time_limit = std::min(kYear, (job.deadline - now) / kMinute * kMinute);
   } else if (job.deadline > 0) {
     entry.deadline = job.deadline;
   }

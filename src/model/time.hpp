@@ -16,6 +16,12 @@ inline constexpr Seconds kYear = 365 * kDay;
 /// Later than every real instant, and small enough that sums of a few cannot overflow.
 inline constexpr Seconds kNever = std::numeric_limits<Seconds>::max() / 8;
 
+/// Slurm takes any number for a begin time or a deadline. This cuts it to the end of the year 9999.
+constexpr Seconds within_calendar(Seconds instant) {
+  constexpr Seconds kLast = 253'402'214'400;
+  return instant < kLast ? instant : kLast;
+}
+
 /// From start up to, but not including, end.
 struct Interval {
   Seconds start = 0;

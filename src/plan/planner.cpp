@@ -119,9 +119,9 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
       if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
     } else if (progress.started + progress.planned == 0) {
       const bool has_shapes = !finder_.shapes(last).shapes.empty();
-      omit(entries, plan_.bookings.size() >= kMaxBookings ? Omission::Cause::policy
-                    : has_shapes                          ? Omission::Cause::no_slot
-                                                          : Omission::Cause::nodes_unusable);
+      omit(entries, is_full()    ? Omission::Cause::policy
+                    : has_shapes ? Omission::Cause::no_slot
+                                 : Omission::Cause::nodes_unusable);
     }
     return Step::none;
   }
@@ -138,8 +138,8 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
 
 /// Whether the job may get a slot in the future.
 bool Planner::books(Pass pass, const Job& job) const {
-  return pass == Pass::estimates ||
-         (pass == Pass::bookings && rations_.protection(job) == Protection::booked);
+  if (is_full() || pass == Pass::starts) return false;
+  return pass == Pass::estimates || rations_.protection(job) == Protection::booked;
 }
 
 Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& progress) {
@@ -174,7 +174,7 @@ std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
   SlotQuery query{.until = before - 1, .previous = progress.previous};
   const bool has_all_slots = progress.started + progress.planned >= job.copies;
   const bool may_wait = books(pass, job) && progress.planned < kMaxPlannedArrayTasks &&
-                        plan_.bookings.size() < kMaxBookings && (job.copies == 1 || !has_all_slots);
+                        (job.copies == 1 || !has_all_slots);
   if (!may_wait) query.until = std::min(query.until, snapshot_.now);
 
   Occupation own;
@@ -268,6 +268,7 @@ void Planner::record(Booking booking, Progress& progress) {
   const Job& job = snapshot_.queue[kept.entry];
   const Occupation occupation = occupation_of(job, kept);
   finder_.calendar().book(occupation);
+  shares_ += kept.layout.size();
   if (kept.started) {
     ++progress.started;
     rations_.count_start();

@@ -22,6 +22,8 @@ namespace dovetail {
 inline constexpr std::uint32_t kMaxPlannedArrayTasks = 10'000;
 /// Past this many bookings, jobs may still start at once, but get no start time.
 inline constexpr std::size_t kMaxBookings = 500'000;
+/// The same for the nodes of all bookings together, on which a plan's memory depends.
+inline constexpr std::size_t kMaxBookedShares = 2'000'000;
 
 /// Gives each job of the queue, in order, the earliest slot that delays no job ahead of it.
 /// A waiting job leaves its nodes of the previous plan only for an earlier start.
@@ -70,6 +72,9 @@ class Planner {
   [[nodiscard]] bool is_next_in_line(Entries entries) const;
   [[nodiscard]] bool is_refused(Entries entries) const;
   Step plan_copy(Entries entries, Pass pass, Progress& progress);
+  [[nodiscard]] bool is_full() const {
+    return plan_.bookings.size() >= kMaxBookings || shares_ >= kMaxBookedShares;
+  }
   [[nodiscard]] bool books(Pass pass, const Job& job) const;
   Slots find_slots(Entries entries, Pass pass, const Progress& progress);
   std::optional<Slot> find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
@@ -87,6 +92,7 @@ class Planner {
   Rations rations_;
   Plan plan_;
   std::size_t next_entry_ = 0;
+  std::size_t shares_ = 0;
   bool has_blocked_job_ = false;
   std::unordered_map<JobId, Progress> progress_;
   std::vector<Entries> to_estimate_;

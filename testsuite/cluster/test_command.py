@@ -41,6 +41,14 @@ def c(shared):
     shared.clear()
 
 
+@pytest.mark.parametrize("option", ["--begin", "--deadline"])
+def test_a_time_past_the_end_of_the_calendar_does_no_harm(c, option, tmp_path):
+    far = c.submit(f"{option}=uts{2 ** 63 - 2} --switches=1@1:00 -n48 -t 5")
+    c.running("-p q -t 5")
+    c.run(f"dovetail why {far} && dovetail plan --save {tmp_path}/plan")
+    assert str(far) in c.run(f"dovetail plan --load {tmp_path}/plan")
+
+
 def hole_of_an_hour(c):
     busy = c.running("-n24 -t 60")
     head = c.submit("-n48 -t 60")

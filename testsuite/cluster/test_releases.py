@@ -1,5 +1,6 @@
 """What Slurm's releases do differently inside, and the options that only the later ones have."""
 import re
+import time
 
 import pytest
 
@@ -223,6 +224,17 @@ def test_a_job_runs_under_the_qos_that_has_room():
         c.run("salloc -q slow,fast --no-shell --immediate -t 5")
         c.running("-q slow,fast -n24 --comment='span[block=12]' -t 5")
         assert_all_went_as_planned(c)
+
+
+def test_a_held_array_is_moved_to_one_partition_and_split():
+    partitions = "PartitionName=p Nodes=ALL Default=YES\nPartitionName=q Nodes=ALL"
+    with Cluster(NODES, "PriorityWeightPartition=1000", partitions, db=True) as c:
+        job = c.submit("-p p,q --array=1-9 --begin=now+1hour -t 5")
+        c.run(f"scontrol hold {job}; scontrol update job={job} partition=q")
+        time.sleep(1)
+        c.run(f"scontrol update job={job}_3 comment=apart && scontrol release {job} && "
+              f"scontrol update job={job} StartTime=now")
+        until(lambda: c.count("R") == 9, 10, "all tasks run")
 
 
 def test_an_unknown_node_under_a_switch_does_not_fill_the_log():

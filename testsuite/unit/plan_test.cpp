@@ -440,6 +440,12 @@ TEST(a_huge_array_is_planned_in_part) {
   ck_assert_int_eq(plan.bookings.size(), 4 + kMaxPlannedArrayTasks);
 }
 
+TEST(a_queue_of_wide_jobs_is_planned_in_part) {
+  const Plan plan = make_plan(Cluster("1000x1").load("-n1000 --array=9000; -n1").snapshot, {});
+  ck_assert_int_eq(plan.bookings.size(), kMaxBookedShares / 1000);
+  ck_assert(plan.omissions.at(0).cause == Omission::Cause::policy);
+}
+
 TEST(a_previous_plan_of_another_cluster_is_harmless) {
   const Plan other = make_plan(Cluster("9x36,busy=36").load("-n200; -w8; --array=3").snapshot, {});
   const Snapshot snapshot = Cluster("2x4,busy=4").load("-n8; -n4; -n4").snapshot;

@@ -28,13 +28,20 @@ void prepare_cycle() {
 #if DOVETAIL_SLURM_SINCE(2511)
   validate_all_reservations(true, false);
 #elif DOVETAIL_SLURM_SINCE(2411) && !DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
-  // These got no priority for each QOS at their submission: see priority_slots().
   if (view(slurm_conf.priority_type) == "priority/basic") return;
   for (job_record_t* job : each<job_record_t>(job_list)) {
-    if (job->qos_list != nullptr && job->part_prio == nullptr && job->array_recs == nullptr &&
-        is_pending(*job) && job->priority != 0) {
-      set_job_prio(job);
+    if (!is_pending(*job)) continue;
+    // Splitting an array copies too few priorities, or leaves two records to free the same.
+    const bool unsound = job->part_prio != nullptr && priorities_by_choice(*job).empty();
+    if (unsound) {
+      xfree(job->part_prio->priority_array);
+      xfree(job->part_prio->priority_array_names);
+      xfree(job->part_prio);
     }
+    // It got no priority for each QOS at its submission: see priority_slots().
+    const bool unranked =
+        job->qos_list != nullptr && job->part_prio == nullptr && job->array_recs == nullptr;
+    if ((unsound || unranked) && job->priority != 0) set_job_prio(job);
   }
 #endif
 }

@@ -54,10 +54,10 @@ Job basic_entry(const job_record_t& job, Seconds now) {
   }
   entry.time_limit = time_limit_of(job, now);
   entry.min_time = min_time_of(job);
-  entry.not_before = job.details->begin_time;
-  entry.eligible_since = job.details->begin_time != 0 ? job.details->begin_time : now;
+  entry.not_before = within_calendar(job.details->begin_time);
+  entry.eligible_since = entry.not_before != 0 ? entry.not_before : now;
   if (has_deadline(job) && (has_own_limit(job) || entry.min_time > 0))
-    entry.deadline = job.deadline;
+    entry.deadline = within_calendar(job.deadline);
   if (job.req_switch > 0) {
     entry.max_switches =
         static_cast<std::int32_t>(std::min<std::uint32_t>(job.req_switch, kUnlimited));

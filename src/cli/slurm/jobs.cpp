@@ -147,13 +147,13 @@ JobRecord job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   job.state = state_of(info.job_state);
   job.priority = info.priority;
   job.submit_time = info.submit_time;
-  job.eligible_time = info.eligible_time;
-  job.start_time = info.start_time;
-  job.end_time = info.end_time;
+  job.eligible_time = within_calendar(info.eligible_time);
+  job.start_time = within_calendar(info.start_time);
+  job.end_time = within_calendar(info.end_time);
   job.suspend_time = info.suspend_time;
   job.time_limit = minutes_or(info.time_limit, kYear);
   job.min_time = minutes_or(info.time_min, 0);
-  job.deadline = info.deadline;
+  job.deadline = within_calendar(info.deadline);
   job.preemptable_time = info.preemptable_time;
   job.preempt_time = info.preempt_time;
   job.requeueable = info.requeue != 0 && info.batch_flag != 0 && info.het_job_id == 0;
