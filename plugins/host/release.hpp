@@ -115,6 +115,8 @@ slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry);
 std::span<const std::uint32_t> priorities_by_choice(const job_record_t& job);
 /// The job's best priority in the partition at this position of its list.
 std::uint32_t priority_in(const job_record_t& job, std::size_t position);
+/// Until when Slurm may still withdraw the submission that it seems to have accepted, or 0.
+time_t unsettled_until(const job_record_t& job);
 /// --requeue=expedite has put it ahead of the whole queue.
 bool is_expedited(const job_record_t& job);
 /// Its state, less the flags that are the accounting's own.

@@ -203,6 +203,15 @@ def test_components_of_a_heterogeneous_job_start_together(c):
     until(lambda: c.count("R") == 2, 8, "both components start")
 
 
+def test_no_component_of_a_rejected_heterogeneous_job_starts(c):
+    for _ in range(40):
+        assert c.attempt("sbatch -t 5 : --sockets-per-node=9 -t 5 --wrap true").returncode
+        time.sleep(0.02)
+    aborted = re.findall(r"aborted hetjob submit: (JobId=\d+)", c.log())
+    assert aborted and not set(aborted) & set(re.findall(r"dovetail: \w+ (JobId=\d+) in", c.log()))
+    c.running("-N2 --exclusive -t 5")
+
+
 def test_a_drained_node_leaves_the_plan_and_returns(c):
     c.run("scontrol update NodeName=a2 State=DRAIN Reason=test")
     wide = c.submit("-N2 --exclusive -t 60")

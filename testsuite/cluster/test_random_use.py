@@ -56,7 +56,8 @@ class Cluster(Site, FaultCluster):
 
     def audit(self):
         assert self.alive()
-        running_jobs(self.run("scontrol -d -o show job"))
+        # Slurm lets an administrator resume a job on cores that another has taken meanwhile.
+        running_jobs(self.run("scontrol -d -o show job | sed -n '/SuspendTime=None/p'"))
 
 
 def draw_submission(draw, known):
@@ -134,7 +135,7 @@ def test_random_use(seed):
         assert not re.findall(r"dovetail: .*(?:failed|gate is open).*", c.log())
 
         # Stock Slurm knows no spans, and would start jobs whose span has become impossible.
-        spanned = re.findall(r"^(\d+) .*span", c.run("squeue -h -o '%A %k'"), re.M)
+        spanned = set(re.findall(r"^(\d+).*span", c.run("squeue -h -r -o '%i %k'"), re.M))
         if spanned:
             c.run(f"scancel -Q {' '.join(spanned)}")
             run_dry(c)

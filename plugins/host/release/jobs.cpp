@@ -110,6 +110,14 @@ std::uint32_t priority_in(const job_record_t& job, std::size_t position) {
   return std::ranges::max(all.subspan(position * per_partition, per_partition));
 }
 
+// 22.05 cancels the components of a rejected submission only after it has let go of its locks. One
+// that had started by then would hold its cores for ever.
+time_t unsettled_until(const job_record_t& job) {
+  constexpr time_t kSettling = 2;
+  const bool exposed = !DOVETAIL_SLURM_SINCE(2411) && job.het_job_id != 0 && job.batch_flag != 0;
+  return exposed ? job.details->submit_time + kSettling : 0;
+}
+
 std::uint32_t max_nodes_given(const job_record_t& job) {
 #if DOVETAIL_SLURM_SINCE(2605)
   if ((job.bit_flags & JOB_IMPLICIT_MAX_NODES) != 0) return 0;

@@ -56,6 +56,7 @@ Job basic_entry(const job_record_t& job, Seconds now) {
   entry.min_time = min_time_of(job);
   entry.not_before = within_calendar(job.details->begin_time);
   entry.eligible_since = entry.not_before != 0 ? entry.not_before : now;
+  entry.not_before = std::max<Seconds>(entry.not_before, unsettled_until(job));
   if (has_deadline(job) && (has_own_limit(job) || entry.min_time > 0))
     entry.deadline = within_calendar(job.deadline);
   if (job.req_switch > 0) {
