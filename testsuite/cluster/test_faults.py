@@ -104,6 +104,7 @@ def test_a_killed_controller_carries_on_and_so_does_one_with_other_nodes():
             until(lambda: load.audit() and c.run("squeue -h -w a0"), 30, "a0 takes jobs")
         c.run("scontrol update NodeName=a1 State=DRAIN Reason=gone")
         load.end_some(1)
+        until(lambda: not c.run("squeue -h -w a1"), 30, "the last job leaves a1")
         del c.nodes["a1"]
         with mishaps.restart(c, load):
             settle(c, load)

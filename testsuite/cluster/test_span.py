@@ -1,10 +1,11 @@
 """A user's span, from the command to the cores, with no help from job_submit/dovetail."""
 import re
+import subprocess
 from collections import Counter
 
 import pytest
 
-from rig import Cluster, installed, the_build, until
+from rig import Cluster, installed, until
 
 MPI_PROGRAM = """
 #include <mpi.h>
@@ -103,14 +104,12 @@ def test_every_task_of_an_array_keeps_the_span(cluster):
 
 
 def test_mpi_ranks_follow_an_uneven_allocation():
+    if "(Open MPI) 4." not in subprocess.getoutput("mpirun --version"):
+        pytest.skip("from version 5, Open MPI's launcher will not keep to loopback")
     with Cluster([("a", 1, 12), ("b", 1, 24), ("c", 1, 36)], real=True) as cluster:
         cluster.env.update({f"OMPI_MCA_{key}": value for key, value in MPI_SETTINGS.items()},
                            OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
                            TMPDIR=str(cluster.dir))
-        # Open MPI 5 cannot read the version that Debian's sinfo prints, "slurm-wlm 24.11.5".
-        sinfo = the_build().slurm_prefix / "bin/sinfo"
-        cluster.write("sinfo", f'#!/bin/sh\n{sinfo} "$@" | sed s/^slurm-wlm/slurm/\n')
-        cluster.env["PATH"] = f"{cluster.dir}:{cluster.env['PATH']}"
         cluster.write("ranks.c", MPI_PROGRAM)
         cluster.run("mpicc ranks.c")
         said = cluster.run('bsub -n 72 -R "span[block=4]" mpirun ./a.out')
