@@ -19,12 +19,23 @@ def plain() -> dict[str, str]:
     return env
 
 
+def _unsanitized(program: Path, preload: str, folder: Path) -> Path:
+    """Makes a folder for PATH, in which the program runs without a sanitizer's runtime."""
+    wrapper = folder / "unsanitized" / program.name
+    wrapper.parent.mkdir(exist_ok=True)
+    wrapper.write_text(f'#!/bin/sh\nLD_PRELOAD="{preload}" exec "{program}" "$@"\n')
+    wrapper.chmod(0o755)
+    return wrapper.parent
+
+
 def for_slurm(folder: Path) -> dict[str, str]:
     build, env = the_build(), plain()
     programs = [*build.stage.glob("bin"), *build.stage.glob("*/bin"), *build.stage.glob("*/*/bin"),
                 build.slurm_prefix / "bin", build.slurm_prefix / "sbin"]
     preload = [str(build.tools / "loopback.so")]
     if build.sanitizer_runtimes:
+        # sacctmgr loads none of our code, and cancels a thread in a way that ends ThreadSanitizer.
+        programs.insert(0, _unsanitized(build.slurm_prefix / "bin/sacctmgr", preload[0], folder))
         # A runtime must come first, and must find the C++ library when it starts.
         preload = [*build.sanitizer_runtimes, "libstdc++.so.6", *preload]
         report = f"log_path={folder}/sanitizer"
