@@ -75,7 +75,10 @@ bool in_controller();
 bool controller_is_up();
 /// Those of PreemptParameters that the planner cannot honour.
 std::vector<std::string> unsupported_preempt_parameters();
-/// What the stock backfill does before it reads the queue, and counts at its end.
+/// Lets reservations replace the nodes that they have lost, before jobs take the spare ones. Takes
+/// the locks.
+void repair_reservations();
+/// Mends the records that Slurm would misread in its queue.
 void prepare_cycle();
 void count_complete_cycle();
 
@@ -138,8 +141,8 @@ Bitmap nodes_named(char* names);
 int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use = nullptr);
 /// Whether select_nodes, with this result, found too few nodes.
 bool is_for_want_of_nodes(int result);
-/// Requeues a running job as Slurm's preemption does. Returns whether it could.
-bool requeue_preempted(job_record_t& job);
+/// Returns whether it could.
+bool requeue(job_record_t& job, bool preempted);
 /// Sends a job that has its nodes on its way.
 void launch(job_record_t& job);
 

@@ -75,6 +75,7 @@ extern "C" {
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/node_scheduler.h"
 #include "src/slurmctld/reservation.h"
+#include "src/slurmctld/state_save.h"
 
 #if DOVETAIL_SLURM_SINCE(2411)
 #include "src/slurmctld/proc_req.h"

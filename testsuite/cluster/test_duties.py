@@ -3,7 +3,7 @@ import re
 import time
 
 import pytest
-from rig import USER, Cluster, the_build, until
+from rig import OVERLAY, USER, Cluster, the_build, until
 
 WHOLE = "-N1 --exclusive"
 
@@ -128,3 +128,50 @@ def test_a_federation_starts_each_job_once():
         assert starts() == sorted(jobs)
         assert any(started_by_planner(c, job, "twin") for job in jobs)
         assert c.daemons.stop("twin") == 0
+
+
+def test_a_start_is_saved_so_that_a_crash_does_not_repeat_it():
+    with Cluster([("a", 1, 24)]) as c:
+        job = c.submit("--begin=now+8 -t 60")
+        c.expect_running(job, 20)
+        started = c.job(job)["StartTime"]
+        until(lambda: (c.dir / "state/job_state").stat().st_mtime >= int(started), 15,
+              "slurmctld saves its jobs")
+        time.sleep(1)
+        c.stop(kill=True)
+        c.start()
+        assert (c.job(job)["JobState"], c.job(job)["StartTime"]) == ("RUNNING", started)
+
+
+def test_a_reservation_replaces_a_lost_node_before_a_job_takes_the_spare():
+    with Cluster([("a", 2, 24)]) as c:
+        c.run("scontrol create Reservation=r StartTime=now Duration=60 NodeCnt=1 Users=daemon")
+        assert "Nodes=a1" in c.run("scontrol show reservation r")
+        job = c.submit("--hold -t 5")
+        c.run(f"scontrol update NodeName=a1 State=DRAIN Reason=test && scontrol release {job}")
+        until(lambda: "Nodes=a2" in c.run("scontrol show reservation r"), 10, "r moves to a2")
+        c.expect_pending(job, seconds=1)
+
+
+def test_no_component_starts_while_another_waits_for_its_victim():
+    partitions = ("PartitionName=p Nodes=ALL Default=YES GraceTime=300\n"
+                  "PartitionName=hi Nodes=ALL PriorityTier=2")
+    with Cluster([("a", 2, 24)], "PreemptType=preempt/partition_prio PreemptMode=CANCEL",
+                 partitions, plugins=OVERLAY) as c:
+        victim = c.running("-w a2 -n24 -t 60")
+        leader = c.submit("-p hi -w a1 -t 5 : -p hi -w a2 -t 5")
+        until(lambda: c.job(victim)["PreemptTime"].isdigit(), 10, "the victim's grace begins")
+        assert not started_by_planner(c, leader)
+        c.run(f"scancel {victim}")
+        until(lambda: c.count("R") == 2, 15, "both components start")
+
+
+def test_components_that_break_a_limit_only_together_hold_no_cores():
+    with Cluster([("a", 2, 24)], db=True, plugins=OVERLAY) as c:
+        c.run("sacctmgr -i modify qos normal set GrpTRESRunMins=cpu=80")
+        until(lambda: "GrpTRESRunMins=cpu=80" in c.run("scontrol show assoc_mgr flags=qos"), 10,
+              "slurmctld knows the limit")
+        leader = c.submit("--no-requeue -t 50 : -t 50")
+        until(lambda: started_by_planner(c, leader) and c.count("PD") == 2, 15,
+              "the component that started waits again")
+        assert not c.run("squeue -h -t R")

@@ -24,10 +24,16 @@ std::vector<std::string> unsupported_preempt_parameters() {
   return {};
 }
 
-void prepare_cycle() {
+void repair_reservations() {
 #if DOVETAIL_SLURM_SINCE(2511)
-  validate_all_reservations(true, false);
-#elif DOVETAIL_SLURM_SINCE(2411) && !DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
+  validate_all_reservations(true, true);
+#else
+  validate_all_reservations(true);
+#endif
+}
+
+void prepare_cycle() {
+#if DOVETAIL_SLURM_SINCE(2411) && !DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
   if (view(slurm_conf.priority_type) == "priority/basic") return;
   for (job_record_t* job : each<job_record_t>(job_list)) {
     if (!is_pending(*job)) continue;
@@ -63,11 +69,11 @@ bool is_for_want_of_nodes(int result) {
          result == ESLURM_RESERVATION_BUSY || result == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
 }
 
-bool requeue_preempted(job_record_t& job) {
+bool requeue(job_record_t& job, bool preempted) {
 #if DOVETAIL_SLURM_SINCE(2511)
-  return job_requeue_internal(0, &job, true, 0) == SLURM_SUCCESS;
+  return job_requeue_internal(0, &job, preempted, 0) == SLURM_SUCCESS;
 #else
-  return job_requeue(0, job.job_id, nullptr, true, 0) == SLURM_SUCCESS;
+  return job_requeue(0, job.job_id, nullptr, preempted, 0) == SLURM_SUCCESS;
 #endif
 }
 

@@ -113,6 +113,7 @@ Clock::duration Cycle::run() {
   const Clock::duration cpu_before = thread_cpu_time();
   due_ = 0;
   refresh_membership();
+  repair_reservations();
   std::optional<ControllerLock> lock(std::in_place, kSchedulingLocks);
   if (must_wait()) return kDeferral;
   const Clock::time_point began = Clock::now();

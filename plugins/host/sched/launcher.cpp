@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
+#include <numeric>
 
 #include "host/log.hpp"
 #include "host/records.hpp"
@@ -35,8 +37,23 @@ void announce(job_record_t& job, const Proposal& proposal) {
     if (job.het_job_id != 0) ++slurmctld_diag_stats.backfilled_het_jobs;
   }
   launch(job);
+  // Or a crash within minutes would forget the start, and the job would run twice.
+  schedule_job_save();
+  schedule_node_save();
   log_info((proposal.overtakes ? "backfilled " : "started ") + job_name(job) + " in " +
            std::string(view(job.partition)) + " on " + std::string(view(job.nodes)));
+}
+
+/// Slurm launches a heterogeneous job's script only once all components run, so a requeue loses no
+/// work, whatever the job says. An interactive job cannot be requeued: it waits for the rest.
+void undo_partial_start(const job_record_t& failed) {
+  job_record_t* leader = find_job_record(failed.het_job_id);
+  if (leader == nullptr || leader->batch_flag == 0) return;
+  log_info(job_name(failed) + " would not start with the rest of its job, which is requeued");
+  std::deque<Override<std::uint16_t>> allowed;
+  for (job_record_t* component : each<job_record_t>(leader->het_job_list))
+    allowed.emplace_back(component->details->requeue, 1);
+  requeue(*leader, false);
 }
 
 }  // namespace
@@ -94,17 +111,29 @@ Outcome Launcher::start_locked(std::span<const Proposal> proposals) {
       return {after_failure(job, proposal, rehearsal)};
     }
   }
-  Outcome outcome{Kind::started};
-  for (const Proposal& proposal : proposals) {
-    job_record_t& job = *find_job_record(entry_of(proposal).id);
-    const Attempt start = attempt(job, proposal, false);
+  return start_all(proposals);
+}
+
+Outcome Launcher::start_all(std::span<const Proposal> proposals) {
+  // A component that preempts may have to wait for its victims, so it is tried first.
+  std::vector<std::size_t> order(proposals.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order,
+                                [&](std::size_t i) { return !proposals[i].victims.empty(); });
+  Outcome outcome{Kind::started, std::vector<Layout>(order.size()),
+                  std::vector<Seconds>(order.size())};
+  for (const std::size_t i : order) {
+    job_record_t& job = *find_job_record(entry_of(proposals[i]).id);
+    const Attempt start = attempt(job, proposals[i], false);
     if (start.result != SLURM_SUCCESS) {
-      const Kind kind = after_failure(job, proposal, start);
-      return {outcome.layouts.empty() ? kind : Kind::outdated};
+      const Kind kind = after_failure(job, proposals[i], start);
+      if (i == order.front()) return {kind};
+      undo_partial_start(job);
+      return {Kind::outdated};
     }
-    announce(job, proposal);
-    outcome.layouts.push_back(holds_resources(job) ? layout_of(job, capture_) : Layout{});
-    outcome.ends.push_back(std::max<Seconds>(job.end_time, capture_.snapshot.now));
+    announce(job, proposals[i]);
+    if (holds_resources(job)) outcome.layouts[i] = layout_of(job, capture_);
+    outcome.ends[i] = std::max<Seconds>(job.end_time, capture_.snapshot.now);
   }
   return outcome;
 }
@@ -127,7 +156,7 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
       const std::string line =
           job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
       log_info(line +
-               (requeue_preempted(*borrower) ? ", and is requeued" : ", but cannot be requeued"));
+               (requeue(*borrower, true) ? ", and is requeued" : ", but cannot be requeued"));
     }
   }
   return kind;
@@ -138,8 +167,10 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
   const Job& entry = entry_of(proposal);
   const EntrySource& source = capture_.sources[entry.tag];
   job_record_t* job = find_job_record(entry.id);
-  if (job == nullptr || !is_pending(*job) || is_completing(*job) || job->priority == 0)
+  if (job == nullptr || !is_pending(*job) || is_completing(*job) || job->priority == 0 ||
+      IS_JOB_REVOKED(job)) {
     return Kind::refused;
+  }
   if (job_digest(*job) != source.job || time(nullptr) > proposal.latest_start) return Kind::pending;
   if (const auto known = over_limit_.find(source.kind); known != over_limit_.end()) {
     set_reason(*job, known->second);

@@ -50,6 +50,7 @@ class Launcher final : public Starter {
   };
 
   Outcome start_locked(std::span<const Proposal> proposals);
+  Outcome start_all(std::span<const Proposal> proposals);
   [[nodiscard]] std::optional<Outcome::Kind> obstacle(const Proposal& proposal) const;
   std::optional<Outcome::Kind> reclaim(std::span<const Proposal> proposals);
   Attempt attempt(job_record_t& job, const Proposal& proposal, bool rehearsal);
