@@ -12,12 +12,19 @@ from testbed import faults, installed, sh, the_build, until
 from testbed.environment import USER
 
 __all__ = ["OVERLAY", "PLUGINS", "USER", "Cluster", "FaultCluster", "installed", "needs_root", "sh",
-           "the_build", "until"]
+           "not_under_tsan", "steps_stock_priority", "the_build", "until"]
 
 PLUGINS = os.environ.get("PLUGINS", "dovetail")
 OVERLAY = PLUGINS.replace("dovetail", "overlay")
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+
+
+def not_under_tsan(reason):
+    return pytest.mark.skipif("tsan" in " ".join(the_build().sanitizer_runtimes), reason=reason)
+
+
+steps_stock_priority = not_under_tsan("the runtime hides passes.so from the stock plugin's wait")
 
 
 class Cluster(testbed.Cluster):

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from priority_site import NO_DECAY, Site
-from rig import OVERLAY, PLUGINS, USER, needs_root, until
+from rig import OVERLAY, PLUGINS, USER, needs_root, steps_stock_priority, until
 
 NODES = [("a", 2, 24)]
 CLOSED = ("PartitionName=p1 Nodes=ALL State=DOWN PriorityJobFactor=2 Default=YES\n"
@@ -128,6 +128,7 @@ def test_fair_tree_ranks_the_reported_cases(site):
 
 
 @needs_root
+@steps_stock_priority
 def test_sprio_filters_and_hides_as_it_did(site):
     site.restart("PriorityWeightPartition=1000 PriorityWeightJobSize=999 PrivateData=jobs "
                  "PriorityWeightTRES=CPU=480")

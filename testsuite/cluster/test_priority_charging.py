@@ -6,7 +6,7 @@ import time
 import pytest
 
 from priority_site import NO_DECAY, Site
-from rig import PLUGINS, USER, until
+from rig import PLUGINS, USER, steps_stock_priority, until
 
 PARTITIONS = ("PartitionName=p Nodes=ALL Default=YES\n"
               "PartitionName=billed Nodes=ALL TRESBillingWeights=CPU=2,Mem=1G")
@@ -99,6 +99,7 @@ def test_time_that_has_run_makes_room_under_the_limit(site):
     site.expect_running(second, 70)
 
 
+@steps_stock_priority
 def test_restarts_and_switches_of_plugin(site):
     site.restart("")
     site.add_accounts("switched")

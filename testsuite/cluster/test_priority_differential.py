@@ -10,8 +10,10 @@ import time
 
 import pytest
 
-from rig import USER, the_build, until
+from rig import USER, steps_stock_priority, the_build, until
 from testbed.passes import PassCluster
+
+pytestmark = steps_stock_priority
 
 FIRST, LAST = map(int, os.environ.get("PRIORITY_SEEDS", "1-4").split("-"))
 NODES = [("a", 3, 24), ("b", 2, 36)]

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from rig import Cluster, until
+from rig import Cluster, not_under_tsan, until
 
 PARTITIONS = """PartitionName=p Nodes=ALL Default=YES
 PartitionName=fives Nodes=ALL
@@ -58,6 +58,7 @@ def test_the_last_good_settings_stay_in_force():
         assert shares(cluster, "-n60") == [12, 24, 24]
 
 
+@not_under_tsan("the forked reader of topologies runs out of time")
 def test_a_topology_keeps_blocks_within_its_domains_and_a_damaged_one_does_no_harm():
     with Cluster([("n", 1, 24)]) as cluster:
         cluster.run("lstopo-no-graphics -i 'pack:2 l3:2 core:6 pu:1' --of xml node.xml")

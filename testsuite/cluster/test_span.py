@@ -104,7 +104,7 @@ def test_every_task_of_an_array_keeps_the_span(cluster):
 
 
 def test_mpi_ranks_follow_an_uneven_allocation():
-    if "(Open MPI) 4." not in subprocess.getoutput("mpirun --version"):
+    if re.search(r"\(Open MPI\) [5-9]", subprocess.getoutput("mpirun --version")):
         pytest.skip("from version 5, Open MPI's launcher will not keep to loopback")
     with Cluster([("a", 1, 12), ("b", 1, 24), ("c", 1, 36)], real=True) as cluster:
         cluster.env.update({f"OMPI_MCA_{key}": value for key, value in MPI_SETTINGS.items()},
