@@ -11,7 +11,7 @@ from .cluster import Cluster
 from .shell import until
 
 FIELDS = ("wall_step_s", "steady_step_s", "fail_one_in", "failures", "hang", "hanging",
-          "only_in_select")
+          "only_in_select", "heap_kb")
 
 
 class FaultCluster(Cluster):
@@ -107,6 +107,12 @@ class FaultCluster(Cluster):
             with contextlib.suppress(OSError):
                 names.append(path.read_text().strip())
         return names
+
+    def heap_kb(self) -> int:
+        """What the controller has allocated and not freed."""
+        self.set("heap_kb", -1)
+        until(lambda: self.get("heap_kb") >= 0, 30, "the heap is measured")
+        return self.get("heap_kb")
 
     def resident_kb(self) -> int:
         status = Path(f"/proc/{self.daemons['slurmctld'].pid}/status").read_text()

@@ -1,8 +1,10 @@
 // Preloaded into slurmctld, this lets a test step the clocks, and make the planner's allocations
-// fail or hang. The file named by FAULTS_FILE holds a Shared: see testbed/faults.py.
+// fail or hang, and measure the heap. The file named by FAULTS_FILE holds a Shared: see
+// testbed/faults.py.
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -37,6 +39,7 @@ struct Shared {
   std::atomic<std::int64_t> hang;
   std::atomic<std::int64_t> hanging;
   std::atomic<std::int64_t> only_in_select;  // whether failures spare the rest of a cycle
+  std::atomic<std::int64_t> heap_kb;         // -1 asks the next thread that reads the time for it
 };
 
 Shared no_faults;
@@ -83,6 +86,11 @@ void disturb_planner() {
     ++shared->failures;
     throw std::bad_alloc();
   }
+}
+
+void measure_heap() {
+  const struct mallinfo2 heap = mallinfo2();
+  shared->heap_kb = static_cast<std::int64_t>((heap.uordblks + heap.hblkhd) / 1024);
 }
 
 std::int64_t step_of(clockid_t clock) {
@@ -133,6 +141,7 @@ EXPORT int clock_gettime(clockid_t clock, timespec* now) noexcept {
 }
 
 EXPORT time_t time(time_t* result) noexcept {
+  if (shared->heap_kb < 0) measure_heap();
   timespec now{};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   if (result != nullptr) *result = now.tv_sec;
