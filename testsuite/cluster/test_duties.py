@@ -168,10 +168,13 @@ def test_no_component_starts_while_another_waits_for_its_victim():
 
 def test_components_that_break_a_limit_only_together_hold_no_cores():
     with Cluster([("a", 2, 24)], db=True, plugins=OVERLAY) as c:
+        c.run("scontrol update PartitionName=p State=DOWN")
+        # Later releases would reject the job if the limit were there already.
+        leader = c.submit("--no-requeue -t 50 : -t 50")
         c.run("sacctmgr -i modify qos normal set GrpTRESRunMins=cpu=80")
         until(lambda: "GrpTRESRunMins=cpu=80" in c.run("scontrol show assoc_mgr flags=qos"), 10,
               "slurmctld knows the limit")
-        leader = c.submit("--no-requeue -t 50 : -t 50")
+        c.run("scontrol update PartitionName=p State=UP")
         until(lambda: started_by_planner(c, leader) and c.count("PD") == 2, 15,
               "the component that started waits again")
         assert not c.run("squeue -h -t R")
