@@ -133,7 +133,8 @@ def test_a_backup_takes_over_and_stands_by_again():
 
 
 def test_a_hundred_reconfigures():
-    with Cluster(NODES, mishaps.CONF) as c:
+    # 22.05 goes back to the last saved job id at a reconfigure, so records must outlive the test.
+    with Cluster(NODES, f"{mishaps.CONF} MinJobAge=3600") as c:
         load = busy(c)
         for count in range(100):
             if count % 10 == 0:

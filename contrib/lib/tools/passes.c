@@ -100,6 +100,9 @@ int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
 int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                            const struct timespec* deadline) {
   __typeof__(&pthread_cond_clockwait) next = dlsym(RTLD_NEXT, "pthread_cond_clockwait");
-  note_sleep(condition, mutex);
+  /* Before its first pass, our plugin takes short naps until the controller is in charge. */
+  struct timespec now;
+  clock_gettime(clock, &now);
+  if (deadline->tv_sec > now.tv_sec + 1) note_sleep(condition, mutex);
   return next(condition, mutex, clock, deadline);
 }
