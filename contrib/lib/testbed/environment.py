@@ -34,8 +34,9 @@ def for_slurm(folder: Path) -> dict[str, str]:
                 build.slurm_prefix / "bin", build.slurm_prefix / "sbin"]
     preload = [str(build.tools / "loopback.so")]
     if build.sanitizer_runtimes:
-        # sacctmgr loads none of our code, and cancels a thread in a way that ends ThreadSanitizer.
-        programs.insert(0, _unsanitized(build.slurm_prefix / "bin/sacctmgr", preload[0], folder))
+        # These load none of our code, and cancel threads in a way that ends ThreadSanitizer.
+        for program in ("bin/sacctmgr", "sbin/slurmdbd"):
+            programs.insert(0, _unsanitized(build.slurm_prefix / program, preload[0], folder))
         # A runtime must come first, and must find the C++ library when it starts.
         preload = [*build.sanitizer_runtimes, "libstdc++.so.6", *preload]
         report = f"log_path={folder}/sanitizer"
