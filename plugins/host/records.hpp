@@ -30,6 +30,10 @@ Bitmap node_bitmap(const NodeSet& nodes);
 
 inline bool is_pending(const job_record_t& job) { return IS_JOB_PENDING((&job)); }
 inline bool is_completing(const job_record_t& job) { return IS_JOB_COMPLETING((&job)); }
+/// Pending, and neither held nor given to another cluster of a federation.
+inline bool wants_to_start(const job_record_t& job) {
+  return is_pending(job) && job.priority != 0 && !IS_JOB_REVOKED((&job));
+}
 inline bool is_suspended(const job_record_t& job) { return IS_JOB_SUSPENDED((&job)); }
 /// Running or suspended, with its resources on record.
 bool holds_resources(const job_record_t& job);

@@ -141,7 +141,7 @@ Bitmap nodes_named(char* names);
 int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use = nullptr);
 /// Whether select_nodes, with this result, found too few nodes.
 bool is_for_want_of_nodes(int result);
-/// Returns whether it could.
+/// With `preempted`, Slurm records it as a preemption. Returns whether it could.
 bool requeue(job_record_t& job, bool preempted);
 /// Sends a job that has its nodes on its way.
 void launch(job_record_t& job);

@@ -167,10 +167,7 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
   const Job& entry = entry_of(proposal);
   const EntrySource& source = capture_.sources[entry.tag];
   job_record_t* job = find_job_record(entry.id);
-  if (job == nullptr || !is_pending(*job) || is_completing(*job) || job->priority == 0 ||
-      IS_JOB_REVOKED(job)) {
-    return Kind::refused;
-  }
+  if (job == nullptr || !wants_to_start(*job) || is_completing(*job)) return Kind::refused;
   if (job_digest(*job) != source.job || time(nullptr) > proposal.latest_start) return Kind::pending;
   if (const auto known = over_limit_.find(source.kind); known != over_limit_.end()) {
     set_reason(*job, known->second);

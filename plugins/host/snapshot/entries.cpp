@@ -84,9 +84,8 @@ Rank rank_of(const Candidate& candidate) {
 }
 
 bool looks_eligible(const job_record_t& job) {
-  if (!is_pending(job) || job.priority == 0 || job.details == nullptr) return false;
-  return job.state_reason != WAIT_DEPENDENCY && job.state_reason != WAIT_DEP_INVALID &&
-         !IS_JOB_REVOKED((&job));
+  return wants_to_start(job) && job.details != nullptr && job.state_reason != WAIT_DEPENDENCY &&
+         job.state_reason != WAIT_DEP_INVALID;
 }
 
 bool waits_for_a_known_time(const job_record_t& job) {
