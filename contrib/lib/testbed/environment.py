@@ -19,13 +19,14 @@ def plain() -> dict[str, str]:
     return env
 
 
-def _unsanitized(program: Path, preload: str, folder: Path) -> Path:
-    """Makes a folder for PATH, in which the program runs without a sanitizer's runtime."""
-    wrapper = folder / "unsanitized" / program.name
-    wrapper.parent.mkdir(exist_ok=True)
-    wrapper.write_text(f'#!/bin/sh\nLD_PRELOAD="{preload}" exec "{program}" "$@"\n')
-    wrapper.chmod(0o755)
-    return wrapper.parent
+def _unsanitized(programs: list[Path], preload: str, folder: Path) -> Path:
+    """Makes a folder for PATH, in which the programs run without a sanitizer's runtime."""
+    folder.mkdir(exist_ok=True)
+    for program in programs:
+        wrapper = folder / program.name
+        wrapper.write_text(f'#!/bin/sh\nLD_PRELOAD="{preload}" exec "{program}" "$@"\n')
+        wrapper.chmod(0o755)
+    return folder
 
 
 def for_slurm(folder: Path) -> dict[str, str]:
@@ -35,8 +36,8 @@ def for_slurm(folder: Path) -> dict[str, str]:
     preload = [str(build.tools / "loopback.so")]
     if build.sanitizer_runtimes:
         # These load none of our code, and cancel threads in a way that ends ThreadSanitizer.
-        for program in ("bin/sacctmgr", "sbin/slurmdbd"):
-            programs.insert(0, _unsanitized(build.slurm_prefix / program, preload[0], folder))
+        exempt = [build.slurm_prefix / "bin/sacctmgr", build.slurm_prefix / "sbin/slurmdbd"]
+        programs.insert(0, _unsanitized(exempt, preload[0], folder / "unsanitized"))
         # A runtime must come first, and must find the C++ library when it starts.
         preload = [*build.sanitizer_runtimes, "libstdc++.so.6", *preload]
         report = f"log_path={folder}/sanitizer"
