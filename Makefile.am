@@ -8,8 +8,10 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm=$(SLURM_PREFIX) \
 
 AM_CPPFLAGS = -I$(builddir) -I$(srcdir)/src
 AM_CFLAGS = $(WARNING_FLAGS) -pthread
-AM_CXXFLAGS = $(CXX20_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS) -pthread \
+# With -fPIC throughout, libraries and programs can share one precompiled header.
+BASE_CXXFLAGS = $(CXX20_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS) -pthread -fPIC \
 	-fvisibility=hidden -fvisibility-inlines-hidden
+AM_CXXFLAGS = $(BASE_CXXFLAGS) -include precompiled.hpp
 
 overlaydir = $(pkglibdir)/overlay
 
@@ -23,8 +25,12 @@ overlay_LTLIBRARIES =
 dist_man_MANS =
 dist_doc_DATA =
 TESTS =
-EXTRA_DIST = .clang-format .clang-tidy
-CLEANFILES =
+EXTRA_DIST = .clang-format .clang-tidy src/precompiled.hpp
+BUILT_SOURCES = precompiled.hpp.gch
+CLEANFILES = precompiled.hpp.gch
+
+precompiled.hpp.gch: src/precompiled.hpp
+	$(AM_V_CXX)$(CXX) $(CPPFLAGS) $(BASE_CXXFLAGS) $(CXXFLAGS) -x c++-header -c $< -o $@
 
 # The policy: plain C++ that sees no header of slurmctld.
 libpolicy_la_SOURCES =
@@ -77,8 +83,14 @@ include src/config/module.am
 include src/replay/module.am
 include src/live/module.am
 include src/cli/module.am
-include plugins/host/module.am
+include plugins/host/slurm/module.am
+include plugins/host/release/module.am
+include plugins/host/snapshot/module.am
+include plugins/host/shared/module.am
+include plugins/host/sched/module.am
+include plugins/host/select/module.am
 include plugins/host/priority/module.am
+include plugins/host/submit/module.am
 include plugins/sched/module.am
 include plugins/priority/module.am
 include plugins/select/module.am
@@ -86,6 +98,8 @@ include plugins/job_submit/module.am
 include plugins/spank/module.am
 include testsuite/unit/module.am
 include testsuite/cluster/module.am
+include testsuite/testbed/module.am
+include testsuite/benchmark/module.am
 include doc/module.am
 include contrib/module.am
 
@@ -94,4 +108,5 @@ dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 .PHONY: check-programs
-check-programs: $(check_PROGRAMS)
+check-programs: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)

@@ -31,7 +31,9 @@ def main() -> None:
         source = (build / name if name.startswith("..") else Path(name)).resolve()
         compiler = "cc" if source.suffix == ".c" else "c++"
         # The warnings are the compiler's business, and clang's differ from gcc's.
-        kept = [flag for flag in shlex.split(flags) if not flag.startswith("-W")]
+        # Nor can it read gcc's precompiled header; without it, a missing #include shows.
+        kept = [flag for flag in shlex.split(flags.replace("-include precompiled.hpp", ""))
+                if not flag.startswith("-W")]
         commands.setdefault(source, [compiler, *kept, "-c", str(source)])
     entries = [dict(directory=str(build), file=str(source), arguments=arguments)
                for source, arguments in commands.items()]

@@ -1,6 +1,6 @@
 // job_submit/dovetail: refuses an impossible span at submission, and says why.
-#include "host/log.hpp"
-#include "host/span_answer.hpp"
+#include "host/slurm/log.hpp"
+#include "host/submit/span_answer.hpp"
 
 namespace host = dovetail::host;
 

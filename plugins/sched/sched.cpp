@@ -1,6 +1,6 @@
 // The entry points of sched/dovetail.
 #include "host/sched/agent.hpp"
-#include "host/slurm_headers.hpp"
+#include "host/slurm/slurm_headers.hpp"
 
 namespace host = dovetail::host;
 

@@ -3,8 +3,8 @@
 #include <exception>
 #include <string>
 
-#include "host/export.hpp"
-#include "host/span_variable.hpp"
+#include "host/slurm/export.hpp"
+#include "host/slurm/span_variable.hpp"
 #include "placement/span.hpp"
 
 extern "C" {

@@ -15,7 +15,7 @@ class Survey {
         job_(job),
         slot_(slot),
         shapes_(planner.finder().shapes(job).shapes),
-        board_(planner.finder().calendar().board(plain_view(job))),
+        availability_(planner.finder().calendar().availability(plain_view(job))),
         run_{snapshot.now, snapshot.now + (job.min_time > 0 ? job.min_time : job.time_limit)},
         contested_(snapshot.nodes.size()),
         planned_(snapshot.nodes.size()) {}
@@ -86,7 +86,7 @@ class Survey {
     if (!node.usable) return Misfit::down;
     const std::int32_t when_empty = tasks_in(node, node.capacity);
     if (when_empty == 0) return Misfit::too_small;
-    const Timeline& timeline = board_.timeline(index);
+    const Timeline& timeline = availability_.timeline(index);
     const Room room = timeline.room(run_);
     const std::int32_t tasks =
         room.tenancy.admits(Tenancy::of(job_.owner)) ? tasks_in(node, room.free) : 0;
@@ -106,7 +106,7 @@ class Survey {
       if (!claim.binding) continue;
       const std::int64_t need =
           amount_of(claim, slot_ != nullptr ? slot_->layout : nowhere, snapshot_.nodes);
-      const Seconds enough_at = board_.pool(claim.pool).earliest(run_.start, run_.length(), need);
+      const Seconds enough_at = availability_.pool(claim.pool).earliest(run_.start, run_.length(), need);
       if (enough_at == run_.start) continue;
       result_.pools.push_back({claim.pool, need, enough_at});
       for (std::uint32_t position = 0; position < snapshot_.reservations.size(); ++position) {
@@ -156,7 +156,7 @@ class Survey {
   const Job& job_;
   const Booking* slot_;
   const std::vector<IndexedShape>& shapes_;
-  Board& board_;
+  Availability& availability_;
   /// When the job would run if it started now.
   Interval run_;
   /// By node: it would take more of the job if it were empty; it is in the job's slot.

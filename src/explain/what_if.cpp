@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "classes/share_out.hpp"
+#include "classes/apply_classes.hpp"
 
 namespace dovetail::explain {
 namespace {
 
 Snapshot prepared(Snapshot snapshot, std::size_t spare_requests) {
-  share_out(snapshot);
+  apply_classes(snapshot);
   snapshot.requests.resize(snapshot.requests.size() + spare_requests);
   return snapshot;
 }
@@ -38,7 +38,7 @@ WhatIf::WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Pla
       snapshot_(prepared(snapshot, requests)),
       next_request_(snapshot_.requests.size() - requests),
       planner_(snapshot_, policy, previous) {
-  if (is_shared_out(snapshot)) unshared_ = snapshot;
+  if (has_classes_or_limits(snapshot)) unshared_ = snapshot;
   planner_.plan_until(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
                                                       : snapshot_.queue.size());
 }
@@ -66,7 +66,7 @@ std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) cons
   snapshot.queue.back().request = static_cast<std::uint32_t>(snapshot.requests.size());
   snapshot.requests.push_back(unproven(candidate.request));
   sort_queue(snapshot.queue);
-  share_out(snapshot);
+  apply_classes(snapshot);
   Planner planner(snapshot, policy_, previous_);
   const auto last = std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), is_its);
   planner.plan_until(static_cast<std::size_t>(snapshot.queue.rend() - last));
@@ -92,11 +92,11 @@ std::optional<Seconds> WhatIf::longest_limit(Candidate candidate) {
 }
 
 std::int32_t WhatIf::idle_cpus(const Candidate& candidate) {
-  const Board& board = planner_.finder().calendar().board(plain_view(candidate.job));
+  const Availability& availability = planner_.finder().calendar().availability(plain_view(candidate.job));
   const Interval run{snapshot_.now, snapshot_.now + candidate.job.time_limit};
   std::int64_t cpus = 0;
   for (const NodeIndex node : snapshot_.node_sets[candidate.request.node_set]) {
-    cpus += std::int64_t{board.timeline(node).room(run).free.cores} *
+    cpus += std::int64_t{availability.timeline(node).room(run).free.cores} *
             usable_threads(candidate.request.footprint, snapshot_.nodes[node]);
   }
   return saturated(cpus);

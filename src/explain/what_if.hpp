@@ -21,7 +21,7 @@ struct Candidate {
   Request request;
 };
 
-inline bool is_shared_out(const Snapshot& snapshot) {
+inline bool has_classes_or_limits(const Snapshot& snapshot) {
   return !snapshot.classes.empty() || !snapshot.soft_limits.empty();
 }
 
@@ -30,7 +30,7 @@ inline bool is_shared_out(const Snapshot& snapshot) {
 /// the queue is planned anew for each candidate, which then stands where its rank puts it.
 class WhatIf {
  public:
-  /// The snapshot is from before share_out. `requests` is the most distinct ones that will be
+  /// The snapshot is from before apply_classes. `requests` is the most distinct ones that will be
   /// tried.
   WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
          std::size_t entries, std::size_t requests);

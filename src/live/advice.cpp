@@ -13,7 +13,7 @@ using explain::WhatIf;
 /// Blocks that divide the job, from the largest of the site's down to single tasks.
 std::vector<Span> spans_to_try(const Request& request, const PlacementRules& rules) {
   const std::int32_t task = request.footprint.cpus_per_task;
-  if (request.opaque || request.tasks < 2 || request.tasks_per_node > 0) return {};
+  if (request.left_to_ledger || request.tasks < 2 || request.tasks_per_node > 0) return {};
   std::vector<std::int32_t> sizes = rules.block_cores;
   sizes.insert(sizes.end(), {2 * task, task});
   std::ranges::sort(sizes, std::greater());

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "classes/share_out.hpp"
+#include "classes/apply_classes.hpp"
 #include "config/text.hpp"
 #include "model/expected_end.hpp"
 #include "model/job_records.hpp"
@@ -81,7 +81,7 @@ Scene::Scene(const Recording& recording)
   keep_whole_groups();
   add_preemption();
   sort_queue(snapshot_.queue);
-  if (explain::is_shared_out(snapshot_)) share_out(shared_.emplace(snapshot_));
+  if (explain::has_classes_or_limits(snapshot_)) apply_classes(shared_.emplace(snapshot_));
 }
 
 const Plan& Scene::plan() {

@@ -38,7 +38,7 @@ class Scene {
   Scene& operator=(const Scene&) = delete;
 
   [[nodiscard]] const Recording& recording() const { return recording_; }
-  /// What is planned, and what that was before share_out.
+  /// What is planned, and what that was before apply_classes.
   [[nodiscard]] const Snapshot& snapshot() const { return shared_ ? *shared_ : snapshot_; }
   [[nodiscard]] const Snapshot& unshared() const { return snapshot_; }
   [[nodiscard]] const BackfillPolicy& policy() const { return policy_; }

@@ -107,7 +107,7 @@ struct Job {
   /// MinPrioThreshold of its QOS or association, or zero.
   std::uint32_t min_priority_to_book = 0;
   std::vector<Claim> claims;
-  /// Set by share_out. It runs within its class's share, and its victims are borrowers to requeue.
+  /// Set by apply_classes. It runs within its class's share, and its victims are borrowers to requeue.
   bool reclaims = false;
   bool past_soft_limit = false;
   /// For whoever made the snapshot, to find its own record after sorting.

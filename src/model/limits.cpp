@@ -14,7 +14,7 @@ constexpr std::uint64_t kLargestCount = std::uint64_t{1} << 48U;
 std::optional<Claim> by_layout(std::string_view tres, bool asked_for, const Request& request,
                                const DeviceCatalog& catalog) {
   const Footprint& footprint = request.footprint;
-  if (request.opaque) return std::nullopt;
+  if (request.left_to_ledger) return std::nullopt;
   if (tres == "cpu" && footprint.grain != Grain::cpu) return Claim{.measure = Claim::Measure::cpus};
   if (tres == "mem" && footprint.books_memory) return Claim{.measure = Claim::Measure::memory_mb};
   if (!tres.starts_with(kDevicePrefix)) return std::nullopt;

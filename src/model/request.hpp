@@ -67,7 +67,7 @@ struct Request {
   /// In Snapshot::partitions.
   std::uint32_t partition = 0;
   /// The model cannot express the request. It is booked as whole nodes, and the host places it.
-  bool opaque = false;
+  bool left_to_ledger = false;
   /// A service class has narrowed its nodes, so it may well not fit on them at all.
   bool confined = false;
 

@@ -35,7 +35,7 @@ struct Snapshot {
   std::vector<Partition> partitions;
   std::vector<Reservation> reservations;
   std::vector<Pool> pools;
-  /// These two take effect through share_out. A soft limit names a user by number.
+  /// These two take effect through apply_classes. A soft limit names a user by number.
   std::vector<ClassNodes> classes;
   std::vector<SoftLimit> soft_limits;
   std::vector<RunningJob> running;

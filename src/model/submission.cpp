@@ -87,11 +87,11 @@ void add_device(const DeviceRequest& device, const std::string& name, const Devi
   const DeviceCatalog::Kind* kind = catalog.find(name);
   if (kind != nullptr) result.kinds.push_back(kind);
   if (kind == nullptr || !kind->slot) {
-    request.opaque = true;
+    request.left_to_ledger = true;
     return;
   }
   const std::int64_t total = unimplied_total(device, request);
-  request.opaque |= total > 0 && (device.per_node > 0 || device.per_task > 0);
+  request.left_to_ledger |= total > 0 && (device.per_node > 0 || device.per_task > 0);
   add_to(request.devices_per_job[*kind->slot], total);
   add_to(request.footprint.devices_per_node[*kind->slot], device.per_node);
   add_to(request.footprint.devices_per_task[*kind->slot], device.per_task);
@@ -104,18 +104,18 @@ void read_devices(const Submission& job, const DeviceCatalog& catalog, Translati
     if (!device.type.empty())
       add_device(device, typed_kind(device.name, device.type), catalog, result);
     // These tie devices to tasks and CPUs, which --overcommit unties from each other.
-    request.opaque |= job.overcommit && (device.per_task > 0 || device.cpus_each > 0);
+    request.left_to_ledger |= job.overcommit && (device.per_task > 0 || device.cpus_each > 0);
     const std::int64_t memory_each_mb = job.memory_given ? 0 : device.memory_each_mb;
     if (device.name == "gpu") {
       request.cpus_per_gpu = std::max(request.cpus_per_gpu, device.cpus_each);
       request.memory_per_gpu_mb = std::max(request.memory_per_gpu_mb, bounded(memory_each_mb));
     } else {
-      request.opaque |= device.cpus_each > 0 || memory_each_mb > 0;
+      request.left_to_ledger |= device.cpus_each > 0 || memory_each_mb > 0;
     }
   }
   if (const DeviceCatalog::Kind* quota = catalog.find(job.cpu_quota)) {
     if (quota->slot) request.footprint.cpu_quota_slot = static_cast<std::int32_t>(*quota->slot);
-    request.opaque |= !quota->slot;
+    request.left_to_ledger |= !quota->slot;
   }
 }
 
@@ -131,7 +131,7 @@ Translation translate(const Submission& submission, const DeviceCatalog& catalog
   Translation result;
   Request& request = result.request;
   request.span = submission.span;
-  request.opaque = submission.beyond_model;
+  request.left_to_ledger = submission.beyond_model;
   request.footprint.grain = submission.exclusive ? Grain::node : submission.grain;
   request.footprint.max_cpus = bounded(submission.max_cpus_per_node);
   read_threads(submission, request.footprint);

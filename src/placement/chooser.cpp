@@ -12,11 +12,11 @@ namespace {
 
 /// Packs on the cheapest nodes that will do, adding dearer ones singly, the roomiest first.
 std::optional<Layout> pack_cheapest(const Shape& shape, std::span<const Node> nodes,
-                                    std::span<const Offer> offers, const Taste& taste) {
+                                    std::span<const Offer> offers, const Preferences& preferences) {
   const auto like_first = [&](const Offer& offer) { return offer.cost == offers.front().cost; };
   if (shape.most_nodes || shape.max_nodes == 1 ||
       std::all_of(offers.begin(), offers.end(), like_first)) {
-    return pack(shape, nodes, offers, taste);
+    return pack(shape, nodes, offers, preferences);
   }
   if (!can_pack(shape, offers)) return std::nullopt;
 
@@ -35,7 +35,7 @@ std::optional<Layout> pack_cheapest(const Shape& shape, std::span<const Node> no
     end = std::find_if(end, sorted.end(),
                        [&](const Offer& offer) { return offer.cost != optional->cost; });
   }
-  return pack(shape, nodes, std::span(sorted.begin(), end), taste);
+  return pack(shape, nodes, std::span(sorted.begin(), end), preferences);
 }
 
 struct Leaf {
@@ -70,7 +70,7 @@ std::vector<Leaf> by_leaf(const Shape& shape, std::span<const Node> nodes,
 /// Tries each of the leaves as the last one, beside the offers that are taken already.
 std::optional<Layout> complete_with_one_leaf(const Shape& shape, std::span<const Node> nodes,
                                              const Leaf& taken, std::span<const Leaf> leaves,
-                                             const Taste& taste) {
+                                             const Preferences& preferences) {
   std::optional<Layout> best;
   LayoutCost best_cost;
   std::vector<Offer> offers = taken.offers;
@@ -78,7 +78,7 @@ std::optional<Layout> complete_with_one_leaf(const Shape& shape, std::span<const
     if (taken.blocks + leaf.blocks < shape.blocks) break;
     offers.resize(taken.offers.size());
     offers.insert(offers.end(), leaf.offers.begin(), leaf.offers.end());
-    std::optional<Layout> layout = pack_cheapest(shape, nodes, offers, taste);
+    std::optional<Layout> layout = pack_cheapest(shape, nodes, offers, preferences);
     if (!layout) continue;
     // On a tie the later, smaller leaf wins, which leaves the roomy ones to wider jobs.
     const LayoutCost cost = cost_of(*layout, shape, nodes);
@@ -90,18 +90,18 @@ std::optional<Layout> complete_with_one_leaf(const Shape& shape, std::span<const
 }
 
 std::optional<Layout> pack_on_few_leaves(const Shape& shape, std::span<const Node> nodes,
-                                         std::span<const Offer> offers, const Taste& taste) {
+                                         std::span<const Offer> offers, const Preferences& preferences) {
   if (!can_pack(shape, offers)) return std::nullopt;
   const std::vector<Leaf> leaves = by_leaf(shape, nodes, offers);
   const std::size_t most =
-      taste.max_switches > 0 ? static_cast<std::size_t>(taste.max_switches) : leaves.size();
+      preferences.max_switches > 0 ? static_cast<std::size_t>(preferences.max_switches) : leaves.size();
   Leaf taken;
   for (std::size_t used = 0; used < std::min(most, leaves.size()); ++used) {
     const bool more_required = used + 1 < leaves.size() && leaves[used + 1].required;
     if (!more_required) {
       const auto last =
           std::span(leaves).subspan(used, leaves[used].required ? 1 : leaves.size() - used);
-      if (auto layout = complete_with_one_leaf(shape, nodes, taken, last, taste)) return layout;
+      if (auto layout = complete_with_one_leaf(shape, nodes, taken, last, preferences)) return layout;
     }
     taken.offers.insert(taken.offers.end(), leaves[used].offers.begin(), leaves[used].offers.end());
     taken.blocks += leaves[used].blocks;
@@ -128,18 +128,18 @@ LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Nod
 }
 
 std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> nodes,
-                                    std::span<const Offer> offers, const Taste& taste) {
+                                    std::span<const Offer> offers, const Preferences& preferences) {
   if (offers.empty()) return std::nullopt;
   const auto beside_first = [&](const Offer& offer) {
     return nodes[offer.node].leaf_switch == nodes[offers.front().node].leaf_switch;
   };
   // A node range asks for nodes, and only --switches outweighs that.
-  const bool ignores_switches = shape.most_nodes && taste.max_switches == 0;
+  const bool ignores_switches = shape.most_nodes && preferences.max_switches == 0;
   if (shape.max_nodes == 1 || ignores_switches ||
       std::all_of(offers.begin(), offers.end(), beside_first)) {
-    return pack_cheapest(shape, nodes, offers, taste);
+    return pack_cheapest(shape, nodes, offers, preferences);
   }
-  return pack_on_few_leaves(shape, nodes, offers, taste);
+  return pack_on_few_leaves(shape, nodes, offers, preferences);
 }
 
 }  // namespace dovetail

@@ -24,8 +24,8 @@ LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Nod
 
 /// The best layout of the shape on these offers: the fewest leaf switches, then the lowest
 /// weights, then the fewest nodes, then the order of preference(). Finds one if there is one,
-/// unless taste.max_switches forbids it.
+/// unless preferences.max_switches forbids it.
 std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> nodes,
-                                    std::span<const Offer> offers, const Taste& taste);
+                                    std::span<const Offer> offers, const Preferences& preferences);
 
 }  // namespace dovetail

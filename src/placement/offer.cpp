@@ -18,7 +18,7 @@ constexpr std::int64_t penalty(bool applies) { return applies ? 1 : 0; }
 }  // namespace
 
 Preference preference(const Shape& shape, const Node& node, const Offer& offer, std::int32_t tasks,
-                      const Taste& taste) {
+                      const Preferences& preferences) {
   const Resources need = demand(shape.footprint, node, tasks);
   Resources left = offer.free;
   left.take(need);
@@ -39,12 +39,12 @@ Preference preference(const Shape& shape, const Node& node, const Offer& offer, 
 
   Preference order{static_cast<std::int64_t>(offer.cost), std::max(0, lost_gpus),
                    penalty(!wants_gpus && node.capacity.gpus() > 0), -offer.free_since};
-  if (shape.fills_nodes || taste.least_loaded) {
+  if (shape.fills_nodes || preferences.least_loaded) {
     order[4] = -offer.free.cores;
   } else {
-    order[4] = penalty(taste.busy_nodes_first ? idle : waste > 0);
+    order[4] = penalty(preferences.busy_nodes_first ? idle : waste > 0);
     order[5] = penalty(idle);
-    const std::int32_t block = taste.block_cores;
+    const std::int32_t block = preferences.block_cores;
     // Blocks that it breaks beyond those that it fills.
     order[6] = offer.free.cores / block - left.cores / block - need.cores / block;
     order[7] = waste;

@@ -23,7 +23,7 @@ struct Offer {
 };
 
 /// What the site and the job prefer, among layouts that start at the same time.
-struct Taste {
+struct Preferences {
   bool least_loaded = false;
   bool busy_nodes_first = false;
   /// Blocks of this size are kept whole for other jobs.
@@ -42,6 +42,6 @@ using Preference = std::array<std::int64_t, 9>;
 
 /// How well the node suits a share of this many tasks.
 Preference preference(const Shape& shape, const Node& node, const Offer& offer, std::int32_t tasks,
-                      const Taste& taste);
+                      const Preferences& preferences);
 
 }  // namespace dovetail

@@ -86,13 +86,13 @@ bool spreads(const Shape& shape) { return shape.most_nodes || shape.min_nodes > 
 /// The offers, best first for a share of at most this many tasks.
 std::vector<Offer> by_preference(const Shape& shape, std::span<const Node> nodes,
                                  std::span<const Offer> offers, std::int32_t share,
-                                 const Taste& taste) {
+                                 const Preferences& preferences) {
   std::vector<std::pair<Preference, const Offer*>> ranked;
   ranked.reserve(offers.size());
   for (const Offer& offer : offers) {
     const std::int32_t room = shape.blocks_in(offer.tasks) * shape.block_tasks;
     const std::int32_t tasks = std::min(share, room > 0 ? room : offer.tasks);
-    ranked.emplace_back(preference(shape, nodes[offer.node], offer, tasks, taste), &offer);
+    ranked.emplace_back(preference(shape, nodes[offer.node], offer, tasks, preferences), &offer);
   }
   std::sort(ranked.begin(), ranked.end());
   std::vector<Offer> sorted;
@@ -158,7 +158,7 @@ Layout to_layout(const Shape& shape, std::span<const Node> nodes, std::vector<Pa
 
 /// Most jobs need one node, and no sorting.
 std::optional<Layout> pack_on_one_node(const Shape& shape, std::span<const Node> nodes,
-                                       std::span<const Offer> offers, const Taste& taste) {
+                                       std::span<const Offer> offers, const Preferences& preferences) {
   const std::int32_t tasks = shape.tasks();
   const auto required = std::count_if(offers.begin(), offers.end(),
                                       [](const Offer& offer) { return offer.required; });
@@ -166,7 +166,7 @@ std::optional<Layout> pack_on_one_node(const Shape& shape, std::span<const Node>
   Preference best_preference{};
   for (const Offer& offer : offers) {
     if (offer.tasks < tasks || required != (offer.required ? 1 : 0)) continue;
-    const Preference own = preference(shape, nodes[offer.node], offer, tasks, taste);
+    const Preference own = preference(shape, nodes[offer.node], offer, tasks, preferences);
     if (best != nullptr && best_preference < own) continue;
     best = &offer;
     best_preference = own;
@@ -184,13 +184,13 @@ bool can_pack(const Shape& shape, std::span<const Offer> offers) {
 }
 
 std::optional<Layout> pack(const Shape& shape, std::span<const Node> nodes,
-                           std::span<const Offer> offers, const Taste& taste) {
+                           std::span<const Offer> offers, const Preferences& preferences) {
   if (shape.max_nodes == 1 && shape.min_nodes == 1) {
-    return pack_on_one_node(shape, nodes, offers, taste);
+    return pack_on_one_node(shape, nodes, offers, preferences);
   }
   std::vector<Offer> for_remainder;
   if (shape.remainder_tasks > 0) {
-    for_remainder = by_preference(shape, nodes, offers, shape.remainder_tasks, taste);
+    for_remainder = by_preference(shape, nodes, offers, shape.remainder_tasks, preferences);
   }
   const std::span<const Offer> candidates = for_remainder.empty() ? offers : for_remainder;
   std::optional<Problem> best;
@@ -210,7 +210,7 @@ std::optional<Layout> pack(const Shape& shape, std::span<const Node> nodes,
   const std::int32_t blocks = best->blocks;
   const std::int32_t share = spreads(shape) ? divide_up(blocks, best->nodes) : blocks;
   const std::vector<Offer> for_blocks =
-      by_preference(shape, nodes, offers, share * shape.block_tasks, taste);
+      by_preference(shape, nodes, offers, share * shape.block_tasks, preferences);
   std::vector<Part> parts = pick_nodes(shape, for_blocks, std::move(*best), best_holder);
   deal_blocks(parts, blocks, spreads(shape));
   return to_layout(shape, nodes, std::move(parts));

@@ -15,6 +15,6 @@ bool can_pack(const Shape& shape, std::span<const Offer> offers);
 
 /// Among the layouts with the fewest nodes (or the most, if the shape asks), the preferred one.
 std::optional<Layout> pack(const Shape& shape, std::span<const Node> nodes,
-                           std::span<const Offer> offers, const Taste& taste);
+                           std::span<const Offer> offers, const Preferences& preferences);
 
 }  // namespace dovetail

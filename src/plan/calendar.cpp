@@ -10,14 +10,14 @@ void Calendar::promise(const Occupation& occupation) {
   }
 }
 
-Board& Calendar::board(const View& view) {
-  auto found = boards_.find(view);
-  if (found == boards_.end()) found = boards_.emplace(view, Follower{{snapshot_, view}}).first;
+Availability& Calendar::availability(const View& view) {
+  auto found = by_view_.find(view);
+  if (found == by_view_.end()) found = by_view_.emplace(view, Follower{{snapshot_, view}}).first;
   Follower& follower = found->second;
   for (; follower.entries_seen < entries_.size(); ++follower.entries_seen) {
-    follower.board.occupy(entries_[follower.entries_seen]);
+    follower.availability.occupy(entries_[follower.entries_seen]);
   }
-  return follower.board;
+  return follower.availability;
 }
 
 }  // namespace dovetail

@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
-#include "plan/board.hpp"
+#include "plan/availability.hpp"
 
 namespace dovetail {
 
-/// Everything booked so far, and a board for each view of it.
+/// Everything booked so far, and what is available in each view.
 class Calendar {
  public:
   explicit Calendar(const Snapshot& snapshot)
@@ -19,7 +19,7 @@ class Calendar {
   /// Notes that the nodes are owed to a job that has not started.
   void promise(const Occupation& occupation);
   /// Up to date with all bookings.
-  Board& board(const View& view);
+  Availability& availability(const View& view);
 
   /// Whether the node is owed to a waiting job before this time.
   [[nodiscard]] bool promised_before(NodeIndex node, Seconds time) const {
@@ -28,13 +28,13 @@ class Calendar {
 
  private:
   struct Follower {
-    Board board;
+    Availability availability;
     std::size_t entries_seen = 0;
   };
 
   const Snapshot& snapshot_;
   std::vector<Occupation> entries_;
-  std::map<View, Follower> boards_;
+  std::map<View, Follower> by_view_;
   std::vector<Seconds> first_promised_;
 };
 

@@ -5,7 +5,7 @@
 
 #include "placement/offer.hpp"
 #include "placement/shape.hpp"
-#include "plan/board.hpp"
+#include "plan/availability.hpp"
 #include "plan/sweep.hpp"
 
 namespace dovetail {
@@ -23,7 +23,7 @@ struct NodeQuery {
   /// May be null.
   const NodeSet* excluded = nullptr;
   Tenancy tenancy;
-  Taste taste;
+  Preferences preferences;
   Seconds duration = 0;
   /// The earliest and the latest start of interest.
   Seconds from = 0;
@@ -36,18 +36,18 @@ struct Placement {
 };
 
 /// What the node offers to the query's job for a start at this time; its tasks may be zero.
-Offer offer_of(const Board& board, const NodeQuery& query, NodeIndex node, Seconds start);
+Offer offer_of(const Availability& availability, const NodeQuery& query, NodeIndex node, Seconds start);
 
-/// Finds the earliest time at which a board has room for a shape, and the best layout then.
+/// Finds the earliest time at which there is room for a shape, and the best layout then.
 class NodeSearch {
  public:
-  std::optional<Placement> earliest(Board& board, const NodeQuery& query);
+  std::optional<Placement> earliest(Availability& availability, const NodeQuery& query);
 
  private:
-  std::optional<Placement> scan(Board& board, const NodeQuery& query, Seconds from);
+  std::optional<Placement> scan(Availability& availability, const NodeQuery& query, Seconds from);
   [[nodiscard]] bool has_the_blocks(const NodeQuery& query) const;
-  std::optional<Layout> choose_with_remainder(Board& board, const NodeQuery& query, Seconds start);
-  std::optional<Layout> choose(const Board& board, const NodeQuery& query, Seconds start);
+  std::optional<Layout> choose_with_remainder(Availability& availability, const NodeQuery& query, Seconds start);
+  std::optional<Layout> choose(const Availability& availability, const NodeQuery& query, Seconds start);
 
   Sweep blocks_;
   Sweep remainder_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/together.hpp"
+#include "plan/heterogeneous.hpp"
 
 namespace dovetail {
 
@@ -18,7 +18,7 @@ Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const P
       previous_(previous),
       starter_(starter),
       finder_(snapshot, policy_),
-      rations_(snapshot, policy_) {
+      counters_(snapshot, policy_) {
   plan_.now = snapshot.now;
   plan_.bookings.reserve(snapshot.queue.size());
   progress_.reserve(snapshot.queue.size());
@@ -70,7 +70,7 @@ void Planner::plan_job(Entries entries, Pass pass) {
   while (progress.started + (revisited ? 0 : progress.planned) < job.copies) {
     if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
     if (!plan_.complete) return;
-    if (pass == Pass::bookings && !rations_.admit(job)) pass = Pass::starts;
+    if (pass == Pass::bookings && !counters_.admit(job)) pass = Pass::starts;
     const bool tried = pass != Pass::starts || is_next_in_line(entries);
     Step step = tried ? plan_copy(entries, pass, progress) : Step::none;
     // A job that is refused in one partition or QOS may be welcome in another.
@@ -90,7 +90,7 @@ void Planner::plan_job(Entries entries, Pass pass) {
 bool Planner::is_next_in_line(Entries entries) const {
   const auto jobs = std::span(snapshot_.queue).subspan(entries.first, entries.count);
   return std::any_of(jobs.begin(), jobs.end(),
-                     [&](const Job& job) { return rations_.is_next_in_line(job); });
+                     [&](const Job& job) { return counters_.is_next_in_line(job); });
 }
 
 bool Planner::is_refused(Entries entries) const {
@@ -103,10 +103,10 @@ bool Planner::is_refused(Entries entries) const {
 /// Starts or books the job, or one task of it.
 Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
   const Job& job = snapshot_.queue[entries.first];
-  const bool may_start = pass != Pass::estimates && rations_.may_start();
+  const bool may_start = pass != Pass::estimates && counters_.may_start();
   Slots slots = find_slots(entries, pass, progress);
   const bool due = !slots.empty() && slots.front().booking.time.start == snapshot_.now;
-  const bool placed_natively = due && !finder_.shapes(job).opaque;
+  const bool placed_natively = due && !finder_.shapes(job).left_to_ledger;
   if (may_start && !placed_natively && start_anywhere(entries, progress)) return Step::taken;
   if (!plan_.complete) return Step::none;
   if (due && may_start) return start(slots, progress);
@@ -114,7 +114,7 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
 
   if (slots.empty()) {
     const Job& last = snapshot_.queue[entries.first + entries.count - 1];
-    const Protection protection = rations_.protection(last);
+    const Protection protection = counters_.protection(last);
     if (pass == Pass::bookings && protection != Protection::booked) {
       if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
     } else if (progress.started + progress.planned == 0) {
@@ -130,7 +130,7 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
     if (slot.booking.wait == Wait::nothing) slot.booking.wait = Wait::nodes;
     slot.booking.victims.clear();
     if (pass == Pass::bookings && &slot == &slots.front())
-      rations_.count_booking(snapshot_.queue[slot.booking.entry], slot.booking.wait);
+      counters_.count_booking(snapshot_.queue[slot.booking.entry], slot.booking.wait);
     record(std::move(slot.booking), progress);
   }
   return Step::taken;
@@ -139,7 +139,7 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
 /// Whether the job may get a slot in the future.
 bool Planner::books(Pass pass, const Job& job) const {
   if (is_full() || pass == Pass::starts) return false;
-  return pass == Pass::estimates || rations_.protection(job) == Protection::booked;
+  return pass == Pass::estimates || counters_.protection(job) == Protection::booked;
 }
 
 Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& progress) {
@@ -150,7 +150,7 @@ Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& p
     const auto components = std::span(snapshot_.queue).subspan(entries.first, entries.count);
     std::vector<const Booking*> previous;
     for (const Job& component : components) previous.push_back(progress_[component.id].previous);
-    slots = find_together(finder_, components, may_wait ? kNever : snapshot_.now, previous);
+    slots = find_heterogeneous(finder_, components, may_wait ? kNever : snapshot_.now, previous);
     for (std::uint32_t i = 0; i < slots.size(); ++i) slots[i].booking.entry = entries.first + i;
     return slots;
   }
@@ -168,7 +168,7 @@ std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
                                             const Progress& progress, Seconds before) {
   const Job& job = snapshot_.queue[entry];
   if (refused_.contains(entry) ||
-      (pass == Pass::estimates && rations_.protection(job) == Protection::now_only)) {
+      (pass == Pass::estimates && counters_.protection(job) == Protection::now_only)) {
     return std::nullopt;
   }
   SlotQuery query{.until = before - 1, .previous = progress.previous};
@@ -194,7 +194,7 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
   if (starter_ == nullptr) return false;
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
     const Job& job = snapshot_.queue[entry];
-    if (job.group != 0 || (!job.may_oversubscribe && !finder_.shapes(job).opaque)) continue;
+    if (job.group != 0 || (!job.may_oversubscribe && !finder_.shapes(job).left_to_ledger)) continue;
     if (refused_.contains(entry) || refused_anywhere_.contains(entry)) continue;
     const std::tuple kind(job.request, job.reservation, job.owner);
     const auto failed = unplaceable_.find(kind);
@@ -271,7 +271,7 @@ void Planner::record(Booking booking, Progress& progress) {
   shares_ += kept.layout.size();
   if (kept.started) {
     ++progress.started;
-    rations_.count_start();
+    counters_.count_start();
   } else {
     ++progress.planned;
     progress.booking = plan_.bookings.size() - 1;

@@ -12,7 +12,7 @@
 #include "model/snapshot.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
-#include "plan/rations.hpp"
+#include "plan/backfill_counters.hpp"
 #include "plan/slot_finder.hpp"
 #include "plan/starter.hpp"
 
@@ -89,7 +89,7 @@ class Planner {
   const Plan* previous_;
   Starter* starter_;
   SlotFinder finder_;
-  Rations rations_;
+  BackfillCounters counters_;
   Plan plan_;
   std::size_t next_entry_ = 0;
   std::size_t shares_ = 0;

@@ -62,20 +62,20 @@ const RequestShapes& ShapeCache::within_cores(std::uint32_t request, std::size_t
 RequestShapes ShapeCache::work_out(const Request& request, const PlacementRules& rules,
                                    const Inventory& usable) {
   RequestShapes result;
-  result.taste.least_loaded = snapshot_.partitions[request.partition].least_loaded;
+  result.preferences.least_loaded = snapshot_.partitions[request.partition].least_loaded;
   if (rules.enabled && !rules.block_cores.empty()) {
-    result.taste.block_cores = std::max(1, rules.block_cores.front());
+    result.preferences.block_cores = std::max(1, rules.block_cores.front());
   }
 
   std::vector<Shape> shapes;
-  if (!request.opaque) shapes = shapes_for(request, rules, usable);
+  if (!request.left_to_ledger) shapes = shapes_for(request, rules, usable);
   // Slurm accepted the job. If not even all its nodes would do, the model must misjudge it.
-  result.opaque =
-      request.opaque ||
+  result.left_to_ledger =
+      request.left_to_ledger ||
       (shapes.empty() && !request.span.given() && !request.confined &&
        shapes_for(request, rules, inventory(request.node_set, Inventory::Counting::all_nodes))
            .empty());
-  if (result.opaque) shapes = whole_node_shapes(request, usable);
+  if (result.left_to_ledger) shapes = whole_node_shapes(request, usable);
 
   for (const Shape& shape : shapes) {
     const bool all_named =

@@ -14,8 +14,8 @@ struct RequestShapes {
   /// None if the nodes that are up could not hold the request.
   std::vector<IndexedShape> shapes;
   /// The shapes are whole nodes, and the host places the job.
-  bool opaque = false;
-  Taste taste;
+  bool left_to_ledger = false;
+  Preferences preferences;
 };
 
 /// Works out the shapes of each of a snapshot's requests once.

@@ -7,12 +7,12 @@
 
 namespace dovetail {
 
-/// One search for one job on one board.
+/// One search for one job in one view.
 struct SlotFinder::Attempt {
   const Job& job;
   const SlotQuery& query;
   const RequestShapes& shapes;
-  Board& board;
+  Availability& availability;
   NodeQuery nodes;
 };
 
@@ -46,7 +46,7 @@ struct PoolAnswer {
 
 /// The first time at which all of the job's pools have room together. Without a layout, claims
 /// that depend on one count as nothing.
-PoolAnswer earliest_in_pools(Board& board, const Job& job, const Layout& layout, Seconds from,
+PoolAnswer earliest_in_pools(Availability& availability, const Job& job, const Layout& layout, Seconds from,
                              Seconds duration);
 
 }  // namespace dovetail

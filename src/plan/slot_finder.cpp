@@ -20,21 +20,21 @@ NodeSet asleep_or_in(const Snapshot& snapshot, const NodeSet* others) {
   return nodes;
 }
 
-void charge_all(Board& board, std::span<const Occupation> occupations, int sign) {
-  for (const Occupation& occupation : occupations) board.charge(occupation, sign);
+void charge_all(Availability& availability, std::span<const Occupation> occupations, int sign) {
+  for (const Occupation& occupation : occupations) availability.charge(occupation, sign);
 }
 
 }  // namespace
 
-PoolAnswer earliest_in_pools(Board& board, const Job& job, const Layout& layout, Seconds from,
+PoolAnswer earliest_in_pools(Availability& availability, const Job& job, const Layout& layout, Seconds from,
                              Seconds duration) {
   PoolAnswer answer{from};
   for (bool moved = true; moved && answer.start < kNever;) {
     moved = false;
     for (const Claim& claim : job.claims) {
       if (!claim.binding) continue;
-      const std::int64_t amount = amount_of(claim, layout, board.snapshot().nodes);
-      const Seconds start = board.pool(claim.pool).earliest(answer.start, duration, amount);
+      const std::int64_t amount = amount_of(claim, layout, availability.snapshot().nodes);
+      const Seconds start = availability.pool(claim.pool).earliest(answer.start, duration, amount);
       if (start == answer.start) continue;
       answer = {start, claim.pool};
       moved = true;
@@ -71,15 +71,15 @@ std::optional<Slot> SlotFinder::find_in_view(const Job& job, const View& view,
                                              const SlotQuery& query) {
   const RequestShapes& shapes = shapes_.of(job.request, job.reservation);
   if (shapes.shapes.empty()) return std::nullopt;
-  Attempt attempt{job, query, shapes, calendar_.board(view),
+  Attempt attempt{job, query, shapes, calendar_.availability(view),
                   NodeQuery{.required = &snapshot_.requests[job.request].required_nodes,
                             .excluded = query.excluded,
                             .tenancy = Tenancy::of(job.owner),
-                            .taste = shapes.taste}};
-  attempt.nodes.taste.busy_nodes_first = policy_.prefer_busy_nodes;
+                            .preferences = shapes.preferences}};
+  attempt.nodes.preferences.busy_nodes_first = policy_.prefer_busy_nodes;
 
-  charge_all(attempt.board, query.also_charged, 1);
-  charge_all(attempt.board, query.not_charged, -1);
+  charge_all(attempt.availability, query.also_charged, 1);
+  charge_all(attempt.availability, query.not_charged, -1);
   std::optional<Slot> slot = find_in_windows(attempt);
   if (slot) {
     slot->view = view;
@@ -87,8 +87,8 @@ std::optional<Slot> SlotFinder::find_in_view(const Job& job, const View& view,
     if (view.victim_set >= 0 && slot->booking.time.start == snapshot_.now) preempt(attempt, *slot);
     fit_end(job, *slot);
   }
-  charge_all(attempt.board, query.not_charged, 1);
-  charge_all(attempt.board, query.also_charged, -1);
+  charge_all(attempt.availability, query.not_charged, 1);
+  charge_all(attempt.availability, query.also_charged, -1);
   return slot;
 }
 
@@ -114,12 +114,12 @@ std::optional<Slot> SlotFinder::find_in_windows(Attempt& attempt) {
 std::optional<Slot> SlotFinder::find_with_pools(Attempt& attempt, Seconds from, Seconds until,
                                                 Wait wait) {
   PoolAnswer pools =
-      earliest_in_pools(attempt.board, attempt.job, {}, from, shortest_run(attempt.job));
+      earliest_in_pools(attempt.availability, attempt.job, {}, from, shortest_run(attempt.job));
   while (pools.start <= until && pools.start < kNever) {
     std::optional<Slot> slot = find_nodes(attempt, pools.start, until);
     if (!slot) break;
     Booking& booking = slot->booking;
-    const PoolAnswer next = earliest_in_pools(attempt.board, attempt.job, booking.layout,
+    const PoolAnswer next = earliest_in_pools(attempt.availability, attempt.job, booking.layout,
                                               booking.time.start, booking.time.length());
     if (next.start == booking.time.start) {
       booking.pool = pools.pool;
@@ -175,12 +175,12 @@ std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds fro
   attempt.nodes.duration = shortest_run(job) + boot;
   if (job.deadline < kNever) until = std::min(until, job.deadline - attempt.nodes.duration);
   if (job.max_switches > 0 && from < job.switches_until) {
-    attempt.nodes.taste.max_switches = job.max_switches;
+    attempt.nodes.preferences.max_switches = job.max_switches;
     auto slot = best_of_shapes(attempt, from, std::min(until, job.switches_until - 1));
     if (slot) return slot;
     from = job.switches_until;
   }
-  attempt.nodes.taste.max_switches = 0;
+  attempt.nodes.preferences.max_switches = 0;
   return best_of_shapes(attempt, from, until);
 }
 
@@ -192,7 +192,7 @@ std::optional<Slot> SlotFinder::best_of_shapes(Attempt& attempt, Seconds from, S
   for (const IndexedShape& shape : attempt.shapes.shapes) {
     if (query.until < from) break;
     query.shape = &shape;
-    std::optional<Placement> found = search_.earliest(attempt.board, query);
+    std::optional<Placement> found = search_.earliest(attempt.availability, query);
     if (!found) continue;
     if (best && found->start == best->booking.time.start &&
         cost_of(best->booking.layout, *best->shape, snapshot_.nodes) <=
@@ -214,7 +214,7 @@ void SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
   for (const IndexedShape& shape : attempt.shapes.shapes) {
     attempt.nodes.shape = &shape;
     std::optional<Preemption> choice =
-        choose_victims(attempt.board, attempt.nodes, candidates, preempted_);
+        choose_victims(attempt.availability, attempt.nodes, candidates, preempted_);
     if (!choice || (chosen && choice->victims.size() >= slot.booking.victims.size())) continue;
     slot.booking.layout = std::move(choice->layout);
     slot.booking.victims = std::move(choice->victims);
@@ -241,16 +241,16 @@ void SlotFinder::fit_end(const Job& job, Slot& slot) {
 }
 
 Seconds SlotFinder::free_until(const Job& job, const Slot& slot, Seconds until) {
-  Board& board = calendar_.board(slot.view);
+  Availability& availability = calendar_.availability(slot.view);
   const Booking& booking = slot.booking;
   Interval time{booking.time.start, until};
   for (const Share& share : booking.layout) {
-    time.end = board.timeline(share.node).holds_until(time, share.taken, Tenancy::of(job.owner));
+    time.end = availability.timeline(share.node).holds_until(time, share.taken, Tenancy::of(job.owner));
   }
   for (const Claim& claim : job.claims) {
     if (!claim.binding) continue;
     const std::int64_t amount = amount_of(claim, booking.layout, snapshot_.nodes);
-    time.end = board.pool(claim.pool).holds_until(time, amount);
+    time.end = availability.pool(claim.pool).holds_until(time, amount);
   }
   return time.end;
 }

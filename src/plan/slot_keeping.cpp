@@ -8,9 +8,9 @@ namespace dovetail {
 namespace {
 
 /// A layout of the query's shape that takes no more of any node than the earlier one did.
-std::optional<Layout> layout_within(const Board& board, const NodeQuery& query,
+std::optional<Layout> layout_within(const Availability& availability, const NodeQuery& query,
                                     const Layout& earlier, Seconds start) {
-  const std::vector<Node>& nodes = board.snapshot().nodes;
+  const std::vector<Node>& nodes = availability.snapshot().nodes;
   const Shape& shape = query.shape->shape;
   const NodeSet& allowed = *query.shape->block_level.nodes;
   std::vector<Offer> offers;
@@ -18,13 +18,13 @@ std::optional<Layout> layout_within(const Board& board, const NodeQuery& query,
   for (const Share& share : earlier) {
     if (!contains(allowed, share.node)) continue;
     if (!shape.filter.admits(nodes[share.node])) continue;
-    Offer offer = offer_of(board, query, share.node, start);
+    Offer offer = offer_of(availability, query, share.node, start);
     offer.tasks = std::min(offer.tasks, share.tasks);
     required_offers += offer.required ? 1 : 0;
     offers.push_back(offer);
   }
   if (required_offers < query.required->size()) return std::nullopt;
-  return choose_layout(shape, nodes, offers, query.taste);
+  return choose_layout(shape, nodes, offers, query.preferences);
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
   if (previous->layout == booking.layout) return;
   for (const IndexedShape& shape : attempt.shapes.shapes) {
     attempt.nodes.shape = &shape;
-    auto layout = layout_within(attempt.board, attempt.nodes, previous->layout, booking.time.start);
+    auto layout = layout_within(attempt.availability, attempt.nodes, previous->layout, booking.time.start);
     if (!layout || boot_time(snapshot_, *layout) > boot_time(snapshot_, booking.layout)) continue;
     const bool starts_on_better = booking.time.start == snapshot_.now &&
                                   cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
@@ -65,14 +65,14 @@ std::optional<Slot> SlotFinder::keep_filled_nodes(const Attempt& attempt, Second
     lenient.shape.fills_nodes = false;
     NodeQuery query = attempt.nodes;
     query.shape = &lenient;
-    query.taste.max_switches = start < job.switches_until ? job.max_switches : 0;
+    query.preferences.max_switches = start < job.switches_until ? job.max_switches : 0;
     query.duration = shortest_run(job);
     for (const Share& share : previous->layout) {
       if (share.node >= snapshot_.nodes.size()) return std::nullopt;
     }
     query.duration += boot_time(snapshot_, previous->layout);
     if (start + query.duration > job.deadline) continue;
-    std::optional<Layout> layout = layout_within(attempt.board, query, previous->layout, start);
+    std::optional<Layout> layout = layout_within(attempt.availability, query, previous->layout, start);
     if (!layout) continue;
     Slot slot;
     slot.booking.time = {start, start + query.duration};

@@ -11,27 +11,27 @@ Proposal SlotFinder::proposal_for(const Job& job, const Slot& slot) {
   const Booking& booking = slot.booking;
   Proposal proposal;
   proposal.entry = booking.entry;
-  proposal.has_whole_nodes = shapes(job).opaque;
+  proposal.has_whole_nodes = shapes(job).left_to_ledger;
   proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
   proposal.layout = booking.layout;
   proposal.victims = booking.victims;
   proposal.time_limit = slot.time_limit;
   proposal.latest_start =
       free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
-  const Board& board = calendar_.board(slot.view);
+  const Availability& availability = calendar_.availability(slot.view);
   for (const Share& share : booking.layout) {
     proposal.nodes.push_back(share.node);
-    proposal.room.push_back(board.timeline(share.node).room(booking.time).free);
+    proposal.room.push_back(availability.timeline(share.node).room(booking.time).free);
   }
   return proposal;
 }
 
 NodeSet SlotFinder::unpromised_nodes(const Job& job) {
-  const Board& board = calendar_.board(plain_view(job));
+  const Availability& availability = calendar_.availability(plain_view(job));
   NodeSet nodes;
   for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job.request].node_set]) {
     if (calendar_.promised_before(node, snapshot_.now + job.time_limit)) continue;
-    const Room& room = board.timeline(node).steps()[0].value;
+    const Room& room = availability.timeline(node).steps()[0].value;
     if (!room.tenancy.admits(Tenancy::of(job.owner))) continue;
     const bool has_cores = room.free.cores > 0;
     if (job.may_oversubscribe ? snapshot_.nodes[node].usable : has_cores) nodes.push_back(node);
@@ -55,8 +55,8 @@ bool SlotFinder::may_start_now(const Job& job) {
   Resources least = demand(request.footprint, snapshot_.nodes[nodes.front()],
                            std::max(request.tasks, request.min_nodes));
   least += {.devices = request.devices_per_job};
-  Board& board = calendar_.board(plain_view(job));
-  return earliest_in_pools(board, job, {{nodes.front(), 0, least}}, now, job.time_limit).start ==
+  Availability& availability = calendar_.availability(plain_view(job));
+  return earliest_in_pools(availability, job, {{nodes.front(), 0, least}}, now, job.time_limit).start ==
          now;
 }
 

@@ -4,21 +4,21 @@
 
 namespace dovetail {
 
-void Sweep::begin(Board& board, const Subject& subject, Seconds from) {
+void Sweep::begin(Availability& availability, const Subject& subject, Seconds from) {
   for (const NodeIndex node : seen_) {
     tasks_[node] = 0;
     is_seen_[node] = false;
   }
-  tasks_.resize(board.snapshot().nodes.size());
+  tasks_.resize(availability.snapshot().nodes.size());
   is_seen_.resize(tasks_.size());
   seen_.clear();
   changes_.clear();
   blocks_.clear();
   nodes_with_room_ = 0;
 
-  board_ = &board;
+  availability_ = &availability;
   subject_ = subject;
-  index_ = &board.holes(subject.level);
+  index_ = &availability.holes(subject.level);
   cursor_ = {};
   from_ = time_ = from;
 }
@@ -40,7 +40,7 @@ bool Sweep::advance_to(Seconds time, std::int32_t enough) {
 }
 
 void Sweep::open_next_hole(Hole hole) {
-  board_->find_holes(subject_.level, hole.node, hole.time, from_, pieces_);
+  availability_->find_holes(subject_.level, hole.node, hole.time, from_, pieces_);
   if (pieces_.size() != 1 || pieces_.front() != hole.time) {
     index_->replace(cursor_, pieces_);
     return;
@@ -57,7 +57,7 @@ void Sweep::open_next_hole(Hole hole) {
 std::int32_t Sweep::useful_tasks(NodeIndex node, const Room& room) const {
   if (!room.tenancy.admits(subject_.tenancy)) return 0;
   const Shape& shape = *subject_.shape;
-  const std::int32_t tasks = capacity_for(shape, board_->snapshot().nodes[node], room.free);
+  const std::int32_t tasks = capacity_for(shape, availability_->snapshot().nodes[node], room.free);
   const std::int32_t spare = tasks % shape.block_tasks;
   return tasks - spare + (spare >= shape.remainder_tasks ? shape.remainder_tasks : 0);
 }
@@ -81,7 +81,7 @@ void Sweep::trace(NodeIndex node, Interval time) {
     }
   };
   const Shape& shape = *subject_.shape;
-  const Steps<Room>& steps = board_->timeline(node).steps();
+  const Steps<Room>& steps = availability_->timeline(node).steps();
   const auto in_hole = [&](std::size_t step) {
     return step < steps.size() && steps[step].start < time.end;
   };
@@ -90,7 +90,7 @@ void Sweep::trace(NodeIndex node, Interval time) {
     descend(std::max(time.start, steps[step].start), tasks);
     if (tasks < shape.tasks() || shape.fills_nodes || !in_hole(step + 1)) continue;
     // No plateau is higher than the whole job, so this one lasts for as long as the job fits.
-    const Resources need = demand(shape.footprint, board_->snapshot().nodes[node], tasks);
+    const Resources need = demand(shape.footprint, availability_->snapshot().nodes[node], tasks);
     while (in_hole(step + 1) && steps[step + 1].value.holds(need, subject_.tenancy)) ++step;
   }
   descend(time.end, 0);

@@ -5,7 +5,7 @@
 
 #include "placement/block_counts.hpp"
 #include "placement/shape.hpp"
-#include "plan/board.hpp"
+#include "plan/availability.hpp"
 
 namespace dovetail {
 
@@ -22,7 +22,7 @@ class Sweep {
     const NodeSet* excluded = nullptr;
   };
 
-  void begin(Board& board, const Subject& subject, Seconds from);
+  void begin(Availability& availability, const Subject& subject, Seconds from);
   /// When something may change next, or kNever.
   [[nodiscard]] Seconds next_time();
   /// Goes to this time, or stops short once it knows of `enough` nodes that have room by then.
@@ -54,7 +54,7 @@ class Sweep {
   void expect(const Change& change);
   void apply_changes();
 
-  Board* board_ = nullptr;
+  Availability* availability_ = nullptr;
   Subject subject_;
   HoleIndex* index_ = nullptr;
   HoleIndex::Cursor cursor_;

@@ -18,11 +18,11 @@ Resources freed_by(const RunningJob& victim, const Share& share) {
 
 class VictimChoice {
  public:
-  VictimChoice(const Board& board, const NodeQuery& query)
-      : snapshot_(board.snapshot()), query_(query), shape_(query.shape->shape) {
+  VictimChoice(const Availability& availability, const NodeQuery& query)
+      : snapshot_(availability.snapshot()), query_(query), shape_(query.shape->shape) {
     for (const NodeIndex node : *query.shape->block_level.nodes) {
       if (!shape_.filter.admits(snapshot_.nodes[node])) continue;
-      const Offer offer = offer_of(board, query, node, snapshot_.now);
+      const Offer offer = offer_of(availability, query, node, snapshot_.now);
       if (offer.tasks > 0 || offer.required) all_gone_.emplace(node, offer);
     }
   }
@@ -42,12 +42,12 @@ class VictimChoice {
       return !can_pack(shape_, offers_keeping({&first_kept, order.data() + order.size()}));
     });
     std::vector<Offer> offers = offers_keeping({kept, order.end()});
-    std::optional<Layout> layout = choose_layout(shape_, snapshot_.nodes, offers, query_.taste);
+    std::optional<Layout> layout = choose_layout(shape_, snapshot_.nodes, offers, query_.preferences);
     if (!layout) {
       // The head makes room, but on more leaves than --switches allows.
       kept = order.end();
       offers = offers_keeping({});
-      layout = choose_layout(shape_, snapshot_.nodes, offers, query_.taste);
+      layout = choose_layout(shape_, snapshot_.nodes, offers, query_.preferences);
     }
     if (!layout) return std::nullopt;
     Victims victims = needed({order.begin(), kept}, *layout, offers);
@@ -113,11 +113,11 @@ class VictimChoice {
 
 }  // namespace
 
-std::optional<Preemption> choose_victims(const Board& board, const NodeQuery& query,
+std::optional<Preemption> choose_victims(const Availability& availability, const NodeQuery& query,
                                          std::span<const std::uint32_t> candidates,
                                          const std::set<std::uint32_t>& preempted) {
-  const Snapshot& snapshot = board.snapshot();
-  const VictimChoice choice(board, query);
+  const Snapshot& snapshot = availability.snapshot();
+  const VictimChoice choice(availability, query);
   std::map<std::uint32_t, std::int64_t> cores;
   Victims order;
   for (const std::uint32_t victim : candidates) {

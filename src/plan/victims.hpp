@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/board.hpp"
+#include "plan/availability.hpp"
 #include "plan/node_search.hpp"
 
 namespace dovetail {
@@ -17,9 +17,9 @@ struct Preemption {
   std::vector<std::uint32_t> victims;
 };
 
-/// A layout for a start now that displaces few of the candidates, and none needlessly. The board
+/// A layout for a start now that displaces few of the candidates, and none needlessly. The availability
 /// is the one on which they are all gone. Those that are leaving, or preempted already, go first.
-std::optional<Preemption> choose_victims(const Board& board, const NodeQuery& query,
+std::optional<Preemption> choose_victims(const Availability& availability, const NodeQuery& query,
                                          std::span<const std::uint32_t> candidates,
                                          const std::set<std::uint32_t>& preempted);
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <numeric>
 
-#include "classes/share_out.hpp"
+#include "classes/apply_classes.hpp"
 
 namespace dovetail::replay {
 
 Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
-               bool shortcuts, Classes classes)
+               bool prunes, Classes classes)
     : workload_(&workload),
       cluster_(&cluster),
       policy_(policy),
-      shortcuts_(shortcuts && classes.owners.empty()),
+      prunes_(prunes && classes.owners.empty()),
       classes_(std::move(classes)),
       snapshot_(cluster.empty),
       request_positions_(workload.requests.size()) {
@@ -25,7 +25,7 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillP
 const std::vector<Start>& Passes::find_starts(const State& state) {
   starts_.clear();
   if (state.disturbed) standing_.clear();
-  if (shortcuts_) {
+  if (prunes_) {
     select_jobs(state, policy_, cluster_->flat, selection_);
   } else {
     select_first(state.queue.size());
@@ -38,7 +38,7 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
   for (const Standing& booked : standing_) {
     planner.finder().calendar().book({.time = booked.time, .layout = {&booked.share, 1}});
   }
-  if (shortcuts_) {
+  if (prunes_) {
     plan_candidates(planner);
   } else {
     planner.plan_until(snapshot_.queue.size());
@@ -58,7 +58,7 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
 /// In a flat pool where every job is booked, planning the head of the queue again gives the same
 /// slots until a job leaves.
 bool Passes::bookings_stand() const {
-  return shortcuts_ && cluster_->flat && policy_.reservation_depth == 0 && !selection_.lone_booking;
+  return prunes_ && cluster_->flat && policy_.reservation_depth == 0 && !selection_.lone_booking;
 }
 
 /// Takes the jobs whose bookings still stand out of the selection.
@@ -103,7 +103,7 @@ void Passes::note_start(const State& state, const Booking& booking) {
 }
 
 std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t position) {
-  select_first(shortcuts_ ? position + 1 : state.queue.size());
+  select_first(prunes_ ? position + 1 : state.queue.size());
   BackfillPolicy policy = policy_;
   policy.estimates = true;
   fill_running(state);
@@ -154,21 +154,21 @@ void Passes::fill_queue(const State& state) {
     job.requeueable = true;
     job.tag = static_cast<std::uint32_t>(entry);
   }
-  if (!classes_.owners.empty()) apply_classes();
+  if (!classes_.owners.empty()) rebuild_classes();
 }
 
-/// First drops what the last pass's share_out has added.
-void Passes::apply_classes() {
+/// First drops what the last pass's apply_classes has added.
+void Passes::rebuild_classes() {
   snapshot_.node_sets = cluster_->empty.node_sets;
   snapshot_.pools.clear();
   snapshot_.victim_sets.clear();
   for (RunningJob& job : snapshot_.running) job.claims.clear();
-  share_out(snapshot_);
+  apply_classes(snapshot_);
 }
 
 void Passes::fill_running(const State& state) {
   snapshot_.now = state.now;
-  const bool merging = shortcuts_ && cluster_->flat;
+  const bool merging = prunes_ && cluster_->flat;
   if (merging) merge_running(state, selection_, merged_);
   const std::vector<Running>& running = merging ? merged_ : state.running;
   snapshot_.running.resize(running.size());

@@ -11,7 +11,7 @@
 #include "plan/planner.hpp"
 #include "replay/classes.hpp"
 #include "replay/cluster.hpp"
-#include "replay/shortcuts.hpp"
+#include "replay/pruning.hpp"
 #include "replay/state.hpp"
 #include "replay/workload.hpp"
 
@@ -28,7 +28,7 @@ struct Start {
 class Passes {
  public:
   Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
-         bool shortcuts, Classes classes);
+         bool prunes, Classes classes);
 
   /// The jobs that start now. Their nodes are taken until release().
   const std::vector<Start>& find_starts(const State& state);
@@ -49,7 +49,7 @@ class Passes {
   [[nodiscard]] bool bookings_stand() const;
   void pass_over_standing(const State& state);
   void fill_queue(const State& state);
-  void apply_classes();
+  void rebuild_classes();
   void fill_running(const State& state);
   [[nodiscard]] Owner owner_of(std::uint32_t job) const;
   void plan_candidates(Planner& planner) const;
@@ -59,7 +59,7 @@ class Passes {
   const Cluster* cluster_;
   BackfillPolicy policy_;
   /// Service classes and soft limits reorder the queue and preempt, which no shortcut allows for.
-  bool shortcuts_;
+  bool prunes_;
   Classes classes_;
   std::unordered_map<std::uint32_t, Layout> layouts_;
   Plan previous_;

@@ -26,7 +26,7 @@ class Simulation {
       : jobs_(&workload.log.jobs),
         effort_(&effort),
         calc_period_(priorities.calc_period),
-        passes_(workload, cluster, policy.backfill, effort.shortcuts,
+        passes_(workload, cluster, policy.backfill, effort.prunes,
                 classes_for(policy.classes, policy.soft_limits, workload.log, priorities.accounts,
                             cluster)),
         state_{.all_cpus = cluster.cpus, .free_cpus = cluster.cpus} {

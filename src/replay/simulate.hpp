@@ -48,7 +48,7 @@ struct Effort {
   /// Each estimate takes a whole plan, so only this many jobs, evenly spread, are asked about.
   std::size_t jobs_asked = 1000;
   /// False plans everything at every event. That is slower, and gives the same starts.
-  bool shortcuts = true;
+  bool prunes = true;
   /// Called now and then with the number of jobs that have finished.
   std::function<void(std::size_t)> progress;
 };

@@ -44,7 +44,7 @@ bool can_ever_run(const Request& request, Snapshot& idle) {
   idle.requests = {request};
   ShapeCache cache(idle);
   // The planner takes a request that fits nowhere for one that Slurm has accepted all the same.
-  return !cache.of(0).opaque && !cache.of(0).shapes.empty();
+  return !cache.of(0).left_to_ledger && !cache.of(0).shapes.empty();
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""What a cluster test imports. The cluster itself is in contrib/lib/testbed.
+"""What a cluster test imports. The cluster itself is in testsuite/testbed.
 
 PLUGINS in the environment picks the plugins of every test that names none: see testbed/plugins.py.
 """

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from rig import OVERLAY, USER, FaultCluster, installed, sh, the_build, until
-from testbed import Failure, mishaps
+from testbed import Failure, disruptions
 from testbed.load import Load, running_jobs
 
 NODES = [("a", 2, 24), ("b", 2, 36)]
@@ -43,7 +43,7 @@ def settle(c, load, name="slurmctld"):
 
 @pytest.fixture(scope="module")
 def shared():
-    with Cluster(NODES, mishaps.CONF, plugins=OVERLAY) as cluster:
+    with Cluster(NODES, disruptions.CONF, plugins=OVERLAY) as cluster:
         yield cluster
 
 
@@ -62,12 +62,12 @@ def test_the_audit_notices_a_core_that_is_booked_twice():
         running_jobs(listing("4-8"))
 
 
-@pytest.mark.parametrize("mishap", [
-    mishaps.drained_nodes, mishaps.dynamic_node, mishaps.partition, mishaps.reservation,
-    mishaps.broken_settings], ids=lambda mishap: mishap.__name__)
-def test_what_comes_and_goes(c, mishap):
+@pytest.mark.parametrize("disruption", [
+    disruptions.drained_nodes, disruptions.dynamic_node, disruptions.partition, disruptions.reservation,
+    disruptions.broken_settings], ids=lambda disruption: disruption.__name__)
+def test_what_comes_and_goes(c, disruption):
     load, mark = busy(c), len(c.log())
-    with mishap(c, load):
+    with disruption(c, load):
         load.turn()
     settle(c, load)
     assert not re.search("dovetail: .*(failed|gate is open)", c.log()[mark:])
@@ -77,7 +77,7 @@ def test_a_dynamic_node_takes_a_job_that_waited(c):
     first = c.running("-N4 --exclusive -t 60")
     waiting = c.submit("-n24 -t 60")
     c.expect_start(waiting, c.end(first))
-    with mishaps.dynamic_node(c, Load(c)):
+    with disruptions.dynamic_node(c, Load(c)):
         c.expect_running(waiting, 30)
         assert c.cores(waiting) == {"d1": 24}
 
@@ -93,27 +93,27 @@ def test_an_idle_controller_runs_no_cycles(c):
 
 @pytest.mark.quick
 def test_a_killed_controller_carries_on_and_so_does_one_with_other_nodes():
-    with Cluster(NODES, mishaps.CONF) as c:
+    with Cluster(NODES, disruptions.CONF) as c:
         load = busy(c)
-        with mishaps.kill(c, load):
+        with disruptions.kill(c, load):
             load.turn()
         # A node that sorts first gives all others a new index.
         c.nodes["a0"] = c.nodes["a1"]
-        with mishaps.restart(c, load):
+        with disruptions.restart(c, load):
             load.submit(50)
             until(lambda: load.audit() and c.run("squeue -h -w a0"), 30, "a0 takes jobs")
         c.run("scontrol update NodeName=a1 State=DRAIN Reason=gone")
         load.end_some(1)
         until(lambda: not c.run("squeue -h -w a1"), 30, "the last job leaves a1")
         del c.nodes["a1"]
-        with mishaps.restart(c, load):
+        with disruptions.restart(c, load):
             settle(c, load)
 
 
 def test_a_backup_takes_over_and_stands_by_again():
     # A backup of stock 24.11 leaves some requests unanswered for five seconds.
     patience = 4 if the_build().slurm_release < 2411 else 10
-    with Cluster(NODES, f"{mishaps.CONF} SlurmctldTimeout=9 MessageTimeout={patience}") as c:
+    with Cluster(NODES, f"{disruptions.CONF} SlurmctldTimeout=9 MessageTimeout={patience}") as c:
         c.start_backup()
         load = busy(c)
         # After a second term, 22.05 joins its own scheduling thread again, and may crash.
@@ -134,7 +134,7 @@ def test_a_backup_takes_over_and_stands_by_again():
 
 def test_a_hundred_reconfigures():
     # 22.05 goes back to the last saved job id at a reconfigure, so records must outlive the test.
-    with Cluster(NODES, f"{mishaps.CONF} MinJobAge=3600") as c:
+    with Cluster(NODES, f"{disruptions.CONF} MinJobAge=3600") as c:
         load = busy(c)
         for count in range(100):
             if count % 10 == 0:
@@ -150,21 +150,21 @@ def test_a_hundred_reconfigures():
 
 
 def test_slurmdbd_is_away_and_an_account_is_deleted():
-    conf = f"{mishaps.CONF} AccountingStorageEnforce=associations,limits,qos,nojobs,nosteps"
+    conf = f"{disruptions.CONF} AccountingStorageEnforce=associations,limits,qos,nojobs,nosteps"
     with Cluster(NODES, conf, db=True) as c:
         load = busy(c)
-        with mishaps.deleted_account(c, load):
+        with disruptions.deleted_account(c, load):
             c.await_log("Removed association")
             load.turn()
-        with mishaps.slurmdbd_away(c, load):
+        with disruptions.slurmdbd_away(c, load):
             load.turn()
-            with mishaps.restart(c, load):
+            with disruptions.restart(c, load):
                 settle(c, load)
         settle(c, load)
 
 
 def test_the_plan_follows_a_clock_that_steps():
-    with Cluster(NODES, mishaps.CONF) as c:
+    with Cluster(NODES, disruptions.CONF) as c:
         later = c.submit("-n1 -t 600 --begin=now+30minutes")
         load = busy(c)
         c.step_clock(3600)
@@ -193,7 +193,7 @@ def test_the_gate_opens_while_allocations_fail(c, where):
 
 
 def test_allocations_fail_at_random_points_of_a_cycle():
-    with Cluster(NODES, mishaps.CONF) as c:
+    with Cluster(NODES, disruptions.CONF) as c:
         load = busy(c)
 
         def go_on():
@@ -210,7 +210,7 @@ def test_allocations_fail_at_random_points_of_a_cycle():
 
 def test_the_gate_opens_while_the_planner_stalls(c):
     load, mark = busy(c), len(c.log())
-    with mishaps.stalled_planner(c, load):
+    with disruptions.stalled_planner(c, load):
         load.end_some(1)
         c.await_log("the plan is stale; the gate is open", mark)
         c.await_log("sched: Allocate JobId=", mark)
@@ -220,9 +220,9 @@ def test_the_gate_opens_while_the_planner_stalls(c):
 
 
 def test_a_planner_that_hangs_holds_up_neither_a_reconfigure_nor_an_exit():
-    with Cluster(NODES, f"{mishaps.CONF} MessageTimeout=30") as c:
+    with Cluster(NODES, f"{disruptions.CONF} MessageTimeout=30") as c:
         load = busy(c)
-        with mishaps.stalled_planner(c, load):
+        with disruptions.stalled_planner(c, load):
             c.run("scontrol reconfigure")
             c.stop()
         assert "the planner does not stop, and is left behind" in c.log()

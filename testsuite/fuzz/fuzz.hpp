@@ -1,5 +1,5 @@
 // A fuzz target defines fuzz(), and names the sources that it needs in a "Sources:" line, which
-// contrib/fuzz reads. Its first inputs are in seeds/, in a folder of its name.
+// testsuite/fuzz/run reads. Its first inputs are in seeds/, in a folder of its name.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "host/boundary.hpp"
+#include "host/slurm/boundary.hpp"
 
 #include <new>
 #include <stdexcept>

@@ -5,7 +5,7 @@
 
 #include "classes/holdings.hpp"
 #include "classes/membership.hpp"
-#include "classes/share_out.hpp"
+#include "classes/apply_classes.hpp"
 #include "plan/planner.hpp"
 #include "unit/table.hpp"
 
@@ -36,7 +36,7 @@ Snapshot site(const std::string& nodes, const std::string& script,
 
 /// "1 on 2:24 for 1003; 2 on 3:24": what starts now, and who leaves for it.
 std::string starts(Snapshot snapshot) {
-  share_out(snapshot);
+  apply_classes(snapshot);
   std::string text;
   for (const Booking& booking : make_plan(snapshot, {}).bookings) {
     if (!booking.started) continue;
@@ -106,7 +106,7 @@ TEST(a_node_serves_one_class_unless_they_count_cores) {
 TEST(an_array_takes_turns_with_another_class_by_shares) {
   Snapshot snapshot = site("8x24", "-n24 --user=2 --array=50; -n24 --user=1 --array=50");
   enrol(snapshot, {{.shares = 3}, {}});
-  share_out(snapshot);
+  apply_classes(snapshot);
   std::map<JobId, int> started;
   const Plan plan = make_plan(snapshot, {});
   for (const Booking& booking : plan.bookings) started[booking.job] += booking.started ? 1 : 0;
@@ -197,7 +197,7 @@ class Trial {
     Snapshot& now = cluster_.snapshot;
     enrol(now, classes_);
     Snapshot shared = now;
-    share_out(shared);
+    apply_classes(shared);
     bool started = false;
     for (const Booking& booking : make_plan(shared, {}).bookings) {
       if (!booking.started) continue;

@@ -242,7 +242,7 @@ class Cluster {
     job.spread = options.flag("--spread-job");
     job.exclusive = options.flag("--exclusive");
     job.overcommit = options.flag("--overcommit");
-    job.beyond_model = options.flag("--opaque");
+    job.beyond_model = options.flag("--ledger");
     job.span = {options.number("--ptile"), options.number("--block"), options.flag("--one-host"),
                 options.flag("--fullnode")};
     const std::int32_t per_node = options.number("--mem", -1);

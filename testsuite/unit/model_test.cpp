@@ -79,9 +79,9 @@ TEST(translate_reads_memory_and_devices) {
   ck_assert_int_eq(request_of("--gpus=1 --mem-per-gpu=9 --mem=5").memory_per_gpu_mb, 0);
   ck_assert(request_of("--gpus=2 --gpu-type=a100").devices_per_job == (Devices{2, 2}));
   ck_assert(request_of("-N2 --gpus=4 --gpus-per-node=2").devices_per_job == Devices{});
-  ck_assert(!request_of("-N2 --gpus=4 --gpus-per-node=2").opaque);
-  ck_assert(request_of("--gpus=4 --gpus-per-node=2").opaque);
-  ck_assert(request_of("--gpus=1 --gpu-type=unknown").opaque);
+  ck_assert(!request_of("-N2 --gpus=4 --gpus-per-node=2").left_to_ledger);
+  ck_assert(request_of("--gpus=4 --gpus-per-node=2").left_to_ledger);
+  ck_assert(request_of("--gpus=1 --gpu-type=unknown").left_to_ledger);
 }
 
 TEST(kinds_of_device_share_a_slot_unless_they_meet) {
@@ -94,7 +94,7 @@ TEST(kinds_of_device_share_a_slot_unless_they_meet) {
   ck_assert(!catalog.find("f")->slot);
   ck_assert(nodes[1].capacity.devices == (Devices{0, 3}));
   ck_assert(with_kinds({0, 1}, {catalog.find("g")}) == NodeSet{1});
-  ck_assert(translate({.devices = {{"f", "", 0, 1}}}, catalog).request.opaque);
+  ck_assert(translate({.devices = {{"f", "", 0, 1}}}, catalog).request.left_to_ledger);
 }
 
 TEST(limits_follow_slurms_precedence) {

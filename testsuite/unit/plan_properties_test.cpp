@@ -294,7 +294,7 @@ Snapshot native_jobs_of(Snapshot snapshot) {
     const Request& request = snapshot.requests[job.request];
     const Inventory all(snapshot.nodes, snapshot.node_sets[request.node_set],
                         Inventory::Counting::all_nodes);
-    return request.opaque ||
+    return request.left_to_ledger ||
            shapes_for(request, snapshot.partitions[request.partition].rules, all).empty();
   });
   return snapshot;

@@ -360,10 +360,10 @@ TEST(a_failure_to_place_one_job_holds_back_only_its_like) {
   const auto tries = [](const char* script, Outcome::Kind first) {
     return Cycle("1x24,busy=1", script, {{1, {first}}}).starter.proposed.size();
   };
-  ck_assert_int_eq(tries("--opaque; --opaque", pending), 1);
-  ck_assert_int_eq(tries("--opaque; --opaque --user=2", pending), 2);
-  ck_assert_int_eq(tries("--opaque; --opaque", refused), 2);
-  ck_assert_int_eq(tries("--opaque --array=9", refused), 1);
+  ck_assert_int_eq(tries("--ledger; --ledger", pending), 1);
+  ck_assert_int_eq(tries("--ledger; --ledger --user=2", pending), 2);
+  ck_assert_int_eq(tries("--ledger; --ledger", refused), 2);
+  ck_assert_int_eq(tries("--ledger --array=9", refused), 1);
 }
 
 TEST(the_starter_may_break_a_plan_off) {
@@ -385,29 +385,29 @@ TEST(a_proposal_says_how_much_leeway_there_is) {
 
 TEST(the_host_places_what_the_model_cannot) {
   using enum Outcome::Kind;
-  check_starts({{"booked as whole nodes", "1x24,busy=1", "--opaque; -t61", "1@60 2@120"}});
+  check_starts({{"booked as whole nodes", "1x24,busy=1", "--ledger; -t61", "1@60 2@120"}});
 
   const Outcome beside{started, {{{0, 1, {1}}}}, {minute(60)}};
-  check_text(describe_starts(Cycle("1x24,busy=1", "--opaque; -n22", {{1, beside}}).plan),
+  check_text(describe_starts(Cycle("1x24,busy=1", "--ledger; -n22", {{1, beside}}).plan),
              "1@0 2@0");
   check_text(describe_starts(Cycle("1x24,busy=24", "--oversubscribe", {{1, beside}}).plan), "1@0");
 
-  const Cycle owed("2x24,busy=1", "-n24 -w0; --opaque -t61");
+  const Cycle owed("2x24,busy=1", "-n24 -w0; --ledger -t61");
   ck_assert(owed.starter.proposed.at(0).nodes == NodeSet{1});
 
-  const Cycle idle("1x24", "--opaque");
+  const Cycle idle("1x24", "--ledger");
   ck_assert(idle.starter.proposed.back().has_whole_nodes && idle.plan.bookings.at(0).started);
 
-  const Cycle stale("2x24,busy=1", "--id=1 --opaque --on=0; --id=1 --opaque --on=1",
+  const Cycle stale("2x24,busy=1", "--id=1 --ledger --on=0; --id=1 --ledger --on=1",
                     {{1, {outdated}}});
   ck_assert_int_eq(stale.starter.proposed.size(), 1);
   // A start of which nothing more is known leaves the snapshot behind.
-  ck_assert(!Cycle("1x24,busy=1", "--opaque; -n1", {{1, {started}}}).plan.complete);
+  ck_assert(!Cycle("1x24,busy=1", "--ledger; -n1", {{1, {started}}}).plan.complete);
 }
 
 TEST(odd_input_does_no_harm) {
   check_starts({
-      {"no nodes", "", "-n1; --opaque; --gpus=1",
+      {"no nodes", "", "-n1; --ledger; --gpus=1",
        "1:nodes_unusable 2:nodes_unusable 3:nodes_unusable"},
       {"a node without cores", "1x0 1x4", "-n4; -w0; --exclusive --cr-socket",
        "1@0 3@60 2:nodes_unusable"},

@@ -135,7 +135,7 @@ TEST(shortcuts_change_no_start) {
         .age = seed % 3 * 1000, .fairshare = seed % 5 * 1000, .job_size = 1000};
     for (const std::string_view policy : kPolicyNames) {
       const Schedule quick = trial.run(policy);
-      const Schedule thorough = trial.run(policy, {.shortcuts = false});
+      const Schedule thorough = trial.run(policy, {.prunes = false});
       ck_assert_msg(quick.starts == thorough.starts, "seed %u, %s", seed, policy.data());
       ck_assert_int_le(most_in_use(trial, quick.starts), kProcessors);
     }

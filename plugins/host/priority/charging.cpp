@@ -6,7 +6,7 @@
 #include "priority/usage.hpp"
 
 #include "host/priority/charging.hpp"
-#include "host/priority/release.hpp"
+#include "host/release/priority.hpp"
 
 namespace dovetail::host::prio {
 namespace {

@@ -7,7 +7,7 @@
 #include "host/priority/conf.hpp"
 #include "priority/meter.hpp"
 
-#include "host/slurm_headers.hpp"
+#include "host/slurm/slurm_headers.hpp"
 
 namespace dovetail::host::prio {
 

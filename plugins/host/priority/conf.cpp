@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "host/log.hpp"
-#include "host/settings_store.hpp"
+#include "host/slurm/log.hpp"
+#include "host/shared/settings_store.hpp"
 #include "priority/responsive.hpp"
 
-#include "host/priority/release.hpp"
+#include "host/release/priority.hpp"
 
 namespace dovetail::host::prio {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <string>
 
-#include "host/log.hpp"
+#include "host/slurm/log.hpp"
 
 #include "host/priority/jobs.hpp"
 #include "host/priority/responsive.hpp"

@@ -7,7 +7,7 @@
 #include "host/priority/conf.hpp"
 #include "priority/factors.hpp"
 
-#include "host/priority/release.hpp"
+#include "host/release/priority.hpp"
 
 namespace dovetail::host::prio {
 

@@ -12,11 +12,11 @@
 #include <utility>
 #include <vector>
 
-#include "host/boundary.hpp"
-#include "host/log.hpp"
+#include "host/slurm/boundary.hpp"
+#include "host/slurm/log.hpp"
 #include "host/priority/state_file.hpp"
-#include "host/settings_store.hpp"
-#include "host/wake.hpp"
+#include "host/shared/settings_store.hpp"
+#include "host/shared/wake.hpp"
 #include "priority/fair_share.hpp"
 #include "priority/weight_check.hpp"
 

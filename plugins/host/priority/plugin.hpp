@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "host/export.hpp"
-#include "host/slurm_headers.hpp"
+#include "host/slurm/export.hpp"
+#include "host/slurm/slurm_headers.hpp"
 
 namespace dovetail::host::prio {
 

@@ -3,7 +3,7 @@
 
 #include "priority/fair_share.hpp"
 
-#include "host/priority/release.hpp"
+#include "host/release/priority.hpp"
 #include "host/priority/shares.hpp"
 
 namespace dovetail::host::prio {

@@ -3,7 +3,7 @@
 
 #include "priority/settings.hpp"
 
-#include "host/slurm_headers.hpp"
+#include "host/slurm/slurm_headers.hpp"
 
 namespace dovetail::host::prio {
 

@@ -3,7 +3,7 @@
 #include <sstream>
 #include <string>
 
-#include "host/boundary.hpp"
+#include "host/slurm/boundary.hpp"
 
 #include "host/priority/jobs.hpp"
 #include "host/priority/plugin.hpp"

@@ -11,7 +11,7 @@
 #include <optional>
 #include <system_error>
 
-#include "host/log.hpp"
+#include "host/slurm/log.hpp"
 
 namespace dovetail::host::prio {
 namespace {

@@ -1,6 +1,6 @@
 // The controller's state, its settings, and what it expects of a scheduler.
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 
 namespace dovetail::host {
 

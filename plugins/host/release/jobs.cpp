@@ -1,8 +1,8 @@
 // What every release knows of a job, but keeps in its own way.
 #include <algorithm>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 
 namespace dovetail::host {
 namespace {

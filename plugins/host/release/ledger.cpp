@@ -1,6 +1,6 @@
 // How the ledger is asked, and how it is told of reserved cores.
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 
 namespace dovetail::host {
 

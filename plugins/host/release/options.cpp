@@ -2,9 +2,9 @@
 #include <functional>
 #include <string_view>
 
-#include "host/digest.hpp"
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/snapshot/digest.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 
 namespace dovetail::host {
 namespace {

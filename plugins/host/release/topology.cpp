@@ -4,8 +4,8 @@
 #include <memory>
 #include <stdexcept>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 
 namespace dovetail::host {
 namespace {

@@ -9,10 +9,10 @@
 #include <string>
 #include <thread>
 
-#include "host/boundary.hpp"
+#include "host/slurm/boundary.hpp"
 #include "host/sched/cycle.hpp"
 #include "host/sched/publish.hpp"
-#include "host/wake.hpp"
+#include "host/shared/wake.hpp"
 
 namespace dovetail::host {
 namespace {

@@ -1,7 +1,7 @@
 // The planner's thread: what the entry points of the sched plugin call.
 #pragma once
 
-#include "host/export.hpp"
+#include "host/slurm/export.hpp"
 
 namespace dovetail::host {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <string>
 
-#include "classes/share_out.hpp"
-#include "host/log.hpp"
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "classes/apply_classes.hpp"
+#include "host/slurm/log.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
 #include "host/select/gate.hpp"
-#include "host/settings_check.hpp"
+#include "host/shared/settings_check.hpp"
 #include "host/snapshot/queue.hpp"
 #include "plan/planner.hpp"
 
@@ -117,12 +117,12 @@ Clock::duration Cycle::run() {
   std::optional<ControllerLock> lock(std::in_place, kSchedulingLocks);
   if (must_wait()) return kDeferral;
   const Clock::time_point began = Clock::now();
-  Capture capture = capture_cluster(setbacks_);
+  Capture capture = capture_cluster(failed_starts_);
   Snapshot& snapshot = capture.snapshot;
   if (waits_by_partition()) hold_up_completing_partitions(snapshot);
   capture.digest = watch_.captured(!capture.waiting_jobs.empty() || !snapshot.queue.empty());
   policy_.reservation_depth = capture.settings->reservation_depth;
-  Launcher launcher(capture, policy_, setbacks_);
+  Launcher launcher(capture, policy_, failed_starts_);
   if (std::exchange(previous_epoch_, Epoch::current()).nodes != node_record_count)
     previous_.reset();
   const bool explain = (slurm_conf.debug_flags & DEBUG_FLAG_BACKFILL) != 0;
@@ -130,7 +130,7 @@ Clock::duration Cycle::run() {
   const Clock::duration locked = Clock::now() - began;
 
   sort_queue(snapshot.queue);
-  share_out(snapshot);
+  apply_classes(snapshot);
   // The stock select plugin knows no shapes.
   for (Partition& partition : snapshot.partitions) partition.rules.enabled &= select_is_ours();
   Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);
@@ -175,7 +175,7 @@ Seconds Cycle::next_due(const Plan& plan, const Capture& capture) const {
     if (!booking.started) due = std::min(due, booking.time.start);
   }
   const bool has_unplanned =
-      !plan.omissions.empty() || !setbacks_.empty() || policy_.min_age_to_book > 0;
+      !plan.omissions.empty() || !failed_starts_.empty() || policy_.min_age_to_book > 0;
   const std::vector<Job>& queue = capture.snapshot.queue;
   const bool has_left_out = jobs_in(queue) < capture.waiting_jobs.size();
   if (has_left_out || (!queue.empty() && (capture.ages || has_unplanned)))

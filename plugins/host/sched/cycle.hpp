@@ -30,7 +30,7 @@ class Cycle {
 
   BackfillPolicy policy_;
   Watch watch_;
-  Setbacks setbacks_;
+  FailedStarts failed_starts_;
   std::optional<Plan> previous_;
   Epoch previous_epoch_;
   /// By the wall clock.

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "host/records.hpp"
+#include "host/slurm/records.hpp"
 #include "host/select/gate.hpp"
 #include "host/snapshot/entries.hpp"
 

@@ -5,7 +5,7 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/handles.hpp"
+#include "host/slurm/handles.hpp"
 #include "host/snapshot/capture.hpp"
 
 namespace dovetail::host {

@@ -5,9 +5,9 @@
 #include <deque>
 #include <numeric>
 
-#include "host/log.hpp"
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/log.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "host/sched/job_setup.hpp"
 #include "host/select/gate.hpp"
 #include "host/snapshot/running.hpp"
@@ -74,12 +74,12 @@ bool too_many_rpcs(const BackfillPolicy& policy) {
   return std::cmp_greater_equal(pending, policy.max_pending_rpcs);
 }
 
-Launcher::Launcher(const Capture& capture, const BackfillPolicy& policy, Setbacks& setbacks)
+Launcher::Launcher(const Capture& capture, const BackfillPolicy& policy, FailedStarts& failed_starts)
     : capture_(capture),
       policy_(policy),
-      setbacks_(setbacks),
+      failed_starts_(failed_starts),
       epoch_(Epoch::current()),
-      unordered_starts_(unordered_starts()) {}
+      unplanned_starts_(unplanned_starts()) {}
 
 bool Launcher::carry_on() {
   lock_.yield_if_due();
@@ -89,7 +89,7 @@ bool Launcher::carry_on() {
 Outcome Launcher::start(std::span<const Proposal> proposals) {
   const Clock::time_point began = Clock::now();
   const bool relocked = lock_.acquire();
-  was_overtaken_ = unordered_starts() != unordered_starts_;
+  was_overtaken_ = unplanned_starts() != unplanned_starts_;
   const bool outdated = relocked && (was_overtaken_ || Epoch::current() != epoch_ ||
                                      !controller_is_up() || too_many_rpcs(policy_));
   Outcome outcome = outdated ? Outcome{Kind::outdated} : start_locked(proposals);
@@ -181,7 +181,7 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
 Launcher::Attempt Launcher::attempt(job_record_t& job, const Proposal& proposal, bool rehearsal) {
   const JobSetup setup(job, entry_of(proposal), proposal, capture_);
   if (const int objection = setup.objection(); objection != SLURM_SUCCESS) return {objection};
-  const Order order(job, proposal, capture_, rehearsal);
+  const PlannedStart order(job, proposal, capture_, rehearsal);
   if (rehearsal) return {select_job_nodes(job, false), order.placed()};
 
   if (fed_mgr_job_lock(&job) != SLURM_SUCCESS) {
@@ -210,17 +210,17 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
   const bool overtaken = !select_is_ours() && cluster_digest() != capture_.digest;
   const bool rearranged = std::max(last_resv_update, last_part_update) >= capture_.snapshot.now;
-  if (!preempting && !overtaken && !rearranged) note_setback(job, proposal);
+  if (!preempting && !overtaken && !rearranged) note_failed_start(job, proposal);
   return Kind::pending;
 }
 
 /// The model and Slurm disagree about this job. Each time, it is trusted less.
-void Launcher::note_setback(job_record_t& job, const Proposal& proposal) {
-  const auto [known, first] = setbacks_.try_emplace(job.job_id);
-  Setback& setback = known->second;
+void Launcher::note_failed_start(job_record_t& job, const Proposal& proposal) {
+  const auto [known, first] = failed_starts_.try_emplace(job.job_id);
+  FailedStart& failed_start = known->second;
   std::string next = "the ledger will place it";
-  if (!first && setback.stage == Setback::Stage::pinned) {
-    setback = {Setback::Stage::resting, 0, {}, time(nullptr) + kRest};
+  if (!first && failed_start.stage == FailedStart::Stage::pinned) {
+    failed_start = {FailedStart::Stage::resting, 0, {}, time(nullptr) + kRest};
     next = "it rests for a minute";
   } else if (proposal.has_whole_nodes) {
     Proposal anywhere;
@@ -228,10 +228,10 @@ void Launcher::note_setback(job_record_t& job, const Proposal& proposal) {
     const JobSetup setup(job, entry_of(proposal), anywhere, capture_);
     Bitmap could_use;
     select_job_nodes(job, false, &could_use);
-    setback = {Setback::Stage::pinned, 0, node_set(could_use.get()), 0};
+    failed_start = {FailedStart::Stage::pinned, 0, node_set(could_use.get()), 0};
     next = "it will wait for nodes of the ledger's choice";
   }
-  setback.job = job_digest(job);
+  failed_start.job = job_digest(job);
   wants_another_cycle_ = true;
   log_info(job_name(job) + " would not start where it was planned; " + next);
 }

@@ -30,7 +30,7 @@ struct Epoch {
 class Launcher final : public Starter {
  public:
   /// Construct it under the locks of the capture.
-  Launcher(const Capture& capture, const BackfillPolicy& policy, Setbacks& setbacks);
+  Launcher(const Capture& capture, const BackfillPolicy& policy, FailedStarts& failed_starts);
 
   Outcome start(std::span<const Proposal> proposals) override;
   bool carry_on() override;
@@ -55,16 +55,16 @@ class Launcher final : public Starter {
   std::optional<Outcome::Kind> reclaim(std::span<const Proposal> proposals);
   Attempt attempt(job_record_t& job, const Proposal& proposal, bool rehearsal);
   Outcome::Kind after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt);
-  void note_setback(job_record_t& job, const Proposal& proposal);
+  void note_failed_start(job_record_t& job, const Proposal& proposal);
   [[nodiscard]] const Job& entry_of(const Proposal& proposal) const {
     return capture_.snapshot.queue[proposal.entry];
   }
 
   const Capture& capture_;
   const BackfillPolicy& policy_;
-  Setbacks& setbacks_;
+  FailedStarts& failed_starts_;
   Epoch epoch_;
-  std::uint64_t unordered_starts_;
+  std::uint64_t unplanned_starts_;
   BatchLock lock_;
   /// Kinds of job that Slurm's limits have refused in this cycle, and their reason.
   std::unordered_map<Digest, std::uint32_t> over_limit_;

@@ -3,10 +3,10 @@
 #include <chrono>
 #include <optional>
 
-#include "host/sched/status.hpp"
+#include "host/shared/status.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/handles.hpp"
+#include "host/slurm/handles.hpp"
 
 namespace dovetail::host {
 

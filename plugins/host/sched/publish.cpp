@@ -5,11 +5,11 @@
 #include <string>
 #include <unordered_map>
 
-#include "host/log.hpp"
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/log.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "host/sched/locks.hpp"
-#include "host/span_request.hpp"
+#include "host/slurm/span_request.hpp"
 
 namespace dovetail::host {
 namespace {

@@ -4,7 +4,7 @@
 #include "plan/plan.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/sched/status.hpp"
+#include "host/shared/status.hpp"
 #include "host/snapshot/capture.hpp"
 
 namespace dovetail::host {

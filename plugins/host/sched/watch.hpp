@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "host/sched/status.hpp"
+#include "host/shared/status.hpp"
 #include "model/time.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/digest.hpp"
+#include "host/snapshot/digest.hpp"
 
 namespace dovetail::host {
 

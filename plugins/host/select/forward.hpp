@@ -3,7 +3,7 @@
 
 #include "host/select/gate.hpp"
 #include "host/select/ledger.hpp"
-#include "host/wake.hpp"
+#include "host/shared/wake.hpp"
 
 namespace host = dovetail::host;
 

@@ -3,21 +3,21 @@
 #include <atomic>
 #include <string>
 
-#include "host/boundary.hpp"
-#include "host/records.hpp"
-#include "host/sched/status.hpp"
+#include "host/slurm/boundary.hpp"
+#include "host/slurm/records.hpp"
+#include "host/shared/status.hpp"
 #include "host/select/ledger.hpp"
-#include "host/select/lone_job.hpp"
+#include "host/select/unplanned_job.hpp"
 #include "host/select/occupancy.hpp"
-#include "host/settings_check.hpp"
-#include "host/settings_store.hpp"
+#include "host/shared/settings_check.hpp"
+#include "host/shared/settings_store.hpp"
 #include "host/snapshot/entries.hpp"
-#include "host/wake.hpp"
+#include "host/shared/wake.hpp"
 
 namespace dovetail::host {
 namespace {
 
-thread_local Order* current_order = nullptr;
+thread_local PlannedStart* current_start = nullptr;
 std::atomic<bool> in_use = false;
 
 /// Guarded by the job write lock.
@@ -98,7 +98,7 @@ bool may_pass(const JobTest& test) {
 
 int run_now(const JobTest& test) {
   Placed placed = Placed::no;
-  if (Order* order = current_order; order != nullptr && &order->job_ == test.job) {
+  if (PlannedStart* order = current_start; order != nullptr && &order->job_ == test.job) {
     try {
       placed = order->placed_ = place(test, order->proposal_, order->capture_);
     } catch (...) {
@@ -109,29 +109,29 @@ int run_now(const JobTest& test) {
       return SLURM_ERROR;
     }
   } else if (!plan_is_in_force() || may_pass(test)) {
-    placed = place_lone_job(test);
+    placed = place_unplanned_job(test);
   }
   tally.last_job = test.job;
   tally.last_placed = placed;
   return placed != Placed::no ? SLURM_SUCCESS : refusal_for(*test.job);
 }
 
-Order::Order(const job_record_t& job, const Proposal& proposal, const Capture& capture,
+PlannedStart::PlannedStart(const job_record_t& job, const Proposal& proposal, const Capture& capture,
              bool rehearsal)
     : job_(job), proposal_(proposal), capture_(capture), rehearsal_(rehearsal) {
-  current_order = this;
+  current_start = this;
 }
 
-Order::~Order() { current_order = nullptr; }
+PlannedStart::~PlannedStart() { current_start = nullptr; }
 
-Placed Order::placed() const {
+Placed PlannedStart::placed() const {
   if (failure_) std::rethrow_exception(failure_);
   return placed_;
 }
 
 bool select_is_ours() { return in_use; }
 
-std::uint64_t unordered_starts() { return tally.unordered; }
+std::uint64_t unplanned_starts() { return tally.unordered; }
 
 bool load_select(const char* plugin_type) noexcept {
   if (!load_ledger()) return false;
@@ -150,14 +150,14 @@ void unload_select(const char* plugin_type) noexcept {
 
 int test_job(const JobTest& test) noexcept {
   if (test.job->details == nullptr || test.job->part_ptr == nullptr) return ledger_job_test(test);
-  if (current_order == nullptr) wake_planner();
+  if (current_start == nullptr) wake_planner();
   const Bitmap offered(bit_copy(test.nodes));
   int result = SLURM_ERROR;
   const bool answered = guarded("placing a job", [&] {
     if (test.mode == SELECT_MODE_RUN_NOW) {
       result = run_now(test);
     } else if (test.mode == SELECT_MODE_WILL_RUN) {
-      result = predict_lone_job(test);
+      result = predict_unplanned_job(test);
     } else if (span_is_possible(test)) {
       result = ledger_job_test(test);
     }
@@ -173,7 +173,7 @@ void job_allocated(job_record_t& job) noexcept {
     note_allocation(job);
     if (std::exchange(tally.last_job, nullptr) != &job) return;
     ++tally.starts;
-    if (current_order == nullptr) {
+    if (current_start == nullptr) {
       ++tally.unordered;
       wake_planner();
     }

@@ -8,20 +8,20 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/export.hpp"
-#include "host/release.hpp"
+#include "host/slurm/export.hpp"
+#include "host/release/release.hpp"
 #include "host/select/placing.hpp"
 
 namespace dovetail::host {
 
 /// The planner's own start of a job, while it is inside slurmctld's select_nodes.
-class Order {
+class PlannedStart {
  public:
   /// A rehearsal goes through all of the placing, and then refuses the job.
-  Order(const job_record_t& job, const Proposal& proposal, const Capture& capture, bool rehearsal);
-  ~Order();
-  Order(const Order&) = delete;
-  Order& operator=(const Order&) = delete;
+  PlannedStart(const job_record_t& job, const Proposal& proposal, const Capture& capture, bool rehearsal);
+  ~PlannedStart();
+  PlannedStart(const PlannedStart&) = delete;
+  PlannedStart& operator=(const PlannedStart&) = delete;
 
   /// Throws what the placing threw, which could not pass through Slurm's frames.
   [[nodiscard]] Placed placed() const;
@@ -40,7 +40,7 @@ class Order {
 /// Whether our select plugin is the one in use.
 bool select_is_ours();
 /// How many jobs have started without the planner's order.
-std::uint64_t unordered_starts();
+std::uint64_t unplanned_starts();
 
 // What the entry points of the select plugin call.
 DOVETAIL_EXPORT bool load_select(const char* plugin_type) noexcept;

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "host/boundary.hpp"
+#include "host/slurm/boundary.hpp"
 
 namespace dovetail::host {
 namespace {

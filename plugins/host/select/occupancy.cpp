@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/records.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {

@@ -7,7 +7,7 @@
 #include "model/job.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/release.hpp"
+#include "host/release/release.hpp"
 
 namespace dovetail::host {
 

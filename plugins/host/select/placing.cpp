@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "host/records.hpp"
+#include "host/slurm/records.hpp"
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
 #include "host/snapshot/running.hpp"

@@ -6,7 +6,7 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/release.hpp"
+#include "host/release/release.hpp"
 #include "host/snapshot/capture.hpp"
 
 namespace dovetail::host {

@@ -12,7 +12,7 @@
 #include "model/snapshot.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/digest.hpp"
+#include "host/snapshot/digest.hpp"
 
 namespace dovetail::host {
 
@@ -28,23 +28,23 @@ struct EntrySource {
 };
 
 /// What the sched plugin has learnt of a job that would not start where the model put it.
-struct Setback {
+struct FailedStart {
   enum class Stage : std::uint8_t {
     /// The ledger places it, and it books whole nodes.
-    opaque,
+    left_to_ledger,
     /// It books the very nodes on which Slurm says that it could run.
     pinned,
     /// It books nothing for a while.
     resting,
   };
 
-  Stage stage = Stage::opaque;
+  Stage stage = Stage::left_to_ledger;
   /// A job that is changed starts afresh.
   Digest job = 0;
   NodeSet nodes;
   Seconds until = 0;
 };
-using Setbacks = std::unordered_map<JobId, Setback>;
+using FailedStarts = std::unordered_map<JobId, FailedStart>;
 
 /// A snapshot, and what ties it to slurmctld's records.
 struct Capture {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "model/job_records.hpp"
 
 namespace dovetail::host {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
-#include "host/settings_check.hpp"
-#include "host/settings_store.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
+#include "host/shared/settings_check.hpp"
+#include "host/shared/settings_store.hpp"
 #include "model/submission.hpp"
 #include "placement/footprint.hpp"
 

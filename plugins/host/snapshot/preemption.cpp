@@ -5,8 +5,8 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "model/interner.hpp"
 #include "model/job_records.hpp"
 

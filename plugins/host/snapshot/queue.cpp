@@ -5,8 +5,8 @@
 #include <set>
 #include <unordered_set>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "host/snapshot/entries.hpp"
 #include "host/snapshot/nodes.hpp"
 #include "host/snapshot/preemption.hpp"
@@ -90,11 +90,11 @@ void keep_whole_groups(std::vector<Job>& queue) {
 
 class QueueReader {
  public:
-  QueueReader(Capture& capture, ClaimReader& claims, OwnerReader& owners, const Setbacks& setbacks)
+  QueueReader(Capture& capture, ClaimReader& claims, OwnerReader& owners, const FailedStarts& failed_starts)
       : capture_(capture),
         claims_(claims),
         owners_(owners),
-        setbacks_(setbacks),
+        failed_starts_(failed_starts),
         requests_(capture) {}
 
   void add(const Candidate& candidate) {
@@ -110,12 +110,12 @@ class QueueReader {
     if (job->part_ptr_list != nullptr) job_limits_check(&job, true);
     use_features(*job, candidate.preferred_features);
 
-    const auto setback = setbacks_.find(job->job_id);
-    const bool has_setback = setback != setbacks_.end();
+    const auto failed_start = failed_starts_.find(job->job_id);
+    const bool has_failed_start = failed_start != failed_starts_.end();
     Job entry = basic_entry(*job, snapshot.now);
     entry.reservation = position_of(candidate.reservation, snapshot);
     const auto [request, kind] =
-        requests_.read(*job, entry.reservation, has_setback ? &setback->second : nullptr);
+        requests_.read(*job, entry.reservation, has_failed_start ? &failed_start->second : nullptr);
     if (!request) return;
     entry.request = *request;
     entry.owner = owners_.of(*job);
@@ -128,8 +128,8 @@ class QueueReader {
 
     const bool magnetic = candidate.reservation != nullptr && job->resv_name == nullptr;
     if (magnetic || candidate.preferred_features) entry.protection = Protection::now_only;
-    if (has_setback && setback->second.stage == Setback::Stage::resting) {
-      entry.not_before = std::max(entry.not_before, setback->second.until);
+    if (has_failed_start && failed_start->second.stage == FailedStart::Stage::resting) {
+      entry.not_before = std::max(entry.not_before, failed_start->second.until);
       if (entry.protection == Protection::booked) entry.protection = Protection::estimated;
     }
     job->last_sched_eval = snapshot.now;
@@ -201,21 +201,21 @@ class QueueReader {
   Capture& capture_;
   ClaimReader& claims_;
   OwnerReader& owners_;
-  const Setbacks& setbacks_;
+  const FailedStarts& failed_starts_;
   RequestReader requests_;
   std::unordered_map<Digest, Verdict> verdicts_;
   /// By Job::tag.
   std::vector<const job_record_t*> records_;
 };
 
-void forget_outdated(Setbacks& setbacks, Seconds now) {
-  std::erase_if(setbacks, [&](const auto& entry) {
+void forget_outdated(FailedStarts& failed_starts, Seconds now) {
+  std::erase_if(failed_starts, [&](const auto& entry) {
     const job_record_t* job = find_job_record(entry.first);
-    const Setback& setback = entry.second;
+    const FailedStart& failed_start = entry.second;
     const auto is_lost = [](NodeIndex node) { return !has_bit(avail_node_bitmap, node); };
-    return job == nullptr || !is_pending(*job) || job_digest(*job) != setback.job ||
-           std::ranges::any_of(setback.nodes, is_lost) ||
-           (setback.stage == Setback::Stage::resting && setback.until <= now);
+    return job == nullptr || !is_pending(*job) || job_digest(*job) != failed_start.job ||
+           std::ranges::any_of(failed_start.nodes, is_lost) ||
+           (failed_start.stage == FailedStart::Stage::resting && failed_start.until <= now);
   });
 }
 
@@ -229,13 +229,13 @@ void drop_unavailable_nodes(Snapshot& snapshot) {
 
 }  // namespace
 
-Capture capture_cluster(Setbacks& setbacks) {
+Capture capture_cluster(FailedStarts& failed_starts) {
   prepare_cycle();
   Candidates candidates = eligible_now();
   std::vector<JobId> waiting = add_eligible_later(candidates);
   Capture capture = capture_nodes();
   capture.waiting_jobs = std::move(waiting);
-  forget_outdated(setbacks, capture.snapshot.now);
+  forget_outdated(failed_starts, capture.snapshot.now);
   if (candidates.empty()) return capture;
 
   ClaimReader claims(capture);
@@ -243,7 +243,7 @@ Capture capture_cluster(Setbacks& setbacks) {
   read_reservations(capture, claims);
   read_running(capture, claims, owners);
   drop_unavailable_nodes(capture.snapshot);
-  QueueReader queue(capture, claims, owners, setbacks);
+  QueueReader queue(capture, claims, owners, failed_starts);
   capture.snapshot.queue.reserve(candidates.size());
   for (const Candidate& candidate : candidates) queue.add(candidate);
   queue.finish();

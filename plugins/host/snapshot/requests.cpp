@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <functional>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "host/snapshot/claims.hpp"
 #include "host/snapshot/nodes.hpp"
-#include "host/span_request.hpp"
+#include "host/slurm/span_request.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -158,7 +158,7 @@ Digest node_filter_digest(const job_record_t& job) {
 }  // namespace
 
 RequestReader::Reading RequestReader::read(job_record_t& job, std::int32_t reservation,
-                                           const Setback* setback) {
+                                           const FailedStart* failed_start) {
   const std::optional<Span> span = span_of(job);
   if (!span) return {};
   Digest kind = geometry_digest(job);
@@ -172,13 +172,13 @@ RequestReader::Reading RequestReader::read(job_record_t& job, std::int32_t reser
     if (const auto request = read_anew(job, reservation, *span))
       known->second = requests_(*request);
   }
-  if (setback == nullptr || !known->second) return {known->second, kind};
+  if (failed_start == nullptr || !known->second) return {known->second, kind};
 
   Request request = capture_.snapshot.requests[*known->second];
-  request.opaque = true;
+  request.left_to_ledger = true;
   const bool nodes_exist =
-      !setback->nodes.empty() && setback->nodes.back() < capture_.snapshot.nodes.size();
-  if (nodes_exist) request.required_nodes = setback->nodes;
+      !failed_start->nodes.empty() && failed_start->nodes.back() < capture_.snapshot.nodes.size();
+  if (nodes_exist) request.required_nodes = failed_start->nodes;
   return {requests_(request), kind};
 }
 

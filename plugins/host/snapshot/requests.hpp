@@ -26,8 +26,8 @@ class RequestReader {
     Digest kind = 0;
   };
 
-  /// In the partition and with the features that the record points at. The setback may be null.
-  Reading read(job_record_t& job, std::int32_t reservation, const Setback* setback = nullptr);
+  /// In the partition and with the features that the record points at. The failed_start may be null.
+  Reading read(job_record_t& job, std::int32_t reservation, const FailedStart* failed_start = nullptr);
 
  private:
   std::optional<Request> read_anew(job_record_t& job, std::int32_t reservation, const Span& span);

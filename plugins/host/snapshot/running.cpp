@@ -4,8 +4,8 @@
 #include <set>
 #include <tuple>
 
-#include "host/records.hpp"
-#include "host/release.hpp"
+#include "host/slurm/records.hpp"
+#include "host/release/release.hpp"
 #include "host/snapshot/reservations.hpp"
 #include "model/expected_end.hpp"
 #include "model/job_records.hpp"

@@ -1,0 +1,149 @@
+// What the sched and select code needs of Slurm that differs between its releases.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/node.hpp"
+#include "model/recurrence.hpp"
+
+// Last: Slurm's macros have everyday names.
+#include "host/slurm/handles.hpp"
+
+namespace dovetail::host {
+
+using JobDetails = std::remove_pointer_t<decltype(job_record_t::details)>;
+
+/// The cores that reservations keep from a job, as select_p_job_test gets them.
+#if DOVETAIL_SLURM_SINCE(2411)
+using ReservedCores = resv_exc_t;
+using OwnedReservedCores = resv_exc_t;
+#else
+using ReservedCores = bitstr_t;
+using OwnedReservedCores = Bitmap;
+#endif
+
+/// The plugin_id of select/cons_tres_dovetail. Up to 24.11 Slurm loads the stock plugin beside it,
+/// and two with one id are fatal. 25.11 loads only one, and knows cons_tres by its id.
+inline constexpr std::uint32_t kNamedSelectId =
+    DOVETAIL_SLURM_SINCE(2511) ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : 171;
+
+/// The arguments of select_p_job_test.
+struct JobTest {
+  job_record_t* job = nullptr;
+  /// In: the nodes to choose from. Out: the chosen ones.
+  bitstr_t* nodes = nullptr;
+  std::uint32_t min_nodes = 0;
+  std::uint32_t max_nodes = 0;
+  std::uint32_t wanted_nodes = 0;
+  std::uint16_t mode = 0;
+  list_t* preemptable = nullptr;
+  list_t** preempted = nullptr;
+  ReservedCores* reserved = nullptr;
+  /// The stock backfill's hint to the ledger, where the release has one.
+  void* window = nullptr;
+};
+
+/// Calls a select plugin's select_p_job_test.
+int call_job_test(void* entry_point, const JobTest& test);
+/// What select_p_job_test returns to keep the job waiting, with the reason that it should show.
+int refusal_for(job_record_t& job);
+
+bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t core);
+
+/// Reserved cores of our own making, which confine the ledger to the cores that we chose.
+class CoreFence {
+ public:
+  explicit CoreFence(const ReservedCores* beside);
+  ~CoreFence();
+  CoreFence(const CoreFence&) = delete;
+  CoreFence& operator=(const CoreFence&) = delete;
+
+  /// `cores` ascend.
+  void allow_only(NodeIndex node, std::span<const std::int32_t> cores);
+  ReservedCores* get();
+
+ private:
+  OwnedReservedCores reserved_{};
+};
+
+/// Safe in any program that loads us.
+bool in_controller();
+/// Whether slurmctld has loaded all its plugins and its state, and is the one in control.
+bool controller_is_up();
+/// Those of PreemptParameters that the planner cannot honour.
+std::vector<std::string> unsupported_preempt_parameters();
+/// Lets reservations replace the nodes that they have lost, before jobs take the spare ones. Takes
+/// the locks.
+void repair_reservations();
+/// Mends the records that Slurm would misread in its queue.
+void prepare_cycle();
+void count_complete_cycle();
+
+/// Sets each node's leaf_switch and fabric.
+void read_switches(std::span<Node> nodes);
+/// Whether the topology plugin has rules that the model knows nothing of.
+bool topology_is_beyond_model(const job_record_t& job);
+/// The nodes that no other job may use while this one runs, because of --exclusive=topo.
+NodeSet nodes_closed_by(const job_record_t& job);
+
+// Options that not every release has.
+
+/// Whether the job, or the partition that it points at, has one that the model lacks.
+bool options_are_beyond_model(const job_record_t& job);
+/// Clears the nodes that they rule out: --extra, external nodes, hierarchical resources.
+void drop_unfit_nodes(job_record_t& job, bitstr_t* nodes);
+std::uint64_t options_digest(const job_record_t& job);
+std::uint64_t options_digest(const node_record_t& node);
+/// Those licences of a list that are counted for the whole cluster. Of a waiting job's
+/// alternatives, the one that Slurm would give it now, or else the first. The job may be null.
+std::vector<const licenses_t*> pooled_licences(list_t* list, job_record_t* job);
+
+enum class Exclusive : std::uint8_t { no, node, user, security_label };
+Exclusive exclusiveness(const job_record_t& job);
+
+/// Zero unless the user gave them. Some releases fill in a number of their own.
+std::uint32_t tasks_given(const job_record_t& job);
+std::uint32_t max_nodes_given(const job_record_t& job);
+
+/// Null unless the job names several QOS.
+list_t* qos_choices(const job_record_t& job);
+/// The same, as the user wrote them.
+const char* qos_names(const job_record_t& job);
+/// Which of them this entry of Slurm's queue stands for, or null.
+slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry);
+/// For each pair of a partition and a QOS. Empty if the job has one priority for all.
+std::span<const std::uint32_t> priorities_by_choice(const job_record_t& job);
+/// The job's best priority in the partition at this position of its list.
+std::uint32_t priority_in(const job_record_t& job, std::size_t position);
+/// Until when Slurm may still withdraw the submission that it seems to have accepted, or 0.
+time_t unsettled_until(const job_record_t& job);
+/// --requeue=expedite has put it ahead of the whole queue.
+bool is_expedited(const job_record_t& job);
+/// Its state, less the flags that are the accounting's own.
+std::uint32_t scheduling_state(const job_record_t& job);
+/// Whether its reason is a limit of an association or a QOS.
+bool waits_for_a_limit(job_record_t& job);
+const char* reason_text(std::uint32_t reason);
+bool preempts_by_qos();
+
+Recurrence recurrence_of(const slurmctld_resv_t& reservation);
+/// How many of the node's cores a reservation of cores holds.
+std::int32_t reserved_cores(const slurmctld_resv_t& reservation, NodeIndex node);
+
+std::string ranged_names(const std::vector<const std::string*>& names);
+/// Unknown names are left out.
+Bitmap nodes_named(char* names);
+
+/// slurmctld's select_nodes: starts the job, or with `could_use` only tests it.
+int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use = nullptr);
+/// Whether select_nodes, with this result, found too few nodes.
+bool is_for_want_of_nodes(int result);
+/// With `preempted`, Slurm records it as a preemption. Returns whether it could.
+bool requeue(job_record_t& job, bool preempted);
+/// Sends a job that has its nodes on its way.
+void launch(job_record_t& job);
+
+}  // namespace dovetail::host

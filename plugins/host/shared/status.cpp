@@ -1,0 +1,108 @@
+#include "host/shared/status.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "host/slurm/boundary.hpp"
+#include "host/shared/wake.hpp"
+
+namespace dovetail::host {
+namespace {
+
+/// Far longer than a cycle at the stated limits, with its rest.
+constexpr std::chrono::seconds kStaleAfter{30};
+
+struct Status {
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool woken = false;
+  std::atomic<bool> stop = false;
+  std::atomic<bool> gate_locked = false;
+  PlannerState state = PlannerState::off;
+  Clock::time_point caught_up;
+  bool reported_open = false;
+  std::shared_ptr<const Verdicts> verdicts = std::make_shared<Verdicts>();
+};
+
+/// Never destroyed: slurmctld may exit while its threads still run.
+Status& status() {
+  static auto* instance = new Status;
+  return *instance;
+}
+
+}  // namespace
+
+void wake_planner() noexcept {
+  guarded("waking the planner", [] {
+    const std::scoped_lock lock(status().mutex);
+    if (!std::exchange(status().woken, true)) status().changed.notify_all();
+  });
+}
+
+void publish_verdicts(Verdicts verdicts) {
+  std::shared_ptr<const Verdicts> fresh = std::make_shared<Verdicts>(std::move(verdicts));
+  const std::scoped_lock lock(status().mutex);
+  status().verdicts.swap(fresh);
+}
+
+std::shared_ptr<const Verdicts> published_verdicts() {
+  const std::scoped_lock lock(status().mutex);
+  return status().verdicts;
+}
+
+bool planned_with_limits() { return published_verdicts()->with_limits; }
+
+void set_planner_state(PlannerState state) {
+  const std::scoped_lock lock(status().mutex);
+  if (status().state == PlannerState::off) status().caught_up = Clock::now();
+  status().state = state;
+}
+
+void note_caught_up(Clock::time_point moment) {
+  const std::scoped_lock lock(status().mutex);
+  status().caught_up = moment;
+}
+
+bool plan_is_in_force() {
+  Status& shared = status();
+  const std::scoped_lock lock(shared.mutex);
+  if (shared.state == PlannerState::off) return false;
+  const bool failing = shared.state == PlannerState::failing;
+  const bool open = failing || Clock::now() - shared.caught_up > kStaleAfter;
+  if (std::exchange(shared.reported_open, open) == open) return !open;
+  if (!open) {
+    log_info("the planner is back; the gate is closed again");
+  } else if (failing) {
+    log_error("the planner is failing; the gate is open, and Slurm's own loop starts jobs");
+  } else {
+    log_error("the plan is stale; the gate is open, and Slurm's own loop starts jobs");
+  }
+  return !open;
+}
+
+void set_gate_locked(bool locked) { status().gate_locked = locked; }
+
+bool gate_is_locked() { return status().gate_locked; }
+
+bool await_wake(Clock::duration longest) {
+  std::unique_lock lock(status().mutex);
+  status().changed.wait_for(lock, longest, [] { return status().woken || status().stop; });
+  return std::exchange(status().woken, false);
+}
+
+void rest(Clock::duration time) {
+  std::unique_lock lock(status().mutex);
+  status().changed.wait_for(lock, time, [] { return status().stop.load(); });
+}
+
+void request_stop(bool stop) {
+  const std::scoped_lock lock(status().mutex);
+  status().stop = stop;
+  status().changed.notify_all();
+}
+
+bool stop_requested() { return status().stop; }
+
+}  // namespace dovetail::host

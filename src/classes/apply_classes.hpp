@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/snapshot.hpp"
+
+namespace dovetail {
+
+/// Turns service classes and soft limits into what the planner knows already. Call it once, after
+/// sort_queue. Without either it does nothing.
+///
+/// A job that its class's share may hold gets an entry at the head of the queue, confined to that
+/// share, which may reclaim it from borrowers. Every job gets an entry in the order of order_by_class,
+/// confined to what it may use or borrow.
+void apply_classes(Snapshot& snapshot);
+
+}  // namespace dovetail
