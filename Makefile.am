@@ -74,6 +74,7 @@ OVERLAY_CPPFLAGS = $(HOST_CPPFLAGS) -DDOVETAIL_OVERLAY
 OVERLAY_LDFLAGS = $(MODULE_LDFLAGS) -Wl,-rpath,'$$ORIGIN/..'
 EXTRA_DIST += plugins/libdovetail.map plugins/plugin.map
 
+include src/text/module.am
 include src/model/module.am
 include src/priority/module.am
 include src/placement/module.am
@@ -81,11 +82,13 @@ include src/plan/module.am
 include src/classes/module.am
 include src/config/module.am
 include src/replay/module.am
-include src/live/module.am
+include src/explain/module.am
+include src/facts/module.am
+include src/snapshot/module.am
 include src/cli/module.am
 include plugins/host/slurm/module.am
 include plugins/host/release/module.am
-include plugins/host/snapshot/module.am
+include plugins/host/records/module.am
 include plugins/host/shared/module.am
 include plugins/host/sched/module.am
 include plugins/host/select/module.am

@@ -9,8 +9,8 @@
 #include <system_error>
 
 #include "cli/check.hpp"
-#include "config/text.hpp"
 #include "dovetail_config.h"
+#include "text/words.hpp"
 
 namespace dovetail::cli {
 namespace {

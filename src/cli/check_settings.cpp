@@ -7,11 +7,11 @@
 #include "classes/holdings.hpp"
 #include "classes/membership.hpp"
 #include "cli/check.hpp"
-#include "config/text.hpp"
 #include "host/release/client.hpp"
 #include "plan/policy.hpp"
 #include "priority/weight_check.hpp"
 #include "replay/ranking.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::cli {
 namespace {

@@ -12,7 +12,7 @@ namespace dovetail::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using live::Item;
+using explain::Item;
 
 /// All ASCII, so that no name can steer a terminal.
 std::string dumped(const Json& json, int indent = 2) {
@@ -21,23 +21,23 @@ std::string dumped(const Json& json, int indent = 2) {
 
 Json time_or_null(Seconds time) { return time > 0 && time < kNever ? Json(time) : Json(); }
 
-Json answer_about(const live::Recording& recording) {
-  return {{"cluster", recording.config.cluster},
-          {"now", recording.now},
-          {"runs_dovetail", recording.config.runs_dovetail},
-          {"private_data", recording.config.hidden},
-          {"caveats", live::caveats_of(recording)}};
+Json answer_about(const Facts& facts) {
+  return {{"cluster", facts.config.cluster},
+          {"now", facts.now},
+          {"runs_dovetail", facts.config.runs_dovetail},
+          {"private_data", facts.config.hidden},
+          {"caveats", explain::caveats_of(facts)}};
 }
 
-Json identity_of(const live::JobRecord& job) {
+Json identity_of(const JobFacts& job) {
   return {{"job", job.id},
-          {"label", live::label_of(job)},
+          {"label", explain::label_of(job)},
           {"name", job.name},
           {"user", job.user},
           {"account", job.account}};
 }
 
-Json priority_of(const live::Why& why) {
+Json priority_of(const explain::Why& why) {
   Json factors;
   if (why.factors != nullptr) {
     for (const Factor& factor : factors_of(why.factors->points))
@@ -56,7 +56,7 @@ Json priority_of(const live::Why& why) {
           {"fairshare_levels", levels}};
 }
 
-void add_obstacles(const Snapshot& snapshot, const live::Why& why, Json& json) {
+void add_obstacles(const Snapshot& snapshot, const explain::Why& why, Json& json) {
   for (const char* key : {"blocked_by", "goes_first", "reservations", "licences", "limits"})
     json[key] = Json::array();
   for (const explain::Blocker& blocker : why.obstacles.blockers) {
@@ -75,7 +75,7 @@ void add_obstacles(const Snapshot& snapshot, const live::Why& why, Json& json) {
   for (const NodeCount& each : node_counts(why)) json["nodes"][std::string(each.key)] = each.count;
 }
 
-Json advice_of(const live::Advice& advice) {
+Json advice_of(const explain::Advice& advice) {
   return {{"time_limit_minutes", advice.time_limit ? Json(*advice.time_limit / kMinute) : Json()},
           {"span", advice.span ? Json(to_string(*advice.span)) : Json()},
           {"partition", advice.partition ? Json(*advice.partition) : Json()},
@@ -92,7 +92,7 @@ Json items_of(const Snapshot& snapshot, const std::vector<Item>& items) {
     json["start"] = item.time.start;
     json["end"] = item.time.end;
     json["cores"] = item.cores();
-    json["nodes"] = live::node_list(snapshot, item.layout);
+    json["nodes"] = explain::node_list(snapshot, item.layout);
     if (item.kind != Item::Kind::running) {
       json["guaranteed"] = item.kind != Item::Kind::estimated;
       json["waits_for"] = item.waits_for;
@@ -110,48 +110,48 @@ Json row_of(const Snapshot& snapshot, const Item& item) {
     shares.push_back(share.taken.cores);
   }
   const bool seen = item.job != nullptr;
-  return Json::array({seen ? live::label_of(*item.job) : "", seen ? printable(item.job->name) : "",
-                      seen ? printable(item.job->user) : "", printable(item.partition),
-                      static_cast<int>(item.kind), item.time.start - snapshot.now,
-                      item.time.end - snapshot.now, printable(item.waits_for),
-                      printable(live::node_list(snapshot, item.layout)), std::move(shares)});
+  return Json::array({seen ? explain::label_of(*item.job) : "",
+                      seen ? printable(item.job->name) : "", seen ? printable(item.job->user) : "",
+                      printable(item.partition), static_cast<int>(item.kind),
+                      item.time.start - snapshot.now, item.time.end - snapshot.now,
+                      printable(item.waits_for),
+                      printable(explain::node_list(snapshot, item.layout)), std::move(shares)});
 }
 
 }  // namespace
 
-std::string why_json(const live::Scene& scene, const live::Why& why) {
+std::string why_json(const explain::PlannedCluster& cluster, const explain::Why& why) {
   constexpr std::array kStates{"pending", "running", "suspended", "completing", "ended"};
   const auto or_null = [](std::size_t count) { return count > 0 ? Json(count) : Json(); };
-  const live::JobRecord& job = *why.job;
+  const JobFacts& job = *why.job;
   Json json = identity_of(job);
   json["state"] = kStates.at(static_cast<std::size_t>(job.state));
-  json["summary"] = verdict_of(scene, why);
+  json["summary"] = verdict_of(cluster, why);
   json["slurm_reason"] = job.reason;
   json["rank"] = or_null(why.rank);
   json["queue_length"] = or_null(why.waiting);
   json["rank_in_partition"] = or_null(why.rank_in_partition);
-  json["class"] = class_of(scene, why) != nullptr ? Json(*class_of(scene, why)) : Json();
+  json["class"] = class_of(cluster, why) != nullptr ? Json(*class_of(cluster, why)) : Json();
   json["past_soft_limit"] = why.entry != nullptr && why.entry->past_soft_limit;
   json["priority"] = priority_of(why);
   json["starts_now"] = why.slot && why.slot->started;
   json["planned_start"] = why.slot ? Json(why.slot->time.start) : Json();
   json["planned_nodes"] =
-      why.slot ? Json(live::node_list(scene.snapshot(), why.slot->layout)) : Json();
+      why.slot ? Json(explain::node_list(cluster.snapshot(), why.slot->layout)) : Json();
   json["guaranteed"] = why.slot && why.slot->guaranteed;
   json["published_start"] = time_or_null(job.start_time);
-  add_obstacles(scene.snapshot(), why, json);
+  add_obstacles(cluster.snapshot(), why, json);
   json["starts_now_with"] = advice_of(why.advice);
   json["commands"] = Json::array();
   for (const Remedy& remedy : remedies_of(why)) json["commands"].push_back(remedy.command);
-  json.update(answer_about(scene.recording()));
+  json.update(answer_about(cluster.facts()));
   return dumped(json);
 }
 
-std::string openings_json(const live::Recording& recording,
-                          const std::vector<live::Opening>& openings) {
-  Json json = answer_about(recording);
+std::string openings_json(const Facts& facts, const std::vector<explain::Opening>& openings) {
+  Json json = answer_about(facts);
   json["openings"] = Json::array();
-  for (const live::Opening& opening : openings) {
+  for (const explain::Opening& opening : openings) {
     json["openings"].push_back(
         {{"partition", opening.partition},
          {"time_limit_minutes",
@@ -162,12 +162,12 @@ std::string openings_json(const live::Recording& recording,
   return dumped(json);
 }
 
-std::string classes_json(const live::Scene& scene) {
-  Json json = answer_about(scene.recording());
+std::string classes_json(const explain::PlannedCluster& cluster) {
+  Json json = answer_about(cluster.facts());
   json["classes"] = Json::array();
-  const std::vector<ClassUse> uses = class_use(scene.unshared());
+  const std::vector<ClassUse> uses = class_use(cluster.unshared());
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    const ServiceClass& settings = scene.unshared().classes[i].settings;
+    const ServiceClass& settings = cluster.unshared().classes[i].settings;
     json["classes"].push_back(
         {{"name", settings.name},
          {"unit", settings.unit == ServiceClass::Unit::node ? "node" : "core"},
@@ -181,26 +181,26 @@ std::string classes_json(const live::Scene& scene) {
   return dumped(json);
 }
 
-std::string plan_json(const live::Scene& scene, const live::Agenda& agenda) {
-  Json json = answer_about(scene.recording());
+std::string plan_json(const explain::PlannedCluster& cluster, const explain::Agenda& agenda) {
+  Json json = answer_about(cluster.facts());
   json["starts_now"] = Json::array();
   for (const Item& item : agenda.waiting) {
     if (item.kind == Item::Kind::starts_now) json["starts_now"].push_back(item.job->id);
   }
-  json["running"] = items_of(scene.snapshot(), agenda.running);
-  json["planned"] = items_of(scene.snapshot(), agenda.waiting);
+  json["running"] = items_of(cluster.snapshot(), agenda.running);
+  json["planned"] = items_of(cluster.snapshot(), agenda.waiting);
   json["not_planned"] = Json::array();
-  for (const live::Unplanned& each : agenda.unplanned) {
+  for (const explain::Unplanned& each : agenda.unplanned) {
     json["not_planned"].push_back(identity_of(*each.job));
     json["not_planned"].back()["cause"] = each.cause;
   }
   return dumped(json);
 }
 
-std::string plan_page_data(const live::Scene& scene, const live::Agenda& agenda,
+std::string plan_page_data(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
                            const std::string& user) {
   constexpr std::size_t kJobsInFirstView = 500;
-  const Snapshot& snapshot = scene.snapshot();
+  const Snapshot& snapshot = cluster.snapshot();
   Json json{{"now", snapshot.now},
             {"user", printable(user)},
             {"horizon", default_horizon(agenda, snapshot.now, kJobsInFirstView)}};

@@ -69,12 +69,13 @@ class Grid {
   std::vector<Cell> cells_;
 };
 
-void fill(Grid& grid, const Snapshot& snapshot, const live::Agenda& agenda, std::size_t lettered) {
-  const auto add = [&](std::size_t mark, const live::Item& item) {
+void fill(Grid& grid, const Snapshot& snapshot, const explain::Agenda& agenda,
+          std::size_t lettered) {
+  const auto add = [&](std::size_t mark, const explain::Item& item) {
     for (const Share& share : item.layout)
       grid.fill(mark, share.node, item.time, share.taken.cores);
   };
-  for (const live::Item& item : agenda.running) add(kRunning, item);
+  for (const explain::Item& item : agenda.running) add(kRunning, item);
   for (std::size_t i = 0; i < agenda.waiting.size(); ++i) {
     add(i < lettered ? kFirstLetter + i : kPlanned, agenda.waiting[i]);
   }
@@ -122,9 +123,9 @@ std::string axis(Seconds horizon, std::size_t columns) {
 
 }  // namespace
 
-std::string plan_chart(const live::Scene& scene, const live::Agenda& agenda, std::size_t lettered,
-                       Seconds horizon, std::size_t columns) {
-  const Snapshot& snapshot = scene.snapshot();
+std::string plan_chart(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
+                       std::size_t lettered, Seconds horizon, std::size_t columns) {
+  const Snapshot& snapshot = cluster.snapshot();
   std::size_t name_columns = 0;
   for (const Node& node : snapshot.nodes)
     name_columns = std::max(name_columns, columns_of(printable(node.name)));

@@ -185,20 +185,20 @@ draw();
 
 }  // namespace
 
-std::string plan_html(const live::Scene& scene, const live::Agenda& agenda,
+std::string plan_html(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
                       const std::string& user) {
-  const live::Recording& recording = scene.recording();
-  const std::string title = escape_html("The plan of " + recording.config.cluster + " at " +
-                                        format_time(recording.now, 0));
+  const Facts& facts = cluster.facts();
+  const std::string title =
+      escape_html("The plan of " + facts.config.cluster + " at " + format_time(facts.now, 0));
   std::string caveats;
-  for (const std::string& caveat : live::caveats_of(recording))
+  for (const std::string& caveat : explain::caveats_of(facts))
     caveats += "<p>" + escape_html(caveat) + "</p>\n";
   return fmt::format(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width\">\n"
       "<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n{2}{3}"
       "<script id=\"data\" type=\"application/json\">{4}</script>\n<script>{5}</script>\n</html>\n",
-      title, kStyle, caveats, kBody, escape_script(plan_page_data(scene, agenda, user)), kScript);
+      title, kStyle, caveats, kBody, escape_script(plan_page_data(cluster, agenda, user)), kScript);
 }
 
 }  // namespace dovetail::cli

@@ -12,7 +12,7 @@
 namespace dovetail::cli {
 namespace {
 
-using live::Item;
+using explain::Item;
 using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kLetters = 26;
@@ -30,10 +30,10 @@ std::string shortened(std::string_view text, std::size_t columns) {
   return result.substr(0, end) + "...";
 }
 
-std::string table_of(const live::Scene& scene, std::span<const Item> items) {
+std::string table_of(const explain::PlannedCluster& cluster, std::span<const Item> items) {
   constexpr std::size_t kNameColumns = 16;
   constexpr std::size_t kNodeColumns = 24;
-  const Snapshot& snapshot = scene.snapshot();
+  const Snapshot& snapshot = cluster.snapshot();
   Rows rows{
       {"", "JOB", "NAME", "USER", "PARTITION", "CORES", "LIMIT", "START", "NODES", "WAITS FOR"}};
   for (const Item& item : items) {
@@ -41,24 +41,24 @@ std::string table_of(const live::Scene& scene, std::span<const Item> items) {
     const std::string start =
         item.kind == Item::Kind::starts_now ? "now" : format_time(item.time.start, snapshot.now);
     rows.push_back({position < kLetters ? std::string(1, static_cast<char>('A' + position)) : "",
-                    live::label_of(*item.job), shortened(item.job->name, kNameColumns),
+                    explain::label_of(*item.job), shortened(item.job->name, kNameColumns),
                     item.job->user, item.partition, format_count(item.cores()),
                     item.time.length() < kYear ? format_duration(item.time.length()) : "none",
                     (item.kind == Item::Kind::estimated ? "about " : "") + start,
-                    shortened(live::node_list(snapshot, item.layout), kNodeColumns),
+                    shortened(explain::node_list(snapshot, item.layout), kNodeColumns),
                     item.waits_for});
   }
   return format_table(rows, "lllllrrlll");
 }
 
-std::string trial_text(const live::Agenda& agenda, std::size_t most) {
+std::string trial_text(const explain::Agenda& agenda, std::size_t most) {
   std::size_t count = 0;
   std::int64_t cores = 0;
   std::string ids;
-  const live::JobRecord* last = nullptr;
+  const JobFacts* last = nullptr;
   for (const Item& item : agenda.waiting) {
     if (item.kind != Item::Kind::starts_now) continue;
-    if (count < most && item.job != last) ids += " " + live::label_of(*item.job);
+    if (count < most && item.job != last) ids += " " + explain::label_of(*item.job);
     if (count == most) ids += " ...";
     last = item.job;
     ++count;
@@ -71,11 +71,11 @@ std::string trial_text(const live::Agenda& agenda, std::size_t most) {
          ids + "\n";
 }
 
-std::string unplanned_text(const live::Agenda& agenda, std::size_t most) {
+std::string unplanned_text(const explain::Agenda& agenda, std::size_t most) {
   Rows rows{{"NOT PLANNED", "USER", "BECAUSE"}};
-  for (const live::Unplanned& each :
+  for (const explain::Unplanned& each :
        std::span(agenda.unplanned).first(std::min(most, agenda.unplanned.size()))) {
-    rows.push_back({live::label_of(*each.job), each.job->user, each.cause});
+    rows.push_back({explain::label_of(*each.job), each.job->user, each.cause});
   }
   return rows.size() == 1 ? "" : "\n" + format_table(rows, "lll");
 }
@@ -106,15 +106,15 @@ std::string counted(std::size_t count, std::string_view noun) {
                      count == 1 ? "" : "s");
 }
 
-std::string caveats_text(const live::Recording& recording) {
+std::string caveats_text(const Facts& facts) {
   std::string text;
-  for (const std::string& caveat : live::caveats_of(recording)) {
+  for (const std::string& caveat : explain::caveats_of(facts)) {
     text += (text.empty() ? "\n" : "") + styled(Style::faint, printable(caveat)) + "\n";
   }
   return text;
 }
 
-Seconds default_horizon(const live::Agenda& agenda, Seconds now, std::size_t jobs) {
+Seconds default_horizon(const explain::Agenda& agenda, Seconds now, std::size_t jobs) {
   Seconds last = now;
   for (const Item& item : std::span(agenda.waiting).first(std::min(jobs, agenda.waiting.size()))) {
     // A long job need only be seen to begin.
@@ -127,11 +127,10 @@ Seconds default_horizon(const live::Agenda& agenda, Seconds now, std::size_t job
   return std::max<Seconds>(1, (last - now + kHour - 1) / kHour) * kHour;
 }
 
-std::string openings_text(const live::Recording& recording,
-                          const std::vector<live::Opening>& openings) {
-  if (openings.empty()) return "No job of yours could start now.\n" + caveats_text(recording);
+std::string openings_text(const Facts& facts, const std::vector<explain::Opening>& openings) {
+  if (openings.empty()) return "No job of yours could start now.\n" + caveats_text(facts);
   Rows rows{{"PARTITION", "UP TO", "TASKS", "NODES", "ASK FOR"}};
-  for (const live::Opening& opening : openings) {
+  for (const explain::Opening& opening : openings) {
     const bool limited = opening.time_limit < kYear;
     rows.push_back(
         {opening.partition, limited ? format_duration(opening.time_limit) : "any time",
@@ -139,47 +138,46 @@ std::string openings_text(const live::Recording& recording,
          fmt::format("-p {} -n {}{}", opening.partition, opening.tasks,
                      limited ? fmt::format(" -t {}", opening.time_limit / kMinute) : "")});
   }
-  return format_table(rows, "lrrrl") + caveats_text(recording);
+  return format_table(rows, "lrrrl") + caveats_text(facts);
 }
 
-std::string classes_text(const live::Scene& scene) {
-  const std::vector<ClassUse> uses = class_use(scene.unshared());
+std::string classes_text(const explain::PlannedCluster& cluster) {
+  const std::vector<ClassUse> uses = class_use(cluster.unshared());
   if (uses.empty())
-    return "dovetail.conf defines no service class.\n" + caveats_text(scene.recording());
+    return "dovetail.conf defines no service class.\n" + caveats_text(cluster.facts());
   Rows rows{{"CLASS", "UNIT", "SHARES", "OWNED", "USED", "LENT", "BORROWED", "JOBS WAITING"}};
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    const ServiceClass& settings = scene.unshared().classes[i].settings;
+    const ServiceClass& settings = cluster.unshared().classes[i].settings;
     const ClassUse& use = uses[i];
     rows.push_back({settings.name, settings.unit == ServiceClass::Unit::node ? "node" : "core",
                     format_count(settings.shares), format_count(use.owned), format_count(use.used),
                     format_count(use.lent), format_count(use.borrowed),
                     format_count(use.waiting_jobs)});
   }
-  return format_table(rows, "llrrrrrr") + caveats_text(scene.recording());
+  return format_table(rows, "llrrrrrr") + caveats_text(cluster.facts());
 }
 
-std::string plan_text(const live::Scene& scene, const live::Agenda& agenda, std::size_t rows,
-                      Seconds horizon) {
-  const live::Recording& recording = scene.recording();
+std::string plan_text(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
+                      std::size_t rows, Seconds horizon) {
+  const Facts& facts = cluster.facts();
   const auto is_seen = [](const Item& item) { return item.job != nullptr; };
   std::string text =
       styled(Style::bold,
              printable(fmt::format("{} at {}: {} running, {} planned, {} not planned",
-                                   recording.config.cluster, format_time(recording.now, 0),
+                                   facts.config.cluster, format_time(facts.now, 0),
                                    format_count(std::ranges::count_if(agenda.running, is_seen)),
                                    format_count(std::ssize(agenda.waiting)),
                                    format_count(std::ssize(agenda.unplanned))))) +
       "\n";
-  if (!recording.config.runs_dovetail && !recording.hides_the_queue())
-    text += trial_text(agenda, rows);
+  if (!facts.config.runs_dovetail && !facts.hides_the_queue()) text += trial_text(agenda, rows);
   const std::size_t shown = std::min(rows, agenda.waiting.size());
-  if (shown > 0) text += "\n" + table_of(scene, std::span(agenda.waiting).first(shown));
+  if (shown > 0) text += "\n" + table_of(cluster, std::span(agenda.waiting).first(shown));
   text += more_text(agenda.waiting.size(), shown);
   text += unplanned_text(agenda, rows) + more_text(agenda.unplanned.size(), rows);
   const std::size_t lettered = std::min(shown, kLetters);
-  if (horizon == 0) horizon = default_horizon(agenda, recording.now, kLetters);
-  return text + "\n" + plan_chart(scene, agenda, lettered, horizon, terminal_columns()) +
-         caveats_text(recording);
+  if (horizon == 0) horizon = default_horizon(agenda, facts.now, kLetters);
+  return text + "\n" + plan_chart(cluster, agenda, lettered, horizon, terminal_columns()) +
+         caveats_text(facts);
 }
 
 }  // namespace dovetail::cli

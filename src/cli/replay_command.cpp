@@ -12,7 +12,7 @@
 
 #include "cli/replay_report.hpp"
 #include "cli/terminal.hpp"
-#include "config/text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::cli {
 namespace {

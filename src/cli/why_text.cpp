@@ -11,13 +11,12 @@
 namespace dovetail::cli {
 namespace {
 
-using live::JobRecord;
-using live::Why;
+using explain::Why;
 using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kBlockersShown = 8;
 
-/// In the order of live::Exclusion, and of explain::Misfit.
+/// In the order of explain::Exclusion, and of explain::Misfit.
 constexpr auto kExclusions = std::to_array<NodeCount>({
     {"outside_partition", "outside its partition"},
     {"outside_reservation", "outside its reservation"},
@@ -38,7 +37,7 @@ constexpr auto kMisfits = std::to_array<NodeCount>({
     {"promised", "free now, but promised to a job ahead before it would end"},
     {"fit", "with room for it, or for a part of it"},
 });
-static_assert(kExclusions.size() == static_cast<std::size_t>(live::Exclusion::none));
+static_assert(kExclusions.size() == static_cast<std::size_t>(explain::Exclusion::none));
 static_assert(kMisfits.size() == static_cast<std::size_t>(explain::Misfit::none) + 1);
 
 std::string section(std::string_view title, std::string_view body) {
@@ -51,9 +50,9 @@ std::string section(std::string_view title, std::string_view body) {
   return text;
 }
 
-std::string heading(const JobRecord& job) {
+std::string heading(const JobFacts& job) {
   const auto cpus = job.tres.find("cpu");
-  std::string text = fmt::format("Job {} \"{}\" of {}", live::label_of(job), job.name, job.user);
+  std::string text = fmt::format("Job {} \"{}\" of {}", explain::label_of(job), job.name, job.user);
   if (!job.account.empty()) text += " in account " + job.account;
   if (cpus != job.tres.end()) text += ": " + counted(static_cast<std::size_t>(cpus->second), "CPU");
   if (cpus != job.tres.end() && job.time_limit < kYear)
@@ -61,15 +60,15 @@ std::string heading(const JobRecord& job) {
   return styled(Style::bold, printable(text)) + "\n";
 }
 
-std::string start_text(const live::Scene& scene, const Why& why) {
+std::string start_text(const explain::PlannedCluster& cluster, const Why& why) {
   if (!why.slot || why.slot->started) return "";
-  const Seconds now = scene.snapshot().now;
+  const Seconds now = cluster.snapshot().now;
   const Seconds start = why.slot->time.start;
   std::string text =
       fmt::format("{} start: {}, in {}", why.slot->guaranteed ? "Planned" : "Estimated",
                   format_time(start, now), format_duration(std::max<Seconds>(0, start - now)));
   if (!why.slot->layout.empty())
-    text += ", on " + printable(live::node_list(scene.snapshot(), why.slot->layout));
+    text += ", on " + printable(explain::node_list(cluster.snapshot(), why.slot->layout));
   text += why.slot->guaranteed ? ".\n" : ". Jobs behind it may overtake it.\n";
   const Seconds published = why.job->start_time;
   if (published > 0 && std::abs(published - start) > kMinute) {
@@ -78,15 +77,15 @@ std::string start_text(const live::Scene& scene, const Why& why) {
   return text;
 }
 
-std::string blockers_text(const live::Scene& scene, const Why& why) {
-  const Seconds now = scene.snapshot().now;
+std::string blockers_text(const explain::PlannedCluster& cluster, const Why& why) {
+  const Seconds now = cluster.snapshot().now;
   const std::vector<explain::Blocker>& blockers = why.obstacles.blockers;
   Rows rows{{"JOB", "USER", "STATE", "FROM", "UNTIL", ""}};
   const auto time = [&](Seconds when) { return when > 0 ? format_time(when, now) : "-"; };
   for (const explain::Blocker& blocker :
        std::span(blockers).first(std::min(blockers.size(), kBlockersShown))) {
-    const JobRecord& job = *scene.job(blocker.job);
-    rows.push_back({live::label_of(job), job.user, blocker.running ? "running" : "waiting",
+    const JobFacts& job = *cluster.job(blocker.job);
+    rows.push_back({explain::label_of(job), job.user, blocker.running ? "running" : "waiting",
                     time(blocker.time.start), time(blocker.time.end),
                     blocker.direct ? "goes first" : ""});
   }
@@ -102,7 +101,7 @@ std::string shortages_text(const Snapshot& snapshot, const explain::Obstacles& o
   std::string text;
   for (const explain::PoolShortage& shortage : obstacles.pools) {
     text += printable(fmt::format(
-                "{}: {}", live::describe(snapshot.pools[shortage.pool]),
+                "{}: {}", explain::describe(snapshot.pools[shortage.pool]),
                 shortage.enough_at < kNever
                     ? "there is enough from " + format_time(shortage.enough_at, snapshot.now)
                     : "there is never enough")) +
@@ -149,14 +148,14 @@ std::string priority_text(const Why& why) {
   return text + format_table(rows, "lrrrl");
 }
 
-std::string advice_text(const live::Scene& scene, const Why& why) {
+std::string advice_text(const explain::PlannedCluster& cluster, const Why& why) {
   std::string text;
   for (const Remedy& remedy : remedies_of(why)) {
     text +=
         printable(remedy.words) + "\n  " + styled(Style::green, printable(remedy.command)) + "\n";
   }
   const bool starts = why.slot && why.slot->started;
-  if (!text.empty() || why.entry == nullptr || starts || scene.recording().hides_the_queue()) {
+  if (!text.empty() || why.entry == nullptr || starts || cluster.facts().hides_the_queue()) {
     return section("It would start now with", text);
   }
   return "\nNo shorter limit, other span or other partition would start it now. `dovetail free` "
@@ -165,33 +164,34 @@ std::string advice_text(const live::Scene& scene, const Why& why) {
 
 }  // namespace
 
-std::string verdict_of(const live::Scene& scene, const Why& why) {
-  const JobRecord& job = *why.job;
+std::string verdict_of(const explain::PlannedCluster& cluster, const Why& why) {
+  const JobFacts& job = *why.job;
   switch (job.state) {
-    case JobRecord::State::running:
-      return "It has been running since " + format_time(job.start_time, scene.snapshot().now) + ".";
-    case JobRecord::State::suspended:
+    case JobFacts::State::running:
+      return "It has been running since " + format_time(job.start_time, cluster.snapshot().now) +
+             ".";
+    case JobFacts::State::suspended:
       return "It is suspended.";
-    case JobRecord::State::completing:
+    case JobFacts::State::completing:
       return "It has stopped, and its nodes are cleaning up.";
-    case JobRecord::State::over:
+    case JobFacts::State::over:
       return "It has ended.";
-    case JobRecord::State::pending:
+    case JobFacts::State::pending:
       break;
   }
-  if (why.omitted) return "It has no place in the plan: " + live::describe(*why.omitted) + ".";
-  if (scene.recording().hides_the_queue() || !why.slot)
-    return "It waits: " + live::describe_hold(scene, job) + ".";
+  if (why.omitted) return "It has no place in the plan: " + explain::describe(*why.omitted) + ".";
+  if (cluster.facts().hides_the_queue() || !why.slot)
+    return "It waits: " + explain::describe_hold(cluster, job) + ".";
   if (!why.slot->started)
-    return "It waits for " + live::waits_for(scene.snapshot(), *why.slot) + ".";
+    return "It waits for " + explain::waits_for(cluster.snapshot(), *why.slot) + ".";
   const std::size_t victims = why.slot->victims.size();
-  return "It can start now, on " + live::node_list(scene.snapshot(), why.slot->layout) +
+  return "It can start now, on " + explain::node_list(cluster.snapshot(), why.slot->layout) +
          (victims > 0 ? ", once it has preempted " + counted(victims, "job") : "") + ".";
 }
 
-const std::string* class_of(const live::Scene& scene, const Why& why) {
+const std::string* class_of(const explain::PlannedCluster& cluster, const Why& why) {
   if (why.entry == nullptr || why.entry->owner.service_class == kNoClass) return nullptr;
-  return &scene.snapshot()
+  return &cluster.snapshot()
               .classes[static_cast<std::size_t>(why.entry->owner.service_class)]
               .settings.name;
 }
@@ -222,8 +222,8 @@ std::vector<Factor> factors_of(const priority::Points& points) {
 }
 
 std::vector<Remedy> remedies_of(const Why& why) {
-  const JobRecord& job = *why.job;
-  const live::Advice& advice = why.advice;
+  const JobFacts& job = *why.job;
+  const explain::Advice& advice = why.advice;
   // The id of an array's waiting tasks would name those that run, too.
   const std::string id = job.array_id != 0 ? fmt::format("{}_{}", job.array_id, job.array_task)
                                            : std::to_string(job.id);
@@ -250,26 +250,26 @@ std::vector<Remedy> remedies_of(const Why& why) {
   return remedies;
 }
 
-std::string why_text(const live::Scene& scene, const Why& why) {
+std::string why_text(const explain::PlannedCluster& cluster, const Why& why) {
   std::string text =
-      heading(*why.job) + styled(Style::yellow, printable(verdict_of(scene, why))) + "\n";
-  if (why.job->state != JobRecord::State::pending) return text;
+      heading(*why.job) + styled(Style::yellow, printable(verdict_of(cluster, why))) + "\n";
+  if (why.job->state != JobFacts::State::pending) return text;
   if (why.job->copies > 1) text += "This is about the first of its tasks that wait.\n";
-  if (const std::string* name = class_of(scene, why))
+  if (const std::string* name = class_of(cluster, why))
     text += "It is in class " + printable(*name) + ".\n";
   if (why.entry != nullptr && why.entry->past_soft_limit) {
     text += "It is past a soft limit, so it waits behind all jobs that are within theirs.\n";
   }
-  text += start_text(scene, why);
+  text += start_text(cluster, why);
   text += section("In its way",
-                  shortages_text(scene.snapshot(), why.obstacles) + blockers_text(scene, why));
+                  shortages_text(cluster.snapshot(), why.obstacles) + blockers_text(cluster, why));
   text += section("Nodes", nodes_text(why));
   const std::string rank =
       why.rank == 0 ? "Rank"
                     : fmt::format("Rank {} of {} in the queue, {} of {} in its partition", why.rank,
                                   why.waiting, why.rank_in_partition, why.waiting_in_partition);
   if (why.job->priority > 0) text += section(rank, priority_text(why));
-  return text + advice_text(scene, why) + caveats_text(scene.recording());
+  return text + advice_text(cluster, why) + caveats_text(cluster.facts());
 }
 
 }  // namespace dovetail::cli

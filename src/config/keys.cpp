@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "config/text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::config {
 namespace {

@@ -6,8 +6,8 @@
 #include <stdexcept>
 
 #include "config/error.hpp"
-#include "config/hostlist.hpp"
-#include "config/text.hpp"
+#include "text/hostlist.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::config {
 namespace {

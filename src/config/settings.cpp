@@ -5,12 +5,12 @@
 #include <span>
 #include <utility>
 
-#include "config/hostlist.hpp"
 #include "config/keys.hpp"
 #include "config/lines.hpp"
-#include "config/text.hpp"
 #include "config/topology.hpp"
 #include "priority/responsive.hpp"
+#include "text/hostlist.hpp"
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {

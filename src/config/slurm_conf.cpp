@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "config/hostlist.hpp"
 #include "config/lines.hpp"
-#include "config/text.hpp"
+#include "text/hostlist.hpp"
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {

@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "config/isolated.hpp"
-#include "config/text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "config/text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {

@@ -2,8 +2,8 @@
 #include <numeric>
 #include <vector>
 
-#include "config/text.hpp"
 #include "placement/span.hpp"
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {

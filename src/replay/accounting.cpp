@@ -12,11 +12,11 @@
 #include <utility>
 #include <vector>
 
-#include "config/text.hpp"
 #include "replay/columns.hpp"
 #include "replay/table.hpp"
 #include "replay/text_file.hpp"
 #include "replay/values.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

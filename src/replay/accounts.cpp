@@ -8,9 +8,9 @@
 #include <stdexcept>
 #include <vector>
 
-#include "config/text.hpp"
 #include "replay/table.hpp"
 #include "replay/text_file.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 

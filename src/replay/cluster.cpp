@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "config/text.hpp"
 #include "replay/values.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

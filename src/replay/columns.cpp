@@ -4,8 +4,8 @@
 #include <array>
 #include <string_view>
 
-#include "config/text.hpp"
 #include "replay/table.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "config/text.hpp"
 #include "replay/values.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "config/text.hpp"
 #include "replay/accounting.hpp"
 #include "replay/swf.hpp"
 #include "replay/text_file.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "config/text.hpp"
 #include "priority/usage.hpp"
 #include "replay/values.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

@@ -9,8 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "config/text.hpp"
 #include "replay/passes.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

@@ -9,11 +9,11 @@
 #include <optional>
 #include <vector>
 
-#include "config/text.hpp"
 #include "model/request.hpp"
 #include "replay/accounting.hpp"
 #include "replay/text_file.hpp"
 #include "replay/values.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

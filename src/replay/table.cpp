@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "config/text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "config/text.hpp"
 #include "model/request.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {

@@ -1,4 +1,4 @@
-// Sources: src/config/text.cpp src/priority/fair_share.cpp src/replay/accounts.cpp
+// Sources: src/text/words.cpp src/priority/fair_share.cpp src/replay/accounts.cpp
 // Sources: src/replay/table.cpp src/replay/text_file.cpp src/replay/values.cpp
 #include <stdexcept>
 

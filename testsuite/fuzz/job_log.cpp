@@ -1,4 +1,4 @@
-// Sources: src/config/text.cpp src/replay/accounting.cpp src/replay/columns.cpp
+// Sources: src/text/words.cpp src/replay/accounting.cpp src/replay/columns.cpp
 // Sources: src/replay/dates.cpp src/replay/log.cpp src/replay/swf.cpp src/replay/table.cpp
 // Sources: src/replay/text_file.cpp src/replay/values.cpp
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-// Sources: src/config/text.cpp src/plan/policy.cpp
+// Sources: src/text/words.cpp src/plan/policy.cpp
 #include "fuzz.hpp"
 #include "plan/policy.hpp"
 

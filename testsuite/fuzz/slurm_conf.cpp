@@ -1,4 +1,4 @@
-// Sources: src/config/*.cpp
+// Sources: src/config/*.cpp src/text/words.cpp src/text/hostlist.cpp
 #include "config/slurm_conf.hpp"
 
 #include <algorithm>

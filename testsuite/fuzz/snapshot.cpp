@@ -1,19 +1,19 @@
-// Sources: src/config/text.cpp src/live/saved.cpp
+// Sources: src/text/words.cpp src/facts/saved.cpp
 #include <stdexcept>
 #include <string>
 
+#include "facts/saved.hpp"
 #include "fuzz.hpp"
-#include "live/saved.hpp"
 
-using namespace dovetail::live;
+using namespace dovetail::explain;
 
 void fuzz(std::string_view input) {
   std::string saved;
   try {
-    saved = save_recording(load_recording(input, "input"));
+    saved = save_facts(load_facts(input, "input"));
   } catch (const std::runtime_error& error) {
     require(*error.what() != '\0');
     return;
   }
-  require(save_recording(load_recording(saved, "saved")) == saved);
+  require(save_facts(load_facts(saved, "saved")) == saved);
 }

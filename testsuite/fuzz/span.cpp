@@ -1,4 +1,4 @@
-// Sources: src/config/text.cpp src/placement/span.cpp src/placement/span_refusal.cpp
+// Sources: src/text/words.cpp src/placement/span.cpp src/placement/span_refusal.cpp
 #include "placement/span.hpp"
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/hostlist.hpp"
+#include "text/hostlist.hpp"
 #include "unit/test.hpp"
 
 using namespace dovetail;

@@ -2,9 +2,9 @@
 #include <functional>
 #include <string_view>
 
-#include "host/snapshot/digest.hpp"
-#include "host/slurm/records.hpp"
+#include "host/records/digest.hpp"
 #include "host/release/release.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {

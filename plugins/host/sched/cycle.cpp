@@ -4,13 +4,13 @@
 #include <string>
 
 #include "classes/apply_classes.hpp"
-#include "host/slurm/log.hpp"
-#include "host/slurm/records.hpp"
+#include "host/records/queue.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
 #include "host/select/gate.hpp"
 #include "host/shared/settings_check.hpp"
-#include "host/snapshot/queue.hpp"
+#include "host/slurm/log.hpp"
+#include "host/slurm/records.hpp"
 #include "plan/planner.hpp"
 
 namespace dovetail::host {
@@ -117,12 +117,12 @@ Clock::duration Cycle::run() {
   std::optional<ControllerLock> lock(std::in_place, kSchedulingLocks);
   if (must_wait()) return kDeferral;
   const Clock::time_point began = Clock::now();
-  Capture capture = capture_cluster(failed_starts_);
-  Snapshot& snapshot = capture.snapshot;
+  LiveSnapshot live = capture_cluster(failed_starts_);
+  Snapshot& snapshot = live.snapshot;
   if (waits_by_partition()) hold_up_completing_partitions(snapshot);
-  capture.digest = watch_.captured(!capture.waiting_jobs.empty() || !snapshot.queue.empty());
-  policy_.reservation_depth = capture.settings->reservation_depth;
-  Launcher launcher(capture, policy_, failed_starts_);
+  live.digest = watch_.captured(!live.waiting_jobs.empty() || !snapshot.queue.empty());
+  policy_.reservation_depth = live.settings->reservation_depth;
+  Launcher launcher(live, policy_, failed_starts_);
   if (std::exchange(previous_epoch_, Epoch::current()).nodes != node_record_count)
     previous_.reset();
   const bool explain = (slurm_conf.debug_flags & DEBUG_FLAG_BACKFILL) != 0;
@@ -139,18 +139,18 @@ Clock::duration Cycle::run() {
   cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {
-    publish(plan, capture);
+    publish(plan, live);
     const Clock::duration duration = Clock::now() - began;
-    if (!snapshot.queue.empty()) count_cycle(plan, capture, duration);
+    if (!snapshot.queue.empty()) count_cycle(plan, live, duration);
     if (explain) {
-      log_plan(plan, capture);
+      log_plan(plan, live);
       log_info("planned " + std::to_string(snapshot.queue.size()) + " jobs in " +
                std::to_string(duration / std::chrono::microseconds(1)) +
                " us; the snapshot held the locks for " +
                std::to_string(locked / std::chrono::microseconds(1)) + " us");
     }
     serve_burst_buffers();
-    due_ = launcher.wants_another_cycle() ? 0 : next_due(plan, capture);
+    due_ = launcher.wants_another_cycle() ? 0 : next_due(plan, live);
     previous_ = std::move(plan);
   }
   return rest_after(thread_cpu_time() - cpu_before, launcher.time_starting());
@@ -169,16 +169,16 @@ void Cycle::serve_burst_buffers() {
 
 /// Holes only shrink as time passes, so nothing new can start before the first planned start. But
 /// the ledger may see room that the plan does not, as soon as a job's time has come.
-Seconds Cycle::next_due(const Plan& plan, const Capture& capture) const {
-  Seconds due = next_opening(capture.snapshot);
+Seconds Cycle::next_due(const Plan& plan, const LiveSnapshot& live) const {
+  Seconds due = next_opening(live.snapshot);
   for (const Booking& booking : plan.bookings) {
     if (!booking.started) due = std::min(due, booking.time.start);
   }
   const bool has_unplanned =
       !plan.omissions.empty() || !failed_starts_.empty() || policy_.min_age_to_book > 0;
-  const std::vector<Job>& queue = capture.snapshot.queue;
-  const bool has_left_out = jobs_in(queue) < capture.waiting_jobs.size();
-  if (has_left_out || (!queue.empty() && (capture.ages || has_unplanned)))
+  const std::vector<Job>& queue = live.snapshot.queue;
+  const bool has_left_out = jobs_in(queue) < live.waiting_jobs.size();
+  if (has_left_out || (!queue.empty() && (live.ages || has_unplanned)))
     due = std::min(due, plan.now + kRecheck);
   return std::max(due, plan.now + 1);
 }

@@ -26,7 +26,7 @@ class Cycle {
  private:
   [[nodiscard]] bool must_wait() const;
   void serve_burst_buffers();
-  [[nodiscard]] Seconds next_due(const Plan& plan, const Capture& capture) const;
+  [[nodiscard]] Seconds next_due(const Plan& plan, const LiveSnapshot& live) const;
 
   BackfillPolicy policy_;
   Watch watch_;

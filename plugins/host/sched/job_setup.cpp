@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "host/slurm/records.hpp"
+#include "host/records/entries.hpp"
 #include "host/select/gate.hpp"
-#include "host/snapshot/entries.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -27,7 +27,7 @@ bool has_valid_qos(const job_record_t& job) {
 }  // namespace
 
 JobSetup::JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal,
-                   const Capture& capture)
+                   const LiveSnapshot& live)
     : job_(job),
       id_(job.job_id),
       partition_(job.part_ptr),
@@ -36,8 +36,8 @@ JobSetup::JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal
       priority_(job.priority),
       time_limit_(job.time_limit) {
   // All that can throw comes before the record is changed.
-  const Snapshot& snapshot = capture.snapshot;
-  const EntrySource& source = capture.sources[entry.tag];
+  const Snapshot& snapshot = live.snapshot;
+  const EntrySource& source = live.sources[entry.tag];
   std::string name = snapshot.partitions[snapshot.requests[entry.request].partition].name;
   part_record_t* partition = find_part_record(name.data());
   slurmctld_resv_t* reservation = nullptr;

@@ -5,8 +5,8 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
+#include "host/records/live_snapshot.hpp"
 #include "host/slurm/handles.hpp"
-#include "host/snapshot/capture.hpp"
 
 namespace dovetail::host {
 
@@ -14,7 +14,7 @@ namespace dovetail::host {
 /// limit. Whatever is still waiting afterwards, the job or the rest of its array, is put back.
 class JobSetup {
  public:
-  JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal, const Capture& capture);
+  JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal, const LiveSnapshot& live);
   ~JobSetup();
   JobSetup(const JobSetup&) = delete;
   JobSetup& operator=(const JobSetup&) = delete;

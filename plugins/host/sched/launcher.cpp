@@ -5,12 +5,12 @@
 #include <deque>
 #include <numeric>
 
-#include "host/slurm/log.hpp"
-#include "host/slurm/records.hpp"
+#include "host/records/running.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/job_setup.hpp"
 #include "host/select/gate.hpp"
-#include "host/snapshot/running.hpp"
+#include "host/slurm/log.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -74,8 +74,9 @@ bool too_many_rpcs(const BackfillPolicy& policy) {
   return std::cmp_greater_equal(pending, policy.max_pending_rpcs);
 }
 
-Launcher::Launcher(const Capture& capture, const BackfillPolicy& policy, FailedStarts& failed_starts)
-    : capture_(capture),
+Launcher::Launcher(const LiveSnapshot& live, const BackfillPolicy& policy,
+                   FailedStarts& failed_starts)
+    : live_(live),
       policy_(policy),
       failed_starts_(failed_starts),
       epoch_(Epoch::current()),
@@ -132,8 +133,8 @@ Outcome Launcher::start_all(std::span<const Proposal> proposals) {
       return {Kind::outdated};
     }
     announce(job, proposals[i]);
-    if (holds_resources(job)) outcome.layouts[i] = layout_of(job, capture_);
-    outcome.ends[i] = std::max<Seconds>(job.end_time, capture_.snapshot.now);
+    if (holds_resources(job)) outcome.layouts[i] = layout_of(job, live_);
+    outcome.ends[i] = std::max<Seconds>(job.end_time, live_.snapshot.now);
   }
   return outcome;
 }
@@ -145,12 +146,12 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
     if (!entry_of(proposal).reclaims || proposal.victims.empty()) continue;
     job_record_t& owner = *find_job_record(entry_of(proposal).id);
     // Nobody loses work, over and over, for a job that Slurm would not start anyway.
-    const JobSetup setup(owner, entry_of(proposal), proposal, capture_);
+    const JobSetup setup(owner, entry_of(proposal), proposal, live_);
     if (setup.objection() != SLURM_SUCCESS || !limits_let_it_run(owner)) return Kind::refused;
     kind = Kind::pending;
     owner.details->preempt_start_time = time(nullptr);
     for (const std::uint32_t victim : proposal.victims) {
-      job_record_t* borrower = find_job_record(capture_.snapshot.running[victim].id);
+      job_record_t* borrower = find_job_record(live_.snapshot.running[victim].id);
       if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower))
         continue;
       const std::string line =
@@ -165,7 +166,7 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
 /// Why the job is not even tried. Whatever has changed brings on another cycle by itself.
 std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
   const Job& entry = entry_of(proposal);
-  const EntrySource& source = capture_.sources[entry.tag];
+  const EntrySource& source = live_.sources[entry.tag];
   job_record_t* job = find_job_record(entry.id);
   if (job == nullptr || !wants_to_start(*job) || is_completing(*job)) return Kind::refused;
   if (job_digest(*job) != source.job || time(nullptr) > proposal.latest_start) return Kind::pending;
@@ -173,15 +174,15 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
     set_reason(*job, known->second);
     return Kind::refused;
   }
-  const auto ready = [&](const Share& share) { return is_ready(share.node, capture_.snapshot); };
+  const auto ready = [&](const Share& share) { return is_ready(share.node, live_.snapshot); };
   if (!std::all_of(proposal.layout.begin(), proposal.layout.end(), ready)) return Kind::pending;
   return std::nullopt;
 }
 
 Launcher::Attempt Launcher::attempt(job_record_t& job, const Proposal& proposal, bool rehearsal) {
-  const JobSetup setup(job, entry_of(proposal), proposal, capture_);
+  const JobSetup setup(job, entry_of(proposal), proposal, live_);
   if (const int objection = setup.objection(); objection != SLURM_SUCCESS) return {objection};
-  const PlannedStart order(job, proposal, capture_, rehearsal);
+  const PlannedStart order(job, proposal, live_, rehearsal);
   if (rehearsal) return {select_job_nodes(job, false), order.placed()};
 
   if (fed_mgr_job_lock(&job) != SLURM_SUCCESS) {
@@ -200,7 +201,7 @@ Launcher::Attempt Launcher::attempt(job_record_t& job, const Proposal& proposal,
 Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt) {
   const int result = attempt.result;
   if (result == ESLURM_ACCOUNTING_POLICY) {
-    over_limit_[capture_.sources[entry_of(proposal).tag].kind] = job.state_reason;
+    over_limit_[live_.sources[entry_of(proposal).tag].kind] = job.state_reason;
     return Kind::refused;
   }
   if (!is_for_want_of_nodes(result)) return Kind::refused;
@@ -208,8 +209,8 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
   const bool preempting =
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
-  const bool overtaken = !select_is_ours() && cluster_digest() != capture_.digest;
-  const bool rearranged = std::max(last_resv_update, last_part_update) >= capture_.snapshot.now;
+  const bool overtaken = !select_is_ours() && cluster_digest() != live_.digest;
+  const bool rearranged = std::max(last_resv_update, last_part_update) >= live_.snapshot.now;
   if (!preempting && !overtaken && !rearranged) note_failed_start(job, proposal);
   return Kind::pending;
 }
@@ -225,7 +226,7 @@ void Launcher::note_failed_start(job_record_t& job, const Proposal& proposal) {
   } else if (proposal.has_whole_nodes) {
     Proposal anywhere;
     anywhere.time_limit = proposal.time_limit;
-    const JobSetup setup(job, entry_of(proposal), anywhere, capture_);
+    const JobSetup setup(job, entry_of(proposal), anywhere, live_);
     Bitmap could_use;
     select_job_nodes(job, false, &could_use);
     failed_start = {FailedStart::Stage::pinned, 0, node_set(could_use.get()), 0};

@@ -7,13 +7,13 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
+#include "host/records/live_snapshot.hpp"
 #include "host/sched/locks.hpp"
 #include "host/select/placing.hpp"
-#include "host/snapshot/capture.hpp"
 
 namespace dovetail::host {
 
-/// What must stay as it was for a capture's node numbers and settings to hold.
+/// What must stay as it was for a snapshot's node numbers and settings to hold.
 struct Epoch {
   time_t configuration = 0;
   int nodes = 0;
@@ -29,8 +29,8 @@ struct Epoch {
 /// old by then, so each job and its nodes are checked again.
 class Launcher final : public Starter {
  public:
-  /// Construct it under the locks of the capture.
-  Launcher(const Capture& capture, const BackfillPolicy& policy, FailedStarts& failed_starts);
+  /// Construct it under the locks of the snapshot.
+  Launcher(const LiveSnapshot& live, const BackfillPolicy& policy, FailedStarts& failed_starts);
 
   Outcome start(std::span<const Proposal> proposals) override;
   bool carry_on() override;
@@ -57,10 +57,10 @@ class Launcher final : public Starter {
   Outcome::Kind after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt);
   void note_failed_start(job_record_t& job, const Proposal& proposal);
   [[nodiscard]] const Job& entry_of(const Proposal& proposal) const {
-    return capture_.snapshot.queue[proposal.entry];
+    return live_.snapshot.queue[proposal.entry];
   }
 
-  const Capture& capture_;
+  const LiveSnapshot& live_;
   const BackfillPolicy& policy_;
   FailedStarts& failed_starts_;
   Epoch epoch_;

@@ -5,10 +5,10 @@
 #include <string>
 #include <unordered_map>
 
-#include "host/slurm/log.hpp"
-#include "host/slurm/records.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/locks.hpp"
+#include "host/slurm/log.hpp"
+#include "host/slurm/records.hpp"
 #include "host/slurm/span_request.hpp"
 
 namespace dovetail::host {
@@ -64,10 +64,10 @@ class Reasons {
   std::set<std::pair<std::uint32_t, std::int32_t>> blocked_;
 };
 
-Notices notices_of(const Plan& plan, const Capture& capture) {
-  const Snapshot& snapshot = capture.snapshot;
+Notices notices_of(const Plan& plan, const LiveSnapshot& live) {
+  const Snapshot& snapshot = live.snapshot;
   const auto digest_of = [&](std::uint32_t entry) {
-    return capture.sources[snapshot.queue[entry].tag].job;
+    return live.sources[snapshot.queue[entry].tag].job;
   };
   Reasons reasons(snapshot);
   Notices notices;
@@ -133,11 +133,11 @@ void show_nodes(const std::vector<Seconds>& booked_from) {
   }
 }
 
-Verdicts verdicts_of(const Plan& plan, const Capture& capture) {
-  const Snapshot& snapshot = capture.snapshot;
+Verdicts verdicts_of(const Plan& plan, const LiveSnapshot& live) {
+  const Snapshot& snapshot = live.snapshot;
   Verdicts verdicts;
-  verdicts.by_job.reserve(capture.waiting_jobs.size());
-  for (const JobId job : capture.waiting_jobs) verdicts.by_job.emplace(job, Verdict::passed_over);
+  verdicts.by_job.reserve(live.waiting_jobs.size());
+  for (const JobId job : live.waiting_jobs) verdicts.by_job.emplace(job, Verdict::passed_over);
   verdicts.booked_from.assign(snapshot.nodes.size(), kNever);
   for (const Booking& booking : plan.bookings) {
     verdicts.by_job[booking.job] = Verdict::planned;
@@ -182,9 +182,9 @@ const char* cause_of(const Omission& omission) {
 
 }  // namespace
 
-void publish(const Plan& plan, const Capture& capture) {
-  const Notices notices = notices_of(plan, capture);
-  publish_verdicts(verdicts_of(plan, capture));
+void publish(const Plan& plan, const LiveSnapshot& live) {
+  const Notices notices = notices_of(plan, live);
+  publish_verdicts(verdicts_of(plan, live));
   const ControllerLock lock(kSchedulingLocks);
   show_jobs(notices);
   show_nodes(published_verdicts()->booked_from);
@@ -196,10 +196,10 @@ void withdraw() {
   show_nodes({});
 }
 
-void count_cycle(const Plan& plan, const Capture& capture, Clock::duration duration) {
+void count_cycle(const Plan& plan, const LiveSnapshot& live, Clock::duration duration) {
   const auto microseconds = static_cast<std::uint32_t>(
       std::chrono::duration_cast<std::chrono::microseconds>(duration).count());
-  const auto queued = static_cast<std::uint32_t>(capture.sources.size());
+  const auto queued = static_cast<std::uint32_t>(live.sources.size());
   const auto booked = static_cast<std::uint32_t>(plan.bookings.size());
   const auto untried = static_cast<std::uint32_t>(std::count_if(
       plan.omissions.begin(), plan.omissions.end(),
@@ -217,8 +217,8 @@ void count_cycle(const Plan& plan, const Capture& capture, Clock::duration durat
   stats.bf_table_size_sum += stats.bf_table_size = booked;
 }
 
-void log_plan(const Plan& plan, const Capture& capture) {
-  const Snapshot& snapshot = capture.snapshot;
+void log_plan(const Plan& plan, const LiveSnapshot& live) {
+  const Snapshot& snapshot = live.snapshot;
   for (const Booking& booking : plan.bookings) {
     std::string line = "JobId=" + std::to_string(booking.job);
     line += booking.started ? " starts now" : booking.guaranteed ? " is booked" : " is expected";

@@ -6,7 +6,7 @@
 #include "model/time.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/snapshot/digest.hpp"
+#include "host/records/digest.hpp"
 
 namespace dovetail::host {
 
@@ -14,7 +14,7 @@ namespace dovetail::host {
 /// and the select plugin's hooks miss much, so it polls.
 class Watch {
  public:
-  /// Call it under the locks of the capture. Returns the cluster's digest.
+  /// Call it under the locks of the snapshot. Returns the cluster's digest.
   Digest captured(bool has_waiting_jobs);
   /// Takes the read locks. `hinted`: a hook has reported a change.
   bool changed(bool hinted);

@@ -3,16 +3,16 @@
 #include <atomic>
 #include <string>
 
-#include "host/slurm/boundary.hpp"
-#include "host/slurm/records.hpp"
-#include "host/shared/status.hpp"
+#include "host/records/entries.hpp"
 #include "host/select/ledger.hpp"
-#include "host/select/unplanned_job.hpp"
 #include "host/select/occupancy.hpp"
+#include "host/select/unplanned_job.hpp"
 #include "host/shared/settings_check.hpp"
 #include "host/shared/settings_store.hpp"
-#include "host/snapshot/entries.hpp"
+#include "host/shared/status.hpp"
 #include "host/shared/wake.hpp"
+#include "host/slurm/boundary.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -100,7 +100,7 @@ int run_now(const JobTest& test) {
   Placed placed = Placed::no;
   if (PlannedStart* order = current_start; order != nullptr && &order->job_ == test.job) {
     try {
-      placed = order->placed_ = place(test, order->proposal_, order->capture_);
+      placed = order->placed_ = place(test, order->proposal_, order->live_);
     } catch (...) {
       order->failure_ = std::current_exception();
     }
@@ -116,9 +116,9 @@ int run_now(const JobTest& test) {
   return placed != Placed::no ? SLURM_SUCCESS : refusal_for(*test.job);
 }
 
-PlannedStart::PlannedStart(const job_record_t& job, const Proposal& proposal, const Capture& capture,
-             bool rehearsal)
-    : job_(job), proposal_(proposal), capture_(capture), rehearsal_(rehearsal) {
+PlannedStart::PlannedStart(const job_record_t& job, const Proposal& proposal,
+                           const LiveSnapshot& live, bool rehearsal)
+    : job_(job), proposal_(proposal), live_(live), rehearsal_(rehearsal) {
   current_start = this;
 }
 

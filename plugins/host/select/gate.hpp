@@ -8,9 +8,9 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/slurm/export.hpp"
 #include "host/release/release.hpp"
 #include "host/select/placing.hpp"
+#include "host/slurm/export.hpp"
 
 namespace dovetail::host {
 
@@ -18,7 +18,8 @@ namespace dovetail::host {
 class PlannedStart {
  public:
   /// A rehearsal goes through all of the placing, and then refuses the job.
-  PlannedStart(const job_record_t& job, const Proposal& proposal, const Capture& capture, bool rehearsal);
+  PlannedStart(const job_record_t& job, const Proposal& proposal, const LiveSnapshot& live,
+               bool rehearsal);
   ~PlannedStart();
   PlannedStart(const PlannedStart&) = delete;
   PlannedStart& operator=(const PlannedStart&) = delete;
@@ -31,7 +32,7 @@ class PlannedStart {
 
   const job_record_t& job_;
   const Proposal& proposal_;
-  const Capture& capture_;
+  const LiveSnapshot& live_;
   bool rehearsal_;
   Placed placed_ = Placed::no;
   std::exception_ptr failure_;

@@ -4,10 +4,10 @@
 #include <deque>
 #include <map>
 
-#include "host/slurm/records.hpp"
+#include "host/records/running.hpp"
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
-#include "host/snapshot/running.hpp"
+#include "host/slurm/records.hpp"
 #include "placement/cores.hpp"
 
 namespace dovetail::host {
@@ -68,11 +68,11 @@ std::map<std::int32_t, std::int32_t> free_gpus_by_socket(const node_record_t& no
 }
 
 std::optional<Cores> cores_for_share(const JobTest& test, const Share& share, const Shape& shape,
-                                     std::span<const JobId> victims, const Capture& capture) {
+                                     std::span<const JobId> victims, const LiveSnapshot& live) {
   const node_record_t& record = *node_record(share.node);
-  const Node& node = capture.snapshot.nodes[share.node];
+  const Node& node = live.snapshot.nodes[share.node];
   const auto gpus = free_gpus_by_socket(record, *test.job);
-  const std::vector<int>* domains = capture.settings->core_domains(node.name);
+  const std::vector<int>* domains = live.settings->core_domains(node.name);
   const bool by_socket = domains == nullptr || domains->size() != record.tot_cores ||
                          !gpus.empty() || shape.footprint.grain == Grain::socket;
   std::vector<FreeCore> free;
@@ -184,10 +184,10 @@ bool holds_all_tasks(const job_record_t& job, const Layout& layout) {
 }
 
 /// What the ledger's answer amounts to. It must not take what the plan owes to another job.
-Placed judge(const JobTest& test, const Proposal& proposal, const Capture& capture) {
+Placed judge(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
   // While victims have to go first, the ledger allocates nothing.
   if (test.job->job_resrcs == nullptr) return Placed::as_planned;
-  const Layout got = layout_of(*test.job, capture);
+  const Layout got = layout_of(*test.job, live);
   if (got.size() != proposal.layout.size() || !holds_all_tasks(*test.job, proposal.layout))
     return Placed::no;
   Placed placed = Placed::as_planned;
@@ -198,7 +198,7 @@ Placed judge(const JobTest& test, const Proposal& proposal, const Capture& captu
   return placed;
 }
 
-Placed ask_ledger(JobTest test, const Proposal& proposal, const Capture& capture,
+Placed ask_ledger(JobTest test, const Proposal& proposal, const LiveSnapshot& live,
                   std::optional<std::uint32_t> fill = std::nullopt) {
   bit_copybits(test.nodes, node_bitmap(proposal.nodes).get());
   test.min_nodes = test.max_nodes = test.wanted_nodes =
@@ -207,40 +207,38 @@ Placed ask_ledger(JobTest test, const Proposal& proposal, const Capture& capture
     const AsLaidOut as_laid_out(*test.job, proposal, fill);
     return ledger_job_test(test) == SLURM_SUCCESS;
   };
-  const Placed placed = agrees() ? judge(test, proposal, capture) : Placed::no;
+  const Placed placed = agrees() ? judge(test, proposal, live) : Placed::no;
   if (placed == Placed::no) free_job_resources(&test.job->job_resrcs);
   return placed;
 }
 
-Placed place_layout(const JobTest& test, const Proposal& proposal, const Capture& capture) {
+Placed place_layout(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
   const auto offered = [&](NodeIndex node) { return has_bit(test.nodes, node); };
   if (!std::all_of(proposal.nodes.begin(), proposal.nodes.end(), offered)) return Placed::no;
-  if (proposal.shape->footprint.grain == Grain::node) return ask_ledger(test, proposal, capture);
+  if (proposal.shape->footprint.grain == Grain::node) return ask_ledger(test, proposal, live);
 
-  const std::vector<JobId> victims = victim_ids(proposal, capture.snapshot);
+  const std::vector<JobId> victims = victim_ids(proposal, live.snapshot);
   CoreFence fence(test.reserved);
   for (const Share& share : proposal.layout) {
-    const std::optional<Cores> cores =
-        cores_for_share(test, share, *proposal.shape, victims, capture);
+    const std::optional<Cores> cores = cores_for_share(test, share, *proposal.shape, victims, live);
     if (!cores) return Placed::no;
     fence.allow_only(share.node, *cores);
   }
   JobTest fenced = test;
   fenced.reserved = fence.get();
   const Placed placed =
-      ask_ledger(fenced, proposal, capture, tasks_to_fill(*test.job, proposal, capture.snapshot));
+      ask_ledger(fenced, proposal, live, tasks_to_fill(*test.job, proposal, live.snapshot));
   // The ledger knows more of devices and sockets, and may find cores that do on the same nodes.
-  return placed != Placed::no ? placed : ask_ledger(test, proposal, capture);
+  return placed != Placed::no ? placed : ask_ledger(test, proposal, live);
 }
 
 }  // namespace
 
-Placed place(const JobTest& test, const Proposal& proposal, const Capture& capture) {
-  const OwnedList victims =
-      chosen_victims(test.preemptable, victim_ids(proposal, capture.snapshot));
+Placed place(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
+  const OwnedList victims = chosen_victims(test.preemptable, victim_ids(proposal, live.snapshot));
   JobTest narrowed = test;
   narrowed.preemptable = victims.get();
-  if (proposal.shape != nullptr) return place_layout(narrowed, proposal, capture);
+  if (proposal.shape != nullptr) return place_layout(narrowed, proposal, live);
   bit_and(test.nodes, node_bitmap(proposal.nodes).get());
   return ledger_job_test(narrowed) == SLURM_SUCCESS ? Placed::by_ledger : Placed::no;
 }

@@ -6,8 +6,8 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
+#include "host/records/live_snapshot.hpp"
 #include "host/release/release.hpp"
-#include "host/snapshot/capture.hpp"
 
 namespace dovetail::host {
 
@@ -19,6 +19,6 @@ enum class Placed : std::uint8_t {
 };
 
 /// Answers a RUN_NOW call with the proposal. A job that is not placed is left without resources.
-Placed place(const JobTest& test, const Proposal& proposal, const Capture& capture);
+Placed place(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live);
 
 }  // namespace dovetail::host

@@ -4,12 +4,12 @@
 #include <iterator>
 
 #include "classes/apply_classes.hpp"
-#include "host/slurm/records.hpp"
+#include "host/records/entries.hpp"
+#include "host/records/nodes.hpp"
+#include "host/records/preemption.hpp"
+#include "host/records/reservations.hpp"
 #include "host/select/ledger.hpp"
-#include "host/snapshot/entries.hpp"
-#include "host/snapshot/nodes.hpp"
-#include "host/snapshot/preemption.hpp"
-#include "host/snapshot/reservations.hpp"
+#include "host/slurm/records.hpp"
 #include "host/slurm/span_request.hpp"
 #include "placement/shapes.hpp"
 #include "plan/slot_finder.hpp"
@@ -20,26 +20,26 @@ namespace {
 const BackfillPolicy kNoPolicy;
 
 /// The queue is empty if the job's request cannot be read. Licences and limits are left to Slurm.
-Capture capture_with(const JobTest& test) {
+LiveSnapshot capture_with(const JobTest& test) {
   job_record_t& job = *test.job;
-  Capture capture = capture_nodes();
-  Snapshot& snapshot = capture.snapshot;
-  ClaimReader claims(capture);
-  OwnerReader owners(capture);
-  read_reservations(capture, claims);
+  LiveSnapshot live = capture_nodes();
+  Snapshot& snapshot = live.snapshot;
+  ClaimReader claims(live);
+  OwnerReader owners(live);
+  read_reservations(live, claims);
 
   Job entry = basic_entry(job, snapshot.now);
   entry.reservation = position_of(job.resv_ptr, snapshot);
   const std::optional<std::uint32_t> request =
-      RequestReader(capture).read(job, entry.reservation).request;
-  if (!request || snapshot.requests[*request].left_to_ledger) return capture;
+      RequestReader(live).read(job, entry.reservation).request;
+  if (!request || snapshot.requests[*request].left_to_ledger) return live;
   entry.request = *request;
   entry.owner = owners.of(job);
   // The caller has seen to these, and starts the job with its whole limit.
   entry.not_before = entry.min_time = entry.patience = 0;
   entry.deadline = kNever;
 
-  read_running(capture, claims, owners);
+  read_running(live, claims, owners);
   for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
     if (!has_bit(test.nodes, node)) snapshot.nodes[node].ready_at = kNever;
   }
@@ -52,7 +52,7 @@ Capture capture_with(const JobTest& test) {
   // borrow.
   apply_classes(snapshot);
   snapshot.queue.erase(snapshot.queue.begin(), std::prev(snapshot.queue.end()));
-  return capture;
+  return live;
 }
 
 Placed leave_to_ledger(const JobTest& test) {
@@ -63,8 +63,8 @@ Placed leave_to_ledger(const JobTest& test) {
 
 Placed place_unplanned_job(const JobTest& test) {
   if (bit_ffs(test.nodes) < 0) return leave_to_ledger(test);
-  const Capture capture = capture_with(test);
-  const Snapshot& snapshot = capture.snapshot;
+  const LiveSnapshot live = capture_with(test);
+  const Snapshot& snapshot = live.snapshot;
   if (snapshot.queue.empty()) return span_of(*test.job) ? leave_to_ledger(test) : Placed::no;
   const Job& job = snapshot.queue.front();
   SlotFinder finder(snapshot, kNoPolicy);
@@ -73,7 +73,7 @@ Placed place_unplanned_job(const JobTest& test) {
   const std::optional<Slot> slot = finder.find(job, {.until = snapshot.now});
   if (!slot) return job.may_oversubscribe ? leave_to_ledger(test) : Placed::no;
   const Bitmap offered(bit_copy(test.nodes));
-  const Placed placed = place(test, finder.proposal_for(job, *slot), capture);
+  const Placed placed = place(test, finder.proposal_for(job, *slot), live);
   if (placed != Placed::no) return placed;
   bit_copybits(test.nodes, offered.get());
   return leave_to_ledger(test);
@@ -81,8 +81,8 @@ Placed place_unplanned_job(const JobTest& test) {
 
 int predict_unplanned_job(const JobTest& test) {
   if (test.preemptable != nullptr) return ledger_job_test(test);
-  const Capture capture = capture_with(test);
-  const Snapshot& snapshot = capture.snapshot;
+  const LiveSnapshot live = capture_with(test);
+  const Snapshot& snapshot = live.snapshot;
   if (snapshot.queue.empty()) return span_of(*test.job) ? ledger_job_test(test) : SLURM_ERROR;
   const Job& job = snapshot.queue.front();
   SlotFinder finder(snapshot, kNoPolicy);
@@ -102,11 +102,11 @@ int predict_unplanned_job(const JobTest& test) {
 bool span_is_possible(const JobTest& test) {
   const std::optional<Span> span = span_of(*test.job);
   if (!span || !span->given()) return span.has_value();
-  Capture capture = capture_nodes();
+  LiveSnapshot live = capture_nodes();
   const std::optional<std::uint32_t> position =
-      RequestReader(capture).read(*test.job, kNoReservation).request;
+      RequestReader(live).read(*test.job, kNoReservation).request;
   if (!position) return true;
-  const Snapshot& snapshot = capture.snapshot;
+  const Snapshot& snapshot = live.snapshot;
   const Request& request = snapshot.requests[*position];
   NodeSet nodes = snapshot.node_sets[request.node_set];
   std::erase_if(nodes, [&](NodeIndex node) { return !has_bit(test.nodes, node); });

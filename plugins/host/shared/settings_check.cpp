@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "classes/holdings.hpp"
-#include "host/slurm/log.hpp"
+#include "host/records/nodes.hpp"
 #include "host/shared/settings_store.hpp"
-#include "host/snapshot/nodes.hpp"
+#include "host/slurm/log.hpp"
 
 namespace dovetail::host {
 namespace {

@@ -2,14 +2,14 @@
 #include <string_view>
 #include <vector>
 
-#include "config/text.hpp"
 #include "model/request.hpp"
 #include "placement/span.hpp"
+#include "text/words.hpp"
 
 // After the standard headers.
 #include "host/slurm/handles.hpp"
-#include "host/submit/span_check.hpp"
 #include "host/slurm/span_request.hpp"
+#include "host/submit/span_check.hpp"
 
 namespace dovetail::host {
 namespace {

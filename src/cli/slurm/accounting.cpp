@@ -5,7 +5,6 @@
 namespace dovetail::cli::slurm {
 namespace {
 
-using namespace live;
 using TresNames = std::span<char* const>;
 
 Counts caps_of(const std::uint64_t* tres, TresNames names, std::uint32_t jobs = INFINITE) {
@@ -24,9 +23,9 @@ JobLimits limits_of(const Holder& holder, const std::uint64_t* per_job, TresName
           static_cast<std::uint32_t>(set_or(holder.min_prio_thresh, 0))};
 }
 
-QosRecord qos_of(const slurmdb_qos_rec_t& info, TresNames names, const ConfigRecord& config) {
+QosFacts qos_of(const slurmdb_qos_rec_t& info, TresNames names, const ConfigFacts& config) {
   const auto has = [&](std::uint64_t flag) { return (info.flags & flag) != 0; };
-  QosRecord qos;
+  QosFacts qos;
   qos.name = view(info.name);
   qos.priority = static_cast<std::uint32_t>(set_or(info.priority, 0));
   qos.limits = limits_of(info, info.max_tres_pj_ctld, names);
@@ -42,8 +41,8 @@ QosRecord qos_of(const slurmdb_qos_rec_t& info, TresNames names, const ConfigRec
   return qos;
 }
 
-AssociationRecord association_of(const slurmdb_assoc_rec_t& info, TresNames names) {
-  AssociationRecord association;
+AssociationFacts association_of(const slurmdb_assoc_rec_t& info, TresNames names) {
+  AssociationFacts association;
   association.id = info.id;
   association.parent = info.parent_id;
   association.account = view(info.acct);
@@ -71,7 +70,7 @@ std::string default_qos(const slurmdb_assoc_rec_t& info,
 
 }  // namespace
 
-bool read_accounting(Recording& recording) {
+bool read_accounting(Facts& facts) {
   assoc_mgr_info_request_msg_t request{};
   request.flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_QOS | ASSOC_MGR_INFO_FLAG_USERS;
   const auto answer = ask("limits and shares", slurm_free_assoc_mgr_info_msg,
@@ -81,7 +80,7 @@ bool read_accounting(Recording& recording) {
   std::map<std::uint32_t, std::string> qos_names;
   for (const slurmdb_qos_rec_t* info : all_qos) qos_names[info->id] = view(info->name);
   for (const slurmdb_qos_rec_t* info : all_qos) {
-    QosRecord& qos = recording.qos.emplace_back(qos_of(*info, names, recording.config));
+    QosFacts& qos = facts.qos.emplace_back(qos_of(*info, names, facts.config));
     if (info->preempt_bitstr == nullptr) continue;
     for (const auto& [id, name] : qos_names) {
       if (id < slurm_bit_size(info->preempt_bitstr) &&
@@ -91,12 +90,12 @@ bool read_accounting(Recording& recording) {
     }
   }
   for (const auto* info : items_of<slurmdb_assoc_rec_t>(answer->assoc_list)) {
-    recording.associations.push_back(association_of(*info, names));
-    recording.associations.back().default_qos = default_qos(*info, qos_names);
+    facts.associations.push_back(association_of(*info, names));
+    facts.associations.back().default_qos = default_qos(*info, qos_names);
   }
   return std::ranges::any_of(
       items_of<slurmdb_user_rec_t>(answer->user_list), [&](const auto* user) {
-        return user->uid == recording.viewer_uid && user->admin_level >= SLURMDB_ADMIN_OPERATOR;
+        return user->uid == facts.viewer_uid && user->admin_level >= SLURMDB_ADMIN_OPERATOR;
       });
 }
 

@@ -2,27 +2,25 @@
 #include <map>
 
 #include "cli/slurm/reading.hpp"
-#include "live/slurm_text.hpp"
 #include "placement/footprint.hpp"
 #include "placement/span.hpp"
+#include "text/slurm_text.hpp"
 
 namespace dovetail::cli::slurm {
 namespace {
 
-using namespace live;
-
-JobRecord::State state_of(std::uint32_t state) {
-  if ((state & JOB_COMPLETING) != 0) return JobRecord::State::completing;
-  if ((state & JOB_REVOKED) != 0) return JobRecord::State::over;
+JobFacts::State state_of(std::uint32_t state) {
+  if ((state & JOB_COMPLETING) != 0) return JobFacts::State::completing;
+  if ((state & JOB_REVOKED) != 0) return JobFacts::State::over;
   switch (state & JOB_STATE_BASE) {
     case JOB_PENDING:
-      return JobRecord::State::pending;
+      return JobFacts::State::pending;
     case JOB_RUNNING:
-      return JobRecord::State::running;
+      return JobFacts::State::running;
     case JOB_SUSPENDED:
-      return JobRecord::State::suspended;
+      return JobFacts::State::suspended;
     default:
-      return JobRecord::State::over;
+      return JobFacts::State::over;
   }
 }
 
@@ -88,7 +86,7 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   return job;
 }
 
-void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, JobRecord& job) {
+void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, JobFacts& job) {
   job.tres = parse_tres(view(info.tres_req_str));
   job.geometry = geometry_of(info, job.tres);
   const ParsedSpan parsed = parse_span(view(info.comment));
@@ -109,7 +107,7 @@ void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, Jo
   job.array_task = static_cast<std::uint32_t>(std::strtoul(info.array_task_str, nullptr, 10));
 }
 
-void read_holdings(const slurm_job_info_t& info, const NodeFinder& find_nodes, JobRecord& job) {
+void read_holdings(const slurm_job_info_t& info, const NodeFinder& find_nodes, JobFacts& job) {
   job.tres = parse_tres(view(info.tres_alloc_str));
   job.geometry.exclusive = info.shared == JOB_SHARED_NONE;
   const NodeSet nodes = find_nodes(info.nodes);
@@ -130,8 +128,8 @@ void read_holdings(const slurm_job_info_t& info, const NodeFinder& find_nodes, J
   }
 }
 
-JobRecord job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
-  JobRecord job;
+JobFacts job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
+  JobFacts job;
   job.id = info.job_id;
   job.array_id = info.array_job_id;
   job.array_task = info.array_job_id != 0 ? info.array_task_id : 0;
@@ -159,9 +157,9 @@ JobRecord job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   job.requeueable = info.requeue != 0 && info.batch_flag != 0 && info.het_job_id == 0;
   job.exclusive_user = info.shared == JOB_SHARED_USER;
   job.licences = parse_licences(view(info.licenses));
-  if (job.state == JobRecord::State::pending) {
+  if (job.state == JobFacts::State::pending) {
     read_request(info, find_nodes, job);
-  } else if (job.state != JobRecord::State::over) {
+  } else if (job.state != JobFacts::State::over) {
     read_holdings(info, find_nodes, job);
   }
   return job;
@@ -169,31 +167,29 @@ JobRecord job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
 
 }  // namespace
 
-void read_jobs(const NodeFinder& find_nodes, Recording& recording) {
+void read_jobs(const NodeFinder& find_nodes, Facts& facts) {
   const auto answer = ask("the jobs", slurm_free_job_info_msg, [](auto** to) {
     return slurm_load_jobs(0, to, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL);
   });
   // The controller's clock, which the jobs' times are on.
-  recording.now = answer->last_update;
+  facts.now = answer->last_update;
   std::map<std::uint32_t, std::string> users;
-  recording.jobs.reserve(answer->record_count);
+  facts.jobs.reserve(answer->record_count);
   for (const slurm_job_info_t& info : std::span(answer->job_array, answer->record_count)) {
-    JobRecord& job = recording.jobs.emplace_back(job_of(info, find_nodes));
+    JobFacts& job = facts.jobs.emplace_back(job_of(info, find_nodes));
     const auto [user, added] = users.try_emplace(job.uid);
     if (added) user->second = user_name(job.uid);
     job.user = user->second;
   }
 }
 
-void read_factors(Recording& recording) {
-  const auto is_pending = [](const JobRecord& job) {
-    return job.state == JobRecord::State::pending;
-  };
-  if (std::ranges::none_of(recording.jobs, is_pending)) return;
+void read_factors(Facts& facts) {
+  const auto is_pending = [](const JobFacts& job) { return job.state == JobFacts::State::pending; };
+  if (std::ranges::none_of(facts.jobs, is_pending)) return;
   const auto answer =
       ask("the priority factors", slurm_free_priority_factors_response_msg, load_factors);
-  std::unordered_map<std::uint32_t, JobRecord*> jobs;
-  for (JobRecord& job : recording.jobs) jobs[job.id] = &job;
+  std::unordered_map<std::uint32_t, JobFacts*> jobs;
+  for (JobFacts& job : facts.jobs) jobs[job.id] = &job;
   for (const auto* row : items_of<priority_factors_object_t>(answer->priority_factors_list)) {
     const auto job = jobs.find(job_id_of(*row));
     const auto* factors = factors_of(*row);

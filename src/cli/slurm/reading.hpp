@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "facts/facts.hpp"
 #include "host/release/client.hpp"
-#include "live/records.hpp"
 
 namespace dovetail::cli::slurm {
 
@@ -64,32 +64,32 @@ inline Seconds minutes_or(std::uint32_t minutes, Seconds otherwise) {
   return is_set(minutes) ? minutes * kMinute : otherwise;
 }
 
-inline live::Memory memory_of(std::uint64_t value) {
+inline Memory memory_of(std::uint64_t value) {
   if (!is_set(value)) return {};
   return {static_cast<std::int64_t>(value & ~MEM_PER_CPU), (value & MEM_PER_CPU) != 0};
 }
 
-live::Preemption preemption_of(std::uint16_t mode, live::Preemption otherwise);
+PreemptMode preemption_of(std::uint16_t mode, PreemptMode otherwise);
 
 /// Turns hostlist expressions into positions. Nodes that the viewer cannot see are left out.
 class NodeFinder {
  public:
-  explicit NodeFinder(const std::vector<live::NodeRecord>& nodes);
+  explicit NodeFinder(const std::vector<NodeFacts>& nodes);
   NodeSet operator()(const char* expression) const;
 
  private:
   std::unordered_map<std::string, NodeIndex> positions_;
 };
 
-/// Each adds to a recording that has its configuration and its nodes.
-void read_jobs(const NodeFinder& find_nodes, live::Recording& recording);
-void read_factors(live::Recording& recording);
-void read_switches(live::Recording& recording);
+/// Each adds to facts that have their configuration and their nodes.
+void read_jobs(const NodeFinder& find_nodes, Facts& facts);
+void read_factors(Facts& facts);
+void read_switches(Facts& facts);
 /// Returns whether the viewer is an operator, from whom nothing is hidden.
-bool read_accounting(live::Recording& recording);
+bool read_accounting(Facts& facts);
 
 std::string user_name(std::uint32_t uid);
 /// Those of the groups that the user is in.
-live::Names groups_among(std::uint32_t uid, const live::Names& groups);
+Names groups_among(std::uint32_t uid, const Names& groups);
 
 }  // namespace dovetail::cli::slurm

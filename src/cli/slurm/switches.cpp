@@ -4,11 +4,11 @@
 #include <cstdio>
 
 #include "cli/slurm/reading.hpp"
-#include "live/slurm_text.hpp"
+#include "text/slurm_text.hpp"
 
 namespace dovetail::cli::slurm {
 
-void read_switches(live::Recording& recording) {
+void read_switches(Facts& facts) {
   // SLURM_TOPO_LEN would cut the lines short.
   std::FILE* pipe = popen("unset SLURM_TOPO_LEN; PATH='" DOVETAIL_SLURM_PREFIX
                           "/bin':$PATH; scontrol --local show topology 2>&1",
@@ -20,7 +20,7 @@ void read_switches(live::Recording& recording) {
     output.append(piece.data(), size);
   }
   if (pclose(pipe) != 0) throw Refusal("the topology", output.substr(0, output.find('\n')));
-  live::apply_switches(output, recording.nodes);
+  apply_switches(output, facts.nodes);
 }
 
 }  // namespace dovetail::cli::slurm

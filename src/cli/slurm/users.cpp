@@ -11,14 +11,14 @@ std::string user_name(std::uint32_t uid) {
   return entry != nullptr ? entry->pw_name : std::to_string(uid);
 }
 
-live::Names groups_among(std::uint32_t uid, const live::Names& groups) {
+Names groups_among(std::uint32_t uid, const Names& groups) {
   const passwd* entry = groups.empty() ? nullptr : getpwuid(uid);
   if (entry == nullptr) return {};
   int count = 0;
   getgrouplist(entry->pw_name, entry->pw_gid, nullptr, &count);
   std::vector<gid_t> ids(static_cast<std::size_t>(count));
   if (getgrouplist(entry->pw_name, entry->pw_gid, ids.data(), &count) < 0) return {};
-  live::Names found;
+  Names found;
   for (const std::string& name : groups) {
     const group* known = getgrnam(name.c_str());
     if (known != nullptr && std::ranges::count(ids, known->gr_gid) > 0) found.push_back(name);

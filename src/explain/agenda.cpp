@@ -1,0 +1,158 @@
+#include "explain/agenda.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "text/slurm_text.hpp"
+
+namespace dovetail::explain {
+namespace {
+
+Item item_of(const PlannedCluster& cluster, const JobFacts& job, const Booking& booking) {
+  const Snapshot& snapshot = cluster.snapshot();
+  Item item{&job, Item::Kind::planned, "", booking.time, booking.layout, job.reason};
+  if (cluster.facts().hides_the_queue()) {
+    if (!job.partitions.empty()) item.partition = job.partitions.front();
+    return item;
+  }
+  const Request& request = snapshot.requests[snapshot.queue[booking.entry].request];
+  item.partition = snapshot.partitions[request.partition].name;
+  item.waits_for = waits_for(snapshot, booking);
+  if (!booking.guaranteed) item.kind = Item::Kind::estimated;
+  if (booking.started) item.kind = Item::Kind::starts_now;
+  return item;
+}
+
+}  // namespace
+
+std::int64_t Item::cores() const {
+  std::int64_t total = 0;
+  for (const Share& share : layout) total += share.taken.cores;
+  return total;
+}
+
+Agenda agenda_of(PlannedCluster& cluster, const std::string& user) {
+  const auto is_wanted = [&](const JobFacts* job) {
+    return user.empty() || (job != nullptr && job->user == user);
+  };
+  Agenda agenda;
+  for (const RunningJob& running : cluster.snapshot().running) {
+    const JobFacts* job = cluster.job(running.id);
+    if (!is_wanted(job)) continue;
+    agenda.running.push_back({job,
+                              Item::Kind::running,
+                              job != nullptr && !job->partitions.empty() ? job->partitions[0] : "",
+                              {running.start, running.end},
+                              running.layout,
+                              ""});
+  }
+
+  const Plan& plan = cluster.plan();
+  std::unordered_map<JobId, std::size_t> positions;
+  for (const Booking& booking : plan.bookings) {
+    const JobFacts* job = cluster.job(booking.job);
+    if (!is_wanted(job)) continue;
+    // Of a job's bookings in several partitions, the last is the earliest.
+    const auto [position, added] = positions.try_emplace(job->id, agenda.waiting.size());
+    if (added || job->copies > 1) {
+      agenda.waiting.push_back(item_of(cluster, *job, booking));
+    } else {
+      agenda.waiting[position->second] = item_of(cluster, *job, booking);
+    }
+  }
+  std::ranges::stable_sort(agenda.waiting, {}, [](const Item& item) { return item.time.start; });
+
+  std::unordered_map<JobId, Omission::Cause> causes;
+  for (const Omission& omission : plan.omissions) causes[omission.job] = omission.cause;
+  for (const JobFacts& job : cluster.facts().jobs) {
+    if (job.state != JobFacts::State::pending || !is_wanted(&job) || positions.contains(job.id))
+      continue;
+    const auto cause = causes.find(job.id);
+    agenda.unplanned.push_back(
+        {&job, cause != causes.end() ? describe(cause->second) : describe_hold(cluster, job)});
+  }
+  return agenda;
+}
+
+std::string describe(const Pool& pool) {
+  if (pool.kind == Pool::Kind::licence) return "licence " + pool.name;
+  if (pool.kind == Pool::Kind::ownership) return pool.name;
+  return (pool.kind == Pool::Kind::limit ? "the limit " : "the ") + pool.name;
+}
+
+std::string waits_for(const Snapshot& snapshot, const Booking& booking) {
+  switch (booking.wait) {
+    case Wait::nothing:
+      return "nothing";
+    case Wait::begin_time:
+      return "its begin time";
+    case Wait::reservation:
+      return "its reservation";
+    case Wait::pool:
+      return describe(snapshot.pools[booking.pool]);
+    default:
+      return "nodes";
+  }
+}
+
+std::string describe(Omission::Cause cause) {
+  switch (cause) {
+    case Omission::Cause::nodes_unusable:
+      return "the nodes that are up could not hold it, even if they were empty";
+    case Omission::Cause::no_slot:
+      return "it fits nowhere before its deadline or its reservation's end, or a limit is too "
+             "small";
+    case Omission::Cause::policy:
+      return "a limit on how many jobs are planned, such as bf_max_job_user, leaves it out";
+    default:
+      return "the controller would not start it";
+  }
+}
+
+std::string describe_hold(const PlannedCluster& cluster, const JobFacts& job) {
+  if (job.reason == "JobHeldUser") return "it is held by its owner";
+  if (job.reason == "JobHeldAdmin") return "it is held by an administrator";
+  if (job.reason == "Dependency") return "it depends on " + job.dependency;
+  if (job.reason == "DependencyNeverSatisfied") {
+    return "it depends on " + job.dependency + ", which can no longer come true";
+  }
+  if (job.reason == "PartitionDown") return "its partition is down";
+  if (cluster.is_too_long(job)) return "its time limit is longer than its partition or QOS allows";
+  if (job.bad_span) return "the span in its comment cannot be read";
+  return "Slurm gives the reason " + job.reason;
+}
+
+std::string node_list(const Snapshot& snapshot, const Layout& layout) {
+  Names names;
+  for (const Share& share : layout) names.push_back(snapshot.nodes[share.node].name);
+  return compress_names(names);
+}
+
+Names caveats_of(const Facts& facts) {
+  Names caveats = facts.gaps;
+  if (!facts.config.runs_dovetail) {
+    caveats.emplace_back(
+        "This cluster runs Slurm's own scheduler. This is what Dovetail would do.");
+  }
+  if (facts.hides("jobs")) {
+    caveats.emplace_back(
+        "PrivateData hides other users' jobs. Start times are those that the controller has "
+        "published, and nodes that look free may be promised to jobs that you cannot see.");
+  }
+  if (facts.hides("nodes") || facts.hides("partitions")) {
+    caveats.emplace_back("PrivateData hides the nodes or the partitions, so no plan can be made.");
+  }
+  if (facts.hides("reservations")) {
+    caveats.emplace_back(
+        "PrivateData hides the reservations that you cannot use. One may stand in the way.");
+  }
+  if (facts.hides("usage")) {
+    caveats.emplace_back(
+        "PrivateData hides the account tree: its shares, and the limits of accounts and of other "
+        "users.");
+  }
+  return caveats;
+}
+
+}  // namespace dovetail::explain

@@ -1,0 +1,54 @@
+// A plan in the form in which it is shown: what lies on the nodes, and when.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "explain/planned_cluster.hpp"
+
+namespace dovetail::explain {
+
+struct Item {
+  enum class Kind : std::uint8_t { running, starts_now, planned, estimated };
+
+  /// Null for what PrivateData hides.
+  const JobFacts* job = nullptr;
+  Kind kind = Kind::running;
+  std::string partition;
+  Interval time;
+  Layout layout;
+  /// For a job that waits: what decides its start.
+  std::string waits_for;
+
+  [[nodiscard]] std::int64_t cores() const;
+};
+
+struct Unplanned {
+  const JobFacts* job = nullptr;
+  std::string cause;
+};
+
+struct Agenda {
+  std::vector<Item> running;
+  /// By their start.
+  std::vector<Item> waiting;
+  std::vector<Unplanned> unplanned;
+};
+
+/// With a user's name, of that user's jobs alone.
+Agenda agenda_of(PlannedCluster& cluster, const std::string& user = "");
+
+/// "nodes", "licence matlab", "its begin time".
+std::string waits_for(const Snapshot& snapshot, const Booking& booking);
+std::string describe(const Pool& pool);
+std::string describe(Omission::Cause cause);
+/// Why a waiting job is not in the queue.
+std::string describe_hold(const PlannedCluster& cluster, const JobFacts& job);
+/// "a[1-4]".
+std::string node_list(const Snapshot& snapshot, const Layout& layout);
+
+/// What the reader must know to judge an answer: what is hidden, missing or only a trial.
+Names caveats_of(const Facts& facts);
+
+}  // namespace dovetail::explain

@@ -1,0 +1,282 @@
+// What Slurm's public API tells a user about a cluster, as plain values that mean the same in every
+// release. Unless a field says otherwise, zero and empty mean that it is not set.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+#include "model/node.hpp"
+#include "model/recurrence.hpp"
+#include "model/request.hpp"
+#include "model/submission.hpp"
+#include "model/time.hpp"
+#include "priority/factors.hpp"
+
+namespace dovetail {
+
+using Names = std::vector<std::string>;
+/// Amounts by name: TRES ("cpu", "gres/gpu"), kinds of device ("gpu", "gpu:a100") or licences.
+using Counts = std::map<std::string, std::int64_t>;
+
+/// In a limit's Counts, the number of running jobs.
+inline constexpr const char* kJobs = "jobs";
+
+/// DefMemPerCPU and its kin, or what a job asks for.
+struct Memory {
+  std::int64_t mb = 0;
+  bool per_cpu = false;
+};
+
+enum class PreemptMode : std::uint8_t { off, suspend, remove };
+
+struct ConfigFacts {
+  std::string cluster;
+  std::string slurm_version;
+  /// Dovetail's sched plugin runs, by either route.
+  bool runs_dovetail = false;
+  /// It runs beside Slurm's own select plugin, which knows no placement rules.
+  bool places_as_stock = false;
+  std::string scheduler_parameters;
+  Grain grain = Grain::core;
+  bool books_memory = false;
+  bool one_task_per_core = false;
+  bool least_loaded = false;
+  bool enforces_limits = false;
+  bool preempts_by_tier = false;
+  bool preempts_by_qos = false;
+  PreemptMode preemption = PreemptMode::off;
+  bool requeues = true;
+  Memory default_memory;
+  std::int64_t cpus_per_gpu = 0;
+  std::int64_t memory_per_gpu_mb = 0;
+  Seconds over_time_limit = 0;
+  Seconds reservation_overrun = 0;
+  Seconds resume_timeout = 0;
+  /// The words of PrivateData that apply to this viewer.
+  Names hidden;
+};
+
+struct NodeFacts {
+  std::string name;
+  /// Without specialised cores and memory.
+  std::int32_t cores = 0;
+  std::int32_t memory_mb = 0;
+  std::int32_t threads_per_core = 1;
+  std::int32_t cores_per_socket = 1;
+  std::int64_t tmp_disk_mb = 0;
+  std::uint32_t weight = 1;
+  std::int32_t leaf_switch = 0;
+  std::int32_t fabric = 0;
+  Names features;
+  Counts devices;
+  bool usable = true;
+  bool powered_down = false;
+  bool powering_down = false;
+  bool completing = false;
+  /// By all jobs, also those that the viewer may not see.
+  std::int32_t used_cpus = 0;
+  std::int64_t used_memory_mb = 0;
+  Counts used_devices;
+};
+
+struct PartitionFacts {
+  std::string name;
+  NodeSet nodes;
+  bool up = true;
+  /// The viewer may submit to it, as far as its groups and flags say.
+  bool open_to_viewer = true;
+  Names allowed_accounts;
+  Names denied_accounts;
+  Names allowed_qos;
+  Names denied_qos;
+  std::string qos;
+  std::uint32_t tier = 1;
+  std::int64_t min_nodes = 0;
+  std::int64_t max_nodes = kUnlimited;
+  std::int64_t max_cpus_per_node = kUnlimited;
+  Seconds max_time = kYear;
+  /// These have the cluster's values where the partition sets none.
+  Grain grain = Grain::core;
+  Memory default_memory;
+  std::int64_t cpus_per_gpu = 0;
+  std::int64_t memory_per_gpu_mb = 0;
+  Seconds over_time_limit = 0;
+  PreemptMode preemption = PreemptMode::off;
+  bool exclusive = false;
+  bool exclusive_user = false;
+  bool least_loaded = false;
+};
+
+/// The weighted factors of a job in one partition, as sprio shows them.
+struct FactorFacts {
+  std::string partition;
+  priority::Points points;
+};
+
+/// A running job's part of one node.
+struct Holding {
+  NodeIndex node = 0;
+  std::int32_t cpus = 0;
+  std::int64_t memory_mb = 0;
+  Counts devices;
+};
+
+struct JobFacts {
+  enum class State : std::uint8_t { pending, running, suspended, completing, over };
+
+  std::uint32_t id = 0;
+  std::uint32_t array_id = 0;
+  /// The first, if the record stands for several.
+  std::uint32_t array_task = 0;
+  /// How many waiting tasks the record stands for, and how many of the array may run at once.
+  std::uint32_t copies = 1;
+  std::uint32_t throttle = 0;
+  /// The id of a heterogeneous job's first component.
+  std::uint32_t group = 0;
+  std::string name;
+  std::string user;
+  std::uint32_t uid = 0;
+  /// Those of the user's groups that a service class names.
+  Names user_groups;
+  std::string account;
+  std::uint32_t association = 0;
+  std::string qos;
+  Names partitions;
+  Names reservations;
+  State state = State::pending;
+  /// Slurm's word for why it waits.
+  std::string reason;
+  std::string dependency;
+  std::uint32_t priority = 1;
+  std::vector<FactorFacts> factors;
+
+  Seconds submit_time = 0;
+  Seconds eligible_time = 0;
+  /// For a waiting job, what the controller has published.
+  Seconds start_time = 0;
+  NodeSet planned_nodes;
+  Seconds end_time = 0;
+  Seconds suspend_time = 0;
+  Seconds time_limit = kYear;
+  Seconds min_time = 0;
+  Seconds deadline = 0;
+  /// From when it may be preempted, and when it was.
+  Seconds preemptable_time = 0;
+  Seconds preempt_time = 0;
+  bool requeueable = false;
+
+  /// What the job itself says; the parts from cluster, partition and limits are left out.
+  Submission geometry;
+  bool bad_span = false;
+  bool exclusive_user = false;
+  std::string features;
+  std::string preferred_features;
+  std::int64_t tmp_disk_mb = 0;
+  NodeSet required_nodes;
+  NodeSet excluded_nodes;
+  std::int32_t max_switches = 0;
+  Seconds switch_wait = 0;
+  Counts licences;
+  /// What it has if it runs, and otherwise the least that it needs.
+  Counts tres;
+  std::vector<Holding> holdings;
+};
+
+struct ReservationFacts {
+  std::string name;
+  Seconds start = 0;
+  Seconds end = 0;
+  Recurrence recurrence = Recurrence::none;
+  NodeSet nodes;
+  /// Beside nodes; empty for whole nodes.
+  std::vector<std::int32_t> cores;
+  Counts licences;
+  bool maintenance = false;
+  bool may_overlap = false;
+  bool flex = false;
+  bool any_nodes = false;
+  Seconds max_start_delay = 0;
+};
+
+/// The limits that associations and QOS have in common.
+struct JobLimits {
+  Counts group;
+  Counts per_job;
+  Counts per_node;
+  Seconds max_time = 0;
+  std::uint32_t min_priority_to_book = 0;
+};
+
+struct AssociationFacts {
+  std::uint32_t id = 0;
+  std::uint32_t parent = 0;
+  std::string account;
+  std::string user;
+  std::string partition;
+  bool is_default = false;
+  std::string default_qos;
+  std::uint32_t shares = 1;
+  bool uses_parent = false;
+  double usage = 0;
+  JobLimits limits;
+  /// Negative if there is no such limit.
+  std::int64_t max_jobs = -1;
+};
+
+struct QosFacts {
+  std::string name;
+  std::uint32_t priority = 0;
+  JobLimits limits;
+  Counts per_user;
+  Counts per_account;
+  bool scales_limits = false;
+  bool overrides_partition_qos = false;
+  bool overrides_min_nodes = false;
+  bool overrides_max_nodes = false;
+  bool overrides_max_time = false;
+  bool books_nothing = false;
+  Names preempts;
+  /// The cluster's if the QOS sets none.
+  PreemptMode preemption = PreemptMode::off;
+};
+
+struct LicenceFacts {
+  std::string name;
+  std::int64_t total = 0;
+  std::int64_t in_use = 0;
+};
+
+/// A cluster at one instant, as one user may see it.
+struct Facts {
+  Seconds now = 0;
+  std::string viewer;
+  std::uint32_t viewer_uid = 0;
+  Names viewer_groups;
+  ConfigFacts config;
+  /// Without the topologies, which decide nothing in a plan.
+  Settings settings;
+  std::vector<NodeFacts> nodes;
+  std::vector<PartitionFacts> partitions;
+  std::vector<JobFacts> jobs;
+  std::vector<ReservationFacts> reservations;
+  std::vector<AssociationFacts> associations;
+  std::vector<QosFacts> qos;
+  std::vector<LicenceFacts> licences;
+  /// What could not be read, in sentences for the user.
+  Names gaps;
+
+  /// Whether this word of PrivateData applies to the viewer.
+  [[nodiscard]] bool hides(const std::string& word) const {
+    return std::ranges::find(config.hidden, word) != config.hidden.end();
+  }
+  /// Too much is hidden to make a plan, so the controller's published times stand in for one.
+  [[nodiscard]] bool hides_the_queue() const {
+    return hides("jobs") || hides("nodes") || hides("partitions");
+  }
+};
+
+}  // namespace dovetail

@@ -1,0 +1,253 @@
+#include "text/slurm_text.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <optional>
+
+#include "text/hostlist.hpp"
+#include "text/words.hpp"
+
+namespace dovetail {
+namespace {
+
+constexpr std::size_t kEnd = std::string_view::npos;
+
+/// "12", "4K" or "1.50G". A number without a suffix counts in the unit at this position of KMGTP.
+std::optional<std::int64_t> amount(std::string_view text, int plain_unit = -1) {
+  constexpr double kMost = 1e15;
+  if (text.empty() || !text::is_digit(text.front())) return std::nullopt;
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  double value = std::strtod(std::string(text.substr(0, digits)).c_str(), nullptr);
+  if (digits < text.size()) {
+    const std::size_t unit = std::string_view("kmgtp").find(text::lower(text[digits]));
+    if (unit == kEnd || digits + 1 < text.size()) return std::nullopt;
+    value *= std::pow(1024, static_cast<int>(unit) - plain_unit);
+  }
+  return std::llround(std::min(value, kMost));
+}
+
+/// Splits at the commas that are not in parentheses.
+std::vector<std::string_view> items_of(std::string_view text) {
+  std::vector<std::string_view> items;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    if (at < text.size()) depth += (text[at] == '(' ? 1 : 0) - (text[at] == ')' ? 1 : 0);
+    if (at < text.size() && (text[at] != ',' || depth > 0)) continue;
+    if (at > start) items.push_back(text.substr(start, at - start));
+    start = at + 1;
+  }
+  return items;
+}
+
+std::optional<DeviceCount> parse_device(std::string_view item) {
+  constexpr std::string_view kCount = "(CNT:";
+  constexpr std::string_view kNoType = ":(null)";
+  std::string whole(item);
+  if (const std::size_t at = whole.find(kNoType); at != kEnd) whole.erase(at, kNoType.size());
+  if (const std::size_t at = whole.find(kCount); at != kEnd) {
+    whole.replace(at, kCount.size(), ":");
+  }
+  std::string_view rest = std::string_view(whole).substr(0, whole.find_first_of("()"));
+  if (rest.starts_with("gres:") || rest.starts_with("gres/")) rest.remove_prefix(5);
+  std::vector<std::string_view> parts = text::split(rest, ":=");
+  // Newer releases list a task's CPUs among its devices.
+  if (parts.empty() || parts.front() == "cpu") return std::nullopt;
+  DeviceCount device;
+  device.name = parts.front();
+  device.consumable = std::erase(parts, "no_consume") == 0;
+  if (const auto count = parts.size() > 1 ? amount(parts.back()) : std::nullopt) {
+    device.count = *count;
+    parts.pop_back();
+  }
+  if (parts.size() > 1) device.type = parts[1];
+  return device;
+}
+
+std::string_view value_of(std::string_view line, std::string_view key) {
+  for (const std::string_view field : text::split(line, " ")) {
+    if (field.starts_with(key)) return field.substr(key.size());
+  }
+  return {};
+}
+
+/// Slurm reads & and | from left to right, with equal strength.
+class ConstraintReader {
+ public:
+  ConstraintReader(std::string_view text, std::span<const std::string> features)
+      : rest_(text), features_(features) {}
+
+  bool sequence(bool in_brackets = false, int depth = 0) {
+    bool value = term(depth);
+    while (!rest_.empty() && std::string_view("&,|").find(rest_.front()) != kEnd) {
+      const bool either = rest_.front() == '|' || in_brackets;
+      rest_.remove_prefix(1);
+      const bool next = term(depth);
+      value = either ? value || next : value && next;
+    }
+    return value;
+  }
+
+ private:
+  bool term(int depth) {
+    constexpr int kDeepest = 16;
+    bool value = false;
+    if (depth < kDeepest && (rest_.starts_with('(') || rest_.starts_with('['))) {
+      const bool bracket = rest_.starts_with('[');
+      rest_.remove_prefix(1);
+      value = sequence(bracket, depth + 1);
+      if (!rest_.empty()) rest_.remove_prefix(1);
+    } else {
+      const std::string_view name = rest_.substr(0, rest_.find_first_of("&,|()[]*"));
+      rest_.remove_prefix(name.size());
+      value = std::ranges::find(features_, name) != features_.end();
+    }
+    if (!rest_.starts_with('*')) return value;
+    // Only some of the job's nodes need a feature that has a count.
+    rest_.remove_prefix(std::min(rest_.find_first_not_of("*0123456789"), rest_.size()));
+    return value || depth == 0;
+  }
+
+  std::string_view rest_;
+  std::span<const std::string> features_;
+};
+
+struct NumberedName {
+  std::string_view prefix;
+  std::string_view digits;
+};
+
+NumberedName numbered(std::string_view name) {
+  constexpr std::size_t kMostDigits = 15;
+  const std::size_t end = name.find_last_not_of("0123456789") + 1;
+  if (name.size() - end > kMostDigits) return {name, {}};
+  return {name.substr(0, end), name.substr(end)};
+}
+
+bool follows(std::string_view digits, std::string_view previous) {
+  std::string next = std::to_string(text::whole_number(previous).value_or(0) + 1);
+  if (next.size() < previous.size()) next.insert(0, previous.size() - next.size(), '0');
+  return digits == next;
+}
+
+}  // namespace
+
+Names parse_names(std::string_view text) {
+  const std::vector<std::string_view> names = text::split(text, ",");
+  return {names.begin(), names.end()};
+}
+
+Counts parse_tres(std::string_view text) {
+  constexpr int kMegabytes = 1;
+  Counts counts;
+  for (const std::string_view item : text::split(text, ",")) {
+    const std::size_t equals = item.rfind('=');
+    if (equals == kEnd) continue;
+    const std::string name(item.substr(0, equals));
+    const bool in_megabytes = name == "mem" || name.starts_with("bb/");
+    if (const auto count = amount(item.substr(equals + 1), in_megabytes ? kMegabytes : -1)) {
+      counts[name] = *count;
+    }
+  }
+  return counts;
+}
+
+Counts parse_licences(std::string_view text) {
+  Counts counts;
+  for (const std::string_view item : text::split(text.substr(0, text.find('|')), ",;")) {
+    const std::size_t mark = item.find_first_of(":*=");
+    counts[std::string(item.substr(0, mark))] +=
+        mark == kEnd ? 1 : amount(item.substr(mark + 1)).value_or(1);
+  }
+  return counts;
+}
+
+std::vector<DeviceCount> parse_devices(std::string_view text) {
+  std::vector<DeviceCount> devices;
+  for (const std::string_view item : items_of(text)) {
+    if (std::optional<DeviceCount> device = parse_device(item)) devices.push_back(*device);
+  }
+  return devices;
+}
+
+Counts by_kind(const std::vector<DeviceCount>& devices) {
+  Counts counts;
+  for (const DeviceCount& device : devices) {
+    if (device.count == 0) continue;
+    const std::int64_t count = device.consumable ? device.count : kUnlimited;
+    counts[device.name] += count;
+    if (!device.type.empty()) counts[typed_kind(device.name, device.type)] += count;
+  }
+  return counts;
+}
+
+std::uint32_t count_in_ranges(std::string_view text) {
+  std::int64_t count = 0;
+  for (const std::string_view range : text::split(text.substr(0, text.find('%')), ",")) {
+    const std::vector<std::string_view> parts = text::split(range, "-:");
+    const auto part = [&](std::size_t position, std::int64_t otherwise) {
+      return position < parts.size() ? amount(parts[position]).value_or(otherwise) : otherwise;
+    };
+    const std::int64_t first = part(0, 0);
+    count +=
+        std::max<std::int64_t>(0, part(1, first) - first) / std::max<std::int64_t>(1, part(2, 1));
+    count = std::min<std::int64_t>(count + 1, kUnlimited);
+  }
+  return static_cast<std::uint32_t>(count);
+}
+
+void apply_switches(std::string_view text, std::vector<NodeFacts>& nodes) {
+  std::map<std::string_view, NodeFacts*> by_name;
+  for (NodeFacts& node : nodes) by_name[node.name] = &node;
+  std::map<const NodeFacts*, std::int64_t> top_levels;
+  std::int32_t number = 0;
+  for (const std::string_view line : text::split(text, "\n")) {
+    const std::optional<std::int64_t> level = amount(value_of(line, "Level="));
+    const std::string_view members = value_of(line, "Nodes=");
+    if (!line.starts_with("SwitchName=") || !level || members.empty()) continue;
+    ++number;
+    for (const std::string& name : expand_hostlist(members)) {
+      const auto found = by_name.find(name);
+      if (found == by_name.end()) continue;
+      NodeFacts& node = *found->second;
+      if (*level == 0 && node.leaf_switch == 0) node.leaf_switch = number;
+      std::int64_t& top = top_levels.try_emplace(&node, -1).first->second;
+      if (*level > top) node.fabric = number;
+      top = std::max(top, *level);
+    }
+  }
+}
+
+bool meets_constraint(std::string_view constraint, std::span<const std::string> features) {
+  return constraint.empty() || ConstraintReader(constraint, features).sequence();
+}
+
+bool constrains_the_set(std::string_view constraint) {
+  return constraint.find_first_of("[*") != kEnd;
+}
+
+std::string compress_names(std::span<const std::string> names) {
+  std::string result;
+  for (std::size_t first = 0, end = 0; first < names.size(); first = end) {
+    const NumberedName head = numbered(names[first]);
+    std::string numbers(head.digits);
+    const auto continues = [&](std::size_t at) {
+      return at < names.size() && !head.digits.empty() && !numbered(names[at]).digits.empty() &&
+             numbered(names[at]).prefix == head.prefix;
+    };
+    const auto in_run = [&](std::size_t at) {
+      return continues(at) && follows(numbered(names[at]).digits, numbered(names[at - 1]).digits);
+    };
+    for (end = first + 1; continues(end); ++end) {
+      if (in_run(end) && in_run(end + 1)) continue;
+      numbers.append(in_run(end) ? "-" : ",").append(numbered(names[end]).digits);
+    }
+    result.append(first == 0 ? "" : ",").append(head.prefix);
+    result += end - first > 1 ? "[" + numbers + "]" : numbers;
+  }
+  return result;
+}
+
+}  // namespace dovetail
