@@ -6,9 +6,9 @@
 #include <set>
 #include <tuple>
 
+#include "classes/class_order.hpp"
 #include "classes/core_pools.hpp"
 #include "classes/holdings.hpp"
-#include "classes/class_order.hpp"
 #include "model/interner.hpp"
 
 namespace dovetail {
@@ -59,7 +59,7 @@ class QueueBuilder {
 
   /// The first jobs of a class book its share. Later ones may only fill what those leave vacant.
   void add_within_share(const Turn& turn) {
-    const Job& job = snapshot_.queue[turn.entry];
+    const Component& job = snapshot_.queue[turn.entry];
     if (job.owner.service_class == kNoClass || turn.past_soft_limit || job.rank.in_reservation)
       return;
     OwnShare& share = shares_[index(job.owner)];
@@ -67,7 +67,7 @@ class QueueBuilder {
     if (share.nodes.empty() || (!books && !share.has_vacancy)) return;
     if (!share.borrowers) list_borrowers(job, share);
 
-    Job entry = job;
+    Component entry = job;
     entry.copies = turn.copies;
     entry.reclaims = true;
     entry.victim_set = *share.borrowers;
@@ -78,7 +78,7 @@ class QueueBuilder {
   }
 
   void add_in_turn(const Turn& turn) {
-    Job entry = snapshot_.queue[turn.entry];
+    Component entry = snapshot_.queue[turn.entry];
     entry.copies = turn.copies;
     entry.past_soft_limit = turn.past_soft_limit;
     if (turn.past_soft_limit) entry.victim_set = -1;
@@ -97,7 +97,7 @@ class QueueBuilder {
     add_with_claims(std::move(entry), false);
   }
 
-  std::vector<Job> queue() && { return std::move(queue_); }
+  std::vector<Component> queue() && { return std::move(queue_); }
 
  private:
   /// Which nodes a job may use: its class, and how soon it could give a node back.
@@ -113,7 +113,7 @@ class QueueBuilder {
   }
 
   /// Those that may be requeued and would not end in time, the youngest first.
-  void list_borrowers(const Job& first, OwnShare& share) {
+  void list_borrowers(const Component& first, OwnShare& share) {
     const Seconds allowed = settings_of(first.owner).reclaim_within;
     const Seconds left = first.eligible_since + allowed - snapshot_.now;
     share.patience = std::max(kLeastPatience, left >= 0 ? std::min(left, allowed) : allowed);
@@ -159,7 +159,7 @@ class QueueBuilder {
     return result;
   }
 
-  void confine(Job& entry, Access access) {
+  void confine(Component& entry, Access access) {
     const auto [request, new_request] =
         requests_.try_emplace({entry.request, access}, entry.request);
     if (new_request) {
@@ -180,18 +180,18 @@ class QueueBuilder {
     entry.request = request->second;
   }
 
-  [[nodiscard]] const NodeSet& nodes_of(const Job& entry) const {
+  [[nodiscard]] const NodeSet& nodes_of(const Component& entry) const {
     return snapshot_.node_sets[snapshot_.requests[entry.request].node_set];
   }
 
-  void add_with_claims(Job entry, bool within_share) {
+  void add_with_claims(Component entry, bool within_share) {
     if (within_share && nodes_of(entry).empty() && entry.group == 0) return;
     if (!cores_.empty()) {
       const std::int64_t cores = estimated_cores(snapshot_.requests[entry.request], snapshot_);
       const std::vector<Claim> claims = cores_.claims(entry, cores, within_share, nodes_of(entry));
       // Where nobody owns cores, the job need not wait for these pools.
       if (!claims.empty() && !within_share && entry.group == 0) {
-        Job elsewhere = entry;
+        Component elsewhere = entry;
         confine(elsewhere, kFreeOfOwners);
         if (!nodes_of(elsewhere).empty()) queue_.push_back(std::move(elsewhere));
       }
@@ -209,7 +209,7 @@ class QueueBuilder {
   Interner<NodeSet> intern_nodes_{snapshot_.node_sets};
   std::map<std::pair<std::uint32_t, Access>, std::uint32_t> requests_;
   std::map<std::pair<std::uint32_t, Access>, std::uint32_t> node_sets_;
-  std::vector<Job> queue_;
+  std::vector<Component> queue_;
 };
 
 }  // namespace

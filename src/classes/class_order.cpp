@@ -126,7 +126,7 @@ class TurnTaker {
         loads_(running_loads(snapshot, holdings, limits_)) {}
 
   void add(std::uint32_t entry) {
-    const Job& job = snapshot_.queue[entry];
+    const Component& job = snapshot_.queue[entry];
     const std::int64_t cores = estimated_cores(snapshot_.requests[job.request], snapshot_);
     const auto [known, added] =
         first_turns_.try_emplace(job.group != 0 ? job.group : job.id, turns_.size(), 0);
@@ -145,7 +145,7 @@ class TurnTaker {
 
  private:
   std::uint32_t add_batch(std::uint32_t entry, std::uint32_t done, std::int64_t cores) {
-    const Job& job = snapshot_.queue[entry];
+    const Component& job = snapshot_.queue[entry];
     ClassLoad& load = loads_[slot_of(job.owner)];
     const std::int64_t room = limits_.room(job.owner, cores);
     std::int64_t batch = job.copies - done;

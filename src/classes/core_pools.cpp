@@ -104,7 +104,7 @@ const NodeSet& CorePools::ground_of(std::int32_t service_class) const {
   return class_nodes_[static_cast<std::size_t>(service_class)];
 }
 
-std::vector<Claim> CorePools::claims(const Job& job, std::int64_t cores, bool within_share,
+std::vector<Claim> CorePools::claims(const Component& job, std::int64_t cores, bool within_share,
                                      const NodeSet& nodes) const {
   const std::int32_t own = job.owner.service_class;
   const bool has_cores = own != kNoClass && !ground_of(own).empty();

@@ -18,8 +18,8 @@ class CorePools {
   /// The nodes on which a class that counts in cores finds its own.
   [[nodiscard]] const NodeSet& ground_of(std::int32_t service_class) const;
   /// What the job claims as one within its class's share, or as one beyond it, on these nodes.
-  [[nodiscard]] std::vector<Claim> claims(const Job& job, std::int64_t cores, bool within_share,
-                                          const NodeSet& nodes) const;
+  [[nodiscard]] std::vector<Claim> claims(const Component& job, std::int64_t cores,
+                                          bool within_share, const NodeSet& nodes) const;
   /// Those of the nodes on which no class owns cores.
   [[nodiscard]] NodeSet free_of_owners(const NodeSet& nodes) const;
   [[nodiscard]] bool empty() const { return grounds_.empty(); }

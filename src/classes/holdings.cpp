@@ -55,7 +55,7 @@ class NodeDealer {
         in_use_as_own_(snapshot.nodes.size()),
         claimants_(snapshot.nodes.size()),
         waiting_(snapshot.classes.size()) {
-    for (const Job& job : snapshot.queue) {
+    for (const Component& job : snapshot.queue) {
       if (job.owner.service_class == kNoClass || job.not_before > snapshot.now) continue;
       auto& jobs = waiting_[static_cast<std::size_t>(job.owner.service_class)];
       if (jobs.size() < kJobsHeeded) jobs.push_back(&snapshot.requests[job.request]);
@@ -269,7 +269,7 @@ std::vector<ClassUse> class_use(const Snapshot& snapshot) {
     }
   }
   std::set<JobId> counted;
-  for (const Job& job : snapshot.queue) {
+  for (const Component& job : snapshot.queue) {
     if (job.owner.service_class == kNoClass || !counted.insert(job.id).second) continue;
     uses[static_cast<std::size_t>(job.owner.service_class)].waiting_jobs += job.copies;
   }

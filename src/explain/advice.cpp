@@ -22,12 +22,12 @@ std::vector<Span> spans_to_try(const Request& request, const PlacementRules& rul
 }
 
 /// The job's entry from before any class narrowed its nodes.
-Candidate as_submitted(const PlannedCluster& cluster, const Job& entry) {
+Candidate as_submitted(const PlannedCluster& cluster, const Component& entry) {
   const Snapshot& snapshot = cluster.unshared();
   const std::uint32_t partition = cluster.snapshot().requests[entry.request].partition;
   // A preference comes before the entry that it belongs to.
   const auto own =
-      std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), [&](const Job& each) {
+      std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), [&](const Component& each) {
         return each.id == entry.id && each.reservation == entry.reservation &&
                snapshot.requests[each.request].partition == partition;
       });
@@ -83,7 +83,7 @@ void advise_from_behind(PlannedCluster& cluster, const JobFacts& job, bool queue
 
   Snapshot without = cluster.unshared();
   if (job.copies == 1)
-    std::erase_if(without.queue, [&](const Job& each) { return each.id == job.id; });
+    std::erase_if(without.queue, [&](const Component& each) { return each.id == job.id; });
   WhatIf what_if(without, cluster.policy(), &cluster.published(), without.queue.size(),
                  cluster.facts().partitions.size());
   for (const auto& [partition, candidate] : elsewhere) {

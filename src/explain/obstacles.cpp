@@ -9,7 +9,7 @@ namespace {
 
 class Survey {
  public:
-  Survey(const Snapshot& snapshot, Planner& planner, const Job& job, const Booking* slot)
+  Survey(const Snapshot& snapshot, Planner& planner, const Component& job, const Booking* slot)
       : snapshot_(snapshot),
         planner_(planner),
         job_(job),
@@ -33,7 +33,7 @@ class Survey {
 
  private:
   [[nodiscard]] bool lacks_nodes() const {
-    Job unbound = job_;
+    Component unbound = job_;
     unbound.claims.clear();
     unbound.not_before = 0;
     unbound.deadline = kNever;
@@ -106,7 +106,8 @@ class Survey {
       if (!claim.binding) continue;
       const std::int64_t need =
           amount_of(claim, slot_ != nullptr ? slot_->layout : nowhere, snapshot_.nodes);
-      const Seconds enough_at = availability_.pool(claim.pool).earliest(run_.start, run_.length(), need);
+      const Seconds enough_at =
+          availability_.pool(claim.pool).earliest(run_.start, run_.length(), need);
       if (enough_at == run_.start) continue;
       result_.pools.push_back({claim.pool, need, enough_at});
       for (std::uint32_t position = 0; position < snapshot_.reservations.size(); ++position) {
@@ -153,7 +154,7 @@ class Survey {
 
   const Snapshot& snapshot_;
   Planner& planner_;
-  const Job& job_;
+  const Component& job_;
   const Booking* slot_;
   const std::vector<IndexedShape>& shapes_;
   Availability& availability_;
@@ -169,7 +170,7 @@ class Survey {
 
 }  // namespace
 
-Obstacles obstacles_of(const Snapshot& snapshot, Planner& planner, const Job& job,
+Obstacles obstacles_of(const Snapshot& snapshot, Planner& planner, const Component& job,
                        const Booking* slot) {
   return Survey(snapshot, planner, job, slot).take();
 }

@@ -55,7 +55,7 @@ struct Obstacles {
 };
 
 /// The planner has planned the jobs ahead of this one. `slot` is what the job gets; may be null.
-Obstacles obstacles_of(const Snapshot& snapshot, Planner& planner, const Job& job,
+Obstacles obstacles_of(const Snapshot& snapshot, Planner& planner, const Component& job,
                        const Booking* slot);
 
 }  // namespace dovetail::explain

@@ -58,7 +58,7 @@ class PlannedCluster {
   /// Its limit is longer than it may have in any of its partitions.
   [[nodiscard]] bool is_too_long(const JobFacts& job) const;
   [[nodiscard]] std::map<Exclusion, std::uint32_t> exclusions(const JobFacts& job,
-                                                              const Job& entry) const;
+                                                              const Component& entry) const;
 
  private:
   /// One of the ways in which a job may run.
@@ -87,7 +87,7 @@ class PlannedCluster {
   void add_waiting(const JobFacts& job);
   void keep_whole_groups();
   void add_preemption();
-  [[nodiscard]] std::vector<std::uint32_t> victims_of(const Job& entry) const;
+  [[nodiscard]] std::vector<std::uint32_t> victims_of(const Component& entry) const;
   [[nodiscard]] bool may_wait_in(const JobFacts& job, const PartitionFacts& partition) const;
   [[nodiscard]] Submission submission_of(const JobFacts& job, const Choice& choice) const;
   [[nodiscard]] Exclusion exclusion(const JobFacts& job, const Choice& choice, const Kinds& kinds,

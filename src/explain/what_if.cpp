@@ -19,7 +19,7 @@ Request unproven(Request request) {
   return request;
 }
 
-Job with_margin(Job job) {
+Component with_margin(Component job) {
   if (job.min_time > 0) job.time_limit = std::min(job.time_limit, job.min_time);
   job.time_limit += kAdviceMargin;
   job.min_time = 0;
@@ -51,7 +51,7 @@ std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
   const auto [position, added] =
       positions_.try_emplace(candidate.request, static_cast<std::uint32_t>(next_request_));
   if (added) snapshot_.requests.at(next_request_++) = unproven(candidate.request);
-  Job job = with_margin(candidate.job);
+  Component job = with_margin(candidate.job);
   job.request = position->second;
   std::optional<Slot> slot = planner_.finder().find(job, {.until = snapshot_.now});
   if (!slot) return std::nullopt;
@@ -59,7 +59,7 @@ std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
 }
 
 std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) const {
-  const auto is_its = [&](const Job& job) { return job.id == candidate.job.id; };
+  const auto is_its = [&](const Component& job) { return job.id == candidate.job.id; };
   Snapshot snapshot = *unshared_;
   std::erase_if(snapshot.queue, is_its);
   snapshot.queue.push_back(with_margin(candidate.job));
@@ -92,7 +92,8 @@ std::optional<Seconds> WhatIf::longest_limit(Candidate candidate) {
 }
 
 std::int32_t WhatIf::idle_cpus(const Candidate& candidate) {
-  const Availability& availability = planner_.finder().calendar().availability(plain_view(candidate.job));
+  const Availability& availability =
+      planner_.finder().calendar().availability(plain_view(candidate.job));
   const Interval run{snapshot_.now, snapshot_.now + candidate.job.time_limit};
   std::int64_t cpus = 0;
   for (const NodeIndex node : snapshot_.node_sets[candidate.request.node_set]) {

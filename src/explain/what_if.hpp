@@ -17,7 +17,7 @@ inline constexpr Seconds kAdviceMargin = kMinute;
 
 /// A job with its request beside it. Its node set and pools must be in the snapshot.
 struct Candidate {
-  Job job;
+  Component job;
   Request request;
 };
 

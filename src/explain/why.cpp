@@ -49,13 +49,13 @@ void find_slot(const Plan& plan, Why& why) {
 }
 
 void count_ranks(const Snapshot& snapshot, std::size_t entry, Why& why) {
-  const auto partition_of = [&](const Job& job) {
+  const auto partition_of = [&](const Component& job) {
     return snapshot.requests[job.request].partition;
   };
   std::set<JobId> all;
   std::set<JobId> in_partition;
   for (std::size_t position = 0; position < snapshot.queue.size(); ++position) {
-    const Job& job = snapshot.queue[position];
+    const Component& job = snapshot.queue[position];
     if (all.insert(job.id).second && job.id == why.job->id) why.rank = all.size();
     if (partition_of(job) != partition_of(snapshot.queue[entry])) continue;
     if (in_partition.insert(job.id).second && job.id == why.job->id) {
@@ -73,7 +73,7 @@ std::optional<std::size_t> entry_of(const Snapshot& snapshot, const Why& why) {
     return why.slot->entry;
   }
   for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
-    const Job& job = snapshot.queue[entry];
+    const Component& job = snapshot.queue[entry];
     if (job.id == why.job->id && job.protection != Protection::now_only && !job.reclaims)
       return entry;
   }

@@ -33,7 +33,7 @@ struct NamedLevel {
 struct Why {
   const JobFacts* job = nullptr;
   /// The entry of the queue that is explained. Null if the job is not in the queue.
-  const Job* entry = nullptr;
+  const Component* entry = nullptr;
   /// From 1, among all jobs in the queue and among those of its partition.
   std::size_t rank = 0;
   std::size_t waiting = 0;

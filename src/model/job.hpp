@@ -68,7 +68,7 @@ enum class Protection : std::uint8_t {
 
 /// One way for a waiting job to run. A job that names several partitions or reservations, or
 /// prefers a feature, is in the queue once for each, with the same id.
-struct Job {
+struct Component {
   JobId id = 0;
   Owner owner;
   std::uint32_t association = 0;
@@ -107,7 +107,8 @@ struct Job {
   /// MinPrioThreshold of its QOS or association, or zero.
   std::uint32_t min_priority_to_book = 0;
   std::vector<Claim> claims;
-  /// Set by apply_classes. It runs within its class's share, and its victims are borrowers to requeue.
+  /// Set by apply_classes. It runs within its class's share, and its victims are borrowers to
+  /// requeue.
   bool reclaims = false;
   bool past_soft_limit = false;
   /// For whoever made the snapshot, to find its own record after sorting.

@@ -40,7 +40,7 @@ struct Snapshot {
   std::vector<SoftLimit> soft_limits;
   std::vector<RunningJob> running;
   /// In the order in which it is planned; see sort_queue.
-  std::vector<Job> queue;
+  std::vector<Component> queue;
 
   // Tables that many jobs point into. The planner does its preparation once for each entry.
   std::vector<Request> requests;
@@ -51,6 +51,6 @@ struct Snapshot {
 };
 
 /// Puts the queue in Slurm's order. Entries of equal rank keep theirs.
-void sort_queue(std::vector<Job>& queue);
+void sort_queue(std::vector<Component>& queue);
 
 }  // namespace dovetail

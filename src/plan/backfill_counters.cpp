@@ -10,7 +10,7 @@ bool reached(std::uint32_t count, std::uint32_t limit) { return limit > 0 && cou
 
 }  // namespace
 
-bool BackfillCounters::admit(const Job& job) {
+bool BackfillCounters::admit(const Component& job) {
   struct Counter {
     std::unordered_map<std::uint64_t, std::uint32_t>& counts;
     std::uint64_t key;
@@ -35,7 +35,7 @@ bool BackfillCounters::admit(const Job& job) {
   return true;
 }
 
-Protection BackfillCounters::protection(const Job& job) const {
+Protection BackfillCounters::protection(const Component& job) const {
   if (job.protection != Protection::booked) return job.protection;
   const std::uint32_t threshold =
       job.min_priority_to_book > 0 ? job.min_priority_to_book : policy_.min_priority_to_book;
@@ -50,7 +50,7 @@ Protection BackfillCounters::protection(const Job& job) const {
 
 bool BackfillCounters::may_start() const { return !reached(starts_, policy_.max_starts); }
 
-void BackfillCounters::count_booking(const Job& job, Wait wait) {
+void BackfillCounters::count_booking(const Component& job, Wait wait) {
   if (wait == Wait::nodes) held_up_.insert({partition_of(job), job.reservation});
   ++booked_;
   ++booked_in_partition_[partition_of(job)];

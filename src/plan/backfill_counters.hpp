@@ -18,20 +18,20 @@ class BackfillCounters {
       : snapshot_(snapshot), policy_(policy), booked_in_partition_(snapshot.partitions.size()) {}
 
   /// Whether the job is looked at. If so, it is counted.
-  bool admit(const Job& job);
+  bool admit(const Component& job);
   /// Whether no job ahead waits for nodes in its partition and reservation. Slurm's own loop would
   /// then start it, whatever the limits of backfill.
-  [[nodiscard]] bool is_next_in_line(const Job& job) const {
+  [[nodiscard]] bool is_next_in_line(const Component& job) const {
     return !held_up_.contains({partition_of(job), job.reservation});
   }
   /// The job's own protection, or less if the policy says so.
-  [[nodiscard]] Protection protection(const Job& job) const;
+  [[nodiscard]] Protection protection(const Component& job) const;
   [[nodiscard]] bool may_start() const;
   void count_start() { ++starts_; }
-  void count_booking(const Job& job, Wait wait);
+  void count_booking(const Component& job, Wait wait);
 
  private:
-  [[nodiscard]] std::uint32_t partition_of(const Job& job) const {
+  [[nodiscard]] std::uint32_t partition_of(const Component& job) const {
     return snapshot_.requests[job.request].partition;
   }
 

@@ -7,7 +7,7 @@ namespace {
 
 /// Places the components one after another, beginning with `first`, and starts again later
 /// whenever one of them cannot join the others.
-std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Job> components,
+std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Component> components,
                                std::size_t first, Seconds until,
                                std::span<const Booking* const> previous) {
   std::vector<Slot> slots(components.size());
@@ -45,8 +45,8 @@ std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Job> componen
 
 }  // namespace
 
-std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Job> components, Seconds until,
-                                std::span<const Booking* const> previous) {
+std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Component> components,
+                                     Seconds until, std::span<const Booking* const> previous) {
   // An easy component may take the one node that suits another, so each gets to choose first.
   constexpr std::size_t kMaxOrders = 8;
   std::vector<Slot> best;

@@ -50,8 +50,8 @@ Plan Planner::finish() {
 }
 
 Planner::Entries Planner::entries_at(std::size_t entry) const {
-  const std::vector<Job>& queue = snapshot_.queue;
-  const Job& job = queue[entry];
+  const std::vector<Component>& queue = snapshot_.queue;
+  const Component& job = queue[entry];
   std::size_t end = entry + 1;
   while (end < queue.size() &&
          (job.group != 0 ? queue[end].group == job.group && queue[end].id != job.id
@@ -62,7 +62,7 @@ Planner::Entries Planner::entries_at(std::size_t entry) const {
 }
 
 void Planner::plan_job(Entries entries, Pass pass) {
-  const Job& job = snapshot_.queue[entries.first];
+  const Component& job = snapshot_.queue[entries.first];
   Progress& progress = progress_[job.id];
   // Under an entry further back, a job that has a slot may still find an earlier one.
   const bool revisited = pass == Pass::bookings && progress.planned > 0 &&
@@ -90,7 +90,7 @@ void Planner::plan_job(Entries entries, Pass pass) {
 bool Planner::is_next_in_line(Entries entries) const {
   const auto jobs = std::span(snapshot_.queue).subspan(entries.first, entries.count);
   return std::any_of(jobs.begin(), jobs.end(),
-                     [&](const Job& job) { return counters_.is_next_in_line(job); });
+                     [&](const Component& job) { return counters_.is_next_in_line(job); });
 }
 
 bool Planner::is_refused(Entries entries) const {
@@ -102,7 +102,7 @@ bool Planner::is_refused(Entries entries) const {
 
 /// Starts or books the job, or one task of it.
 Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
-  const Job& job = snapshot_.queue[entries.first];
+  const Component& job = snapshot_.queue[entries.first];
   const bool may_start = pass != Pass::estimates && counters_.may_start();
   Slots slots = find_slots(entries, pass, progress);
   const bool due = !slots.empty() && slots.front().booking.time.start == snapshot_.now;
@@ -113,7 +113,7 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
   if (pass == Pass::starts) return Step::none;
 
   if (slots.empty()) {
-    const Job& last = snapshot_.queue[entries.first + entries.count - 1];
+    const Component& last = snapshot_.queue[entries.first + entries.count - 1];
     const Protection protection = counters_.protection(last);
     if (pass == Pass::bookings && protection != Protection::booked) {
       if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
@@ -137,19 +137,20 @@ Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress)
 }
 
 /// Whether the job may get a slot in the future.
-bool Planner::books(Pass pass, const Job& job) const {
+bool Planner::books(Pass pass, const Component& job) const {
   if (is_full() || pass == Pass::starts) return false;
   return pass == Pass::estimates || counters_.protection(job) == Protection::booked;
 }
 
 Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& progress) {
-  const Job& job = snapshot_.queue[entries.first];
+  const Component& job = snapshot_.queue[entries.first];
   Slots slots;
   if (job.group != 0) {
     const bool may_wait = progress.planned == 0 && books(pass, job);
     const auto components = std::span(snapshot_.queue).subspan(entries.first, entries.count);
     std::vector<const Booking*> previous;
-    for (const Job& component : components) previous.push_back(progress_[component.id].previous);
+    for (const Component& component : components)
+      previous.push_back(progress_[component.id].previous);
     slots = find_heterogeneous(finder_, components, may_wait ? kNever : snapshot_.now, previous);
     for (std::uint32_t i = 0; i < slots.size(); ++i) slots[i].booking.entry = entries.first + i;
     return slots;
@@ -166,7 +167,7 @@ Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& p
 
 std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
                                             const Progress& progress, Seconds before) {
-  const Job& job = snapshot_.queue[entry];
+  const Component& job = snapshot_.queue[entry];
   if (refused_.contains(entry) ||
       (pass == Pass::estimates && counters_.protection(job) == Protection::now_only)) {
     return std::nullopt;
@@ -193,7 +194,7 @@ std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
 bool Planner::start_anywhere(Entries entries, Progress& progress) {
   if (starter_ == nullptr) return false;
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
-    const Job& job = snapshot_.queue[entry];
+    const Component& job = snapshot_.queue[entry];
     if (job.group != 0 || (!job.may_oversubscribe && !finder_.shapes(job).left_to_ledger)) continue;
     if (refused_.contains(entry) || refused_anywhere_.contains(entry)) continue;
     const std::tuple kind(job.request, job.reservation, job.owner);
@@ -265,7 +266,7 @@ Planner::Step Planner::start(Slots& slots, Progress& progress) {
 
 void Planner::record(Booking booking, Progress& progress) {
   const Booking& kept = plan_.bookings.emplace_back(std::move(booking));
-  const Job& job = snapshot_.queue[kept.entry];
+  const Component& job = snapshot_.queue[kept.entry];
   const Occupation occupation = occupation_of(job, kept);
   finder_.calendar().book(occupation);
   shares_ += kept.layout.size();

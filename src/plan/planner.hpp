@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
+#include "plan/backfill_counters.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
-#include "plan/backfill_counters.hpp"
 #include "plan/slot_finder.hpp"
 #include "plan/starter.hpp"
 
@@ -75,7 +75,7 @@ class Planner {
   [[nodiscard]] bool is_full() const {
     return plan_.bookings.size() >= kMaxBookings || shares_ >= kMaxBookedShares;
   }
-  [[nodiscard]] bool books(Pass pass, const Job& job) const;
+  [[nodiscard]] bool books(Pass pass, const Component& job) const;
   Slots find_slots(Entries entries, Pass pass, const Progress& progress);
   std::optional<Slot> find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
                                      Seconds before);

@@ -9,7 +9,7 @@ namespace dovetail {
 
 /// One search for one job in one view.
 struct SlotFinder::Attempt {
-  const Job& job;
+  const Component& job;
   const SlotQuery& query;
   const RequestShapes& shapes;
   Availability& availability;
@@ -17,16 +17,16 @@ struct SlotFinder::Attempt {
 };
 
 /// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.
-inline Seconds longest_run(const Job& job) {
+inline Seconds longest_run(const Component& job) {
   return std::clamp<Seconds>(job.time_limit, 1, 10'000 * kYear);
 }
 
-inline Seconds shortest_run(const Job& job) {
+inline Seconds shortest_run(const Component& job) {
   return job.min_time > 0 ? std::min(job.min_time, longest_run(job)) : longest_run(job);
 }
 
 /// Null unless the job must start within a reservation's windows.
-inline const Reservation* binding_reservation(const Snapshot& snapshot, const Job& job) {
+inline const Reservation* binding_reservation(const Snapshot& snapshot, const Component& job) {
   if (job.reservation < 0) return nullptr;
   const Reservation& reservation = snapshot.reservations[static_cast<std::size_t>(job.reservation)];
   return reservation.flex ? nullptr : &reservation;
@@ -46,7 +46,7 @@ struct PoolAnswer {
 
 /// The first time at which all of the job's pools have room together. Without a layout, claims
 /// that depend on one count as nothing.
-PoolAnswer earliest_in_pools(Availability& availability, const Job& job, const Layout& layout, Seconds from,
-                             Seconds duration);
+PoolAnswer earliest_in_pools(Availability& availability, const Component& job, const Layout& layout,
+                             Seconds from, Seconds duration);
 
 }  // namespace dovetail

@@ -26,8 +26,8 @@ void charge_all(Availability& availability, std::span<const Occupation> occupati
 
 }  // namespace
 
-PoolAnswer earliest_in_pools(Availability& availability, const Job& job, const Layout& layout, Seconds from,
-                             Seconds duration) {
+PoolAnswer earliest_in_pools(Availability& availability, const Component& job, const Layout& layout,
+                             Seconds from, Seconds duration) {
   PoolAnswer answer{from};
   for (bool moved = true; moved && answer.start < kNever;) {
     moved = false;
@@ -43,13 +43,13 @@ PoolAnswer earliest_in_pools(Availability& availability, const Job& job, const L
   return answer;
 }
 
-View plain_view(const Job& job) { return {job.reservation, job.leaves_within, -1}; }
+View plain_view(const Component& job) { return {job.reservation, job.leaves_within, -1}; }
 
-Occupation occupation_of(const Job& job, const Booking& booking) {
+Occupation occupation_of(const Component& job, const Booking& booking) {
   return {booking.time, booking.layout, job.claims, Tenancy::of(job.owner), job.reservation};
 }
 
-std::optional<Slot> SlotFinder::find(const Job& job, const SlotQuery& query) {
+std::optional<Slot> SlotFinder::find(const Component& job, const SlotQuery& query) {
   View view = plain_view(job);
   if (job.victim_set < 0) return find_in_view(job, view, query);
 
@@ -67,7 +67,7 @@ std::optional<Slot> SlotFinder::find(const Job& job, const SlotQuery& query) {
   return peaceful;
 }
 
-std::optional<Slot> SlotFinder::find_in_view(const Job& job, const View& view,
+std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& view,
                                              const SlotQuery& query) {
   const RequestShapes& shapes = shapes_.of(job.request, job.reservation);
   if (shapes.shapes.empty()) return std::nullopt;
@@ -93,7 +93,7 @@ std::optional<Slot> SlotFinder::find_in_view(const Job& job, const View& view,
 }
 
 std::optional<Slot> SlotFinder::find_in_windows(Attempt& attempt) {
-  const Job& job = attempt.job;
+  const Component& job = attempt.job;
   const Seconds from = std::max({snapshot_.now, job.not_before, attempt.query.from});
   const Seconds until = attempt.query.until;
   const Wait wait = from == snapshot_.now    ? Wait::nothing
@@ -171,7 +171,7 @@ std::optional<Slot> SlotFinder::allow_for_boot(Attempt& attempt, const Slot& unb
 
 std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds from, Seconds until,
                                                    Seconds boot) {
-  const Job& job = attempt.job;
+  const Component& job = attempt.job;
   attempt.nodes.duration = shortest_run(job) + boot;
   if (job.deadline < kNever) until = std::min(until, job.deadline - attempt.nodes.duration);
   if (job.max_switches > 0 && from < job.switches_until) {
@@ -224,7 +224,7 @@ void SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
 }
 
 /// Grows a job with --time-min into its hole, and cuts any job at the end of its reservation.
-void SlotFinder::fit_end(const Job& job, Slot& slot) {
+void SlotFinder::fit_end(const Component& job, Slot& slot) {
   Interval& time = slot.booking.time;
   slot.time_limit = job.time_limit;
   if (const Seconds spare = longest_run(job) - shortest_run(job); spare > 0) {
@@ -240,12 +240,13 @@ void SlotFinder::fit_end(const Job& job, Slot& slot) {
   }
 }
 
-Seconds SlotFinder::free_until(const Job& job, const Slot& slot, Seconds until) {
+Seconds SlotFinder::free_until(const Component& job, const Slot& slot, Seconds until) {
   Availability& availability = calendar_.availability(slot.view);
   const Booking& booking = slot.booking;
   Interval time{booking.time.start, until};
   for (const Share& share : booking.layout) {
-    time.end = availability.timeline(share.node).holds_until(time, share.taken, Tenancy::of(job.owner));
+    time.end =
+        availability.timeline(share.node).holds_until(time, share.taken, Tenancy::of(job.owner));
   }
   for (const Claim& claim : job.claims) {
     if (!claim.binding) continue;

@@ -36,8 +36,8 @@ struct Slot {
   Seconds time_limit = 0;
 };
 
-View plain_view(const Job& job);
-Occupation occupation_of(const Job& job, const Booking& booking);
+View plain_view(const Component& job);
+Occupation occupation_of(const Component& job, const Booking& booking);
 
 /// Finds one job's earliest slot on the calendar: nodes, pools and reservations together.
 class SlotFinder {
@@ -46,28 +46,30 @@ class SlotFinder {
       : snapshot_(snapshot), policy_(policy), calendar_(snapshot), shapes_(snapshot) {}
 
   /// The job need not be in the queue, but its request must be in the snapshot.
-  std::optional<Slot> find(const Job& job, const SlotQuery& query);
+  std::optional<Slot> find(const Component& job, const SlotQuery& query);
   /// Until when the slot's nodes and pools would go on holding it, but no later than `until`.
-  Seconds free_until(const Job& job, const Slot& slot, Seconds until);
+  Seconds free_until(const Component& job, const Slot& slot, Seconds until);
   /// What a starter needs to know of a slot that begins now.
-  Proposal proposal_for(const Job& job, const Slot& slot);
+  Proposal proposal_for(const Component& job, const Slot& slot);
   /// Whether its reservation and the pools that do not depend on a layout let the job start now.
-  bool may_start_now(const Job& job);
+  bool may_start_now(const Component& job);
 
   /// The job's nodes that could have room now, and that no waiting job is owed during its limit.
-  NodeSet unpromised_nodes(const Job& job);
+  NodeSet unpromised_nodes(const Component& job);
   /// Later preemptors use what these leave behind before they take other victims.
   void note_victims(std::span<const std::uint32_t> victims) {
     preempted_.insert(victims.begin(), victims.end());
   }
 
   Calendar& calendar() { return calendar_; }
-  const RequestShapes& shapes(const Job& job) { return shapes_.of(job.request, job.reservation); }
+  const RequestShapes& shapes(const Component& job) {
+    return shapes_.of(job.request, job.reservation);
+  }
 
  private:
   struct Attempt;
 
-  std::optional<Slot> find_in_view(const Job& job, const View& view, const SlotQuery& query);
+  std::optional<Slot> find_in_view(const Component& job, const View& view, const SlotQuery& query);
   std::optional<Slot> find_in_windows(Attempt& attempt);
   std::optional<Slot> find_with_pools(Attempt& attempt, Seconds from, Seconds until, Wait wait);
   std::optional<Slot> find_nodes(Attempt& attempt, Seconds from, Seconds until);
@@ -79,7 +81,7 @@ class SlotFinder {
   [[nodiscard]] std::optional<Slot> keep_filled_nodes(const Attempt& attempt, Seconds from,
                                                       Seconds until) const;
   void preempt(Attempt& attempt, Slot& slot) const;
-  void fit_end(const Job& job, Slot& slot);
+  void fit_end(const Component& job, Slot& slot);
 
   const Snapshot& snapshot_;
   const BackfillPolicy& policy_;

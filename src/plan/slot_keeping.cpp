@@ -39,7 +39,8 @@ void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
   if (previous->layout == booking.layout) return;
   for (const IndexedShape& shape : attempt.shapes.shapes) {
     attempt.nodes.shape = &shape;
-    auto layout = layout_within(attempt.availability, attempt.nodes, previous->layout, booking.time.start);
+    auto layout =
+        layout_within(attempt.availability, attempt.nodes, previous->layout, booking.time.start);
     if (!layout || boot_time(snapshot_, *layout) > boot_time(snapshot_, booking.layout)) continue;
     const bool starts_on_better = booking.time.start == snapshot_.now &&
                                   cost_of(booking.layout, *slot.shape, snapshot_.nodes) <
@@ -55,7 +56,7 @@ void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
 /// that starts beside that part must not cost the job its slot.
 std::optional<Slot> SlotFinder::keep_filled_nodes(const Attempt& attempt, Seconds from,
                                                   Seconds until) const {
-  const Job& job = attempt.job;
+  const Component& job = attempt.job;
   const Booking* previous = attempt.query.previous;
   if (previous == nullptr) return std::nullopt;
   const Seconds start = std::max(from, previous->time.start);
@@ -72,7 +73,8 @@ std::optional<Slot> SlotFinder::keep_filled_nodes(const Attempt& attempt, Second
     }
     query.duration += boot_time(snapshot_, previous->layout);
     if (start + query.duration > job.deadline) continue;
-    std::optional<Layout> layout = layout_within(attempt.availability, query, previous->layout, start);
+    std::optional<Layout> layout =
+        layout_within(attempt.availability, query, previous->layout, start);
     if (!layout) continue;
     Slot slot;
     slot.booking.time = {start, start + query.duration};

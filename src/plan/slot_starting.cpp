@@ -5,7 +5,7 @@
 
 namespace dovetail {
 
-Proposal SlotFinder::proposal_for(const Job& job, const Slot& slot) {
+Proposal SlotFinder::proposal_for(const Component& job, const Slot& slot) {
   // A start is carried out within moments of the snapshot, so there is no need to look further.
   constexpr Seconds kLongestDelay = kHour;
   const Booking& booking = slot.booking;
@@ -26,7 +26,7 @@ Proposal SlotFinder::proposal_for(const Job& job, const Slot& slot) {
   return proposal;
 }
 
-NodeSet SlotFinder::unpromised_nodes(const Job& job) {
+NodeSet SlotFinder::unpromised_nodes(const Component& job) {
   const Availability& availability = calendar_.availability(plain_view(job));
   NodeSet nodes;
   for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job.request].node_set]) {
@@ -39,7 +39,7 @@ NodeSet SlotFinder::unpromised_nodes(const Job& job) {
   return nodes;
 }
 
-bool SlotFinder::may_start_now(const Job& job) {
+bool SlotFinder::may_start_now(const Component& job) {
   const Seconds now = snapshot_.now;
   const Reservation* reservation = binding_reservation(snapshot_, job);
   const auto is_open = [&](const Interval& window) { return window.overlaps({now, now + 1}); };
@@ -56,8 +56,8 @@ bool SlotFinder::may_start_now(const Job& job) {
                            std::max(request.tasks, request.min_nodes));
   least += {.devices = request.devices_per_job};
   Availability& availability = calendar_.availability(plain_view(job));
-  return earliest_in_pools(availability, job, {{nodes.front(), 0, least}}, now, job.time_limit).start ==
-         now;
+  return earliest_in_pools(availability, job, {{nodes.front(), 0, least}}, now, job.time_limit)
+             .start == now;
 }
 
 }  // namespace dovetail

@@ -144,7 +144,7 @@ void Passes::fill_queue(const State& state) {
       requests_listed_.push_back(request);
       snapshot_.requests.push_back(workload_->requests[request]);
     }
-    Job& job = snapshot_.queue[entry];
+    Component& job = snapshot_.queue[entry];
     job.id = waiting.job + 1;
     job.owner = owner_of(waiting.job);
     job.rank = waiting.rank;

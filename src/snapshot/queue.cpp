@@ -30,8 +30,8 @@ std::uint32_t priority_in(const JobFacts& job, const PartitionFacts& partition) 
   return priority::priority_of(found->points);
 }
 
-Job basic_entry(const JobFacts& job, const PartitionFacts& partition, Seconds now) {
-  Job entry;
+Component basic_entry(const JobFacts& job, const PartitionFacts& partition, Seconds now) {
+  Component entry;
   entry.id = job.id;
   entry.association = job.association;
   entry.group = job.group;
@@ -118,7 +118,7 @@ Exclusion PlannedCluster::exclusion(const JobFacts& job, const Choice& choice, c
 }
 
 std::map<Exclusion, std::uint32_t> PlannedCluster::exclusions(const JobFacts& job,
-                                                              const Job& entry) const {
+                                                              const Component& entry) const {
   const Request& request = snapshot().requests[entry.request];
   const Choice choice{&facts_.partitions[request.partition], entry.reservation, job.features};
   const Kinds kinds = translate(submission_of(job, choice), catalog_).kinds;
@@ -154,7 +154,7 @@ explain::Candidate PlannedCluster::candidate(const JobFacts& job, const Choice& 
   request.required_nodes = job.required_nodes;
   request.node_set = node_set_of(job, choice, kinds);
 
-  Job entry = basic_entry(job, partition, snapshot_.now);
+  Component entry = basic_entry(job, partition, snapshot_.now);
   entry.owner = owner_of(job, &partition);
   entry.reservation = choice.reservation;
   entry.rank.in_reservation = choice.reservation != kNoReservation;
@@ -243,7 +243,7 @@ void PlannedCluster::add_waiting(const JobFacts& job) {
 /// A heterogeneous job is planned only as a whole, with one entry for each waiting component.
 void PlannedCluster::keep_whole_groups() {
   std::set<JobId> components;
-  std::erase_if(snapshot_.queue, [&](const Job& entry) {
+  std::erase_if(snapshot_.queue, [&](const Component& entry) {
     return entry.group != 0 && !components.insert(entry.id).second;
   });
   std::set<JobId> broken;
@@ -251,10 +251,11 @@ void PlannedCluster::keep_whole_groups() {
     if (job.group != 0 && job.state == JobFacts::State::pending && !components.contains(job.id))
       broken.insert(job.group);
   }
-  std::erase_if(snapshot_.queue, [&](const Job& entry) { return broken.contains(entry.group); });
+  std::erase_if(snapshot_.queue,
+                [&](const Component& entry) { return broken.contains(entry.group); });
 }
 
-std::vector<std::uint32_t> PlannedCluster::victims_of(const Job& entry) const {
+std::vector<std::uint32_t> PlannedCluster::victims_of(const Component& entry) const {
   const QosFacts* qos = accounting_.qos(job(entry.id)->qos);
   std::vector<std::uint32_t> victims;
   for (std::uint32_t position = 0; position < snapshot_.running.size(); ++position) {
@@ -283,7 +284,7 @@ void PlannedCluster::add_preemption() {
   std::vector<std::string> names;
   Interner<std::string> number_of(names);
   std::map<std::uint32_t, std::set<std::uint32_t>> preempts;
-  for (const Job& entry : snapshot_.queue) {
+  for (const Component& entry : snapshot_.queue) {
     const QosFacts* qos = accounting_.qos(job(entry.id)->qos);
     if (qos == nullptr || !config.preempts_by_qos) continue;
     std::set<std::uint32_t>& victims = preempts[number_of(qos->name)];
@@ -293,7 +294,7 @@ void PlannedCluster::add_preemption() {
 
   Interner<std::vector<std::uint32_t>> victim_sets(snapshot_.victim_sets);
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::int32_t> answers;
-  for (Job& entry : snapshot_.queue) {
+  for (Component& entry : snapshot_.queue) {
     const std::uint32_t qos = number_of(job(entry.id)->qos);
     const auto [answer, added] = answers.try_emplace({entry.rank.tier, qos}, -1);
     if (const auto victims = added ? victims_of(entry) : std::vector<std::uint32_t>();

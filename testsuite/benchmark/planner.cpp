@@ -27,13 +27,13 @@ class Workload {
  public:
   explicit Workload(Snapshot& snapshot) : intern_(snapshot.requests) {}
 
-  Job next(std::int32_t most_cores) {
+  Component next(std::int32_t most_cores) {
     constexpr std::array<std::int32_t, 5> kBands{1, 9, 37, 129, 1025};
     const std::size_t band = bands_(random_);
     Request request;
     request.tasks = std::min(most_cores, log_uniform(kBands.at(band), kBands.at(band + 1)));
     request.footprint.memory_per_cpu_mb = 1024;
-    Job job;
+    Component job;
     job.id = job.rank.id = ++last_id_;
     job.request = intern_(request);
     job.time_limit = log_uniform(60, 2881) * kMinute;
@@ -70,7 +70,7 @@ void fill(Snapshot& snapshot, Workload& workload) {
   NodeIndex node = 0;
   std::int32_t free = snapshot.nodes.front().capacity.cores;
   while (node < snapshot.nodes.size()) {
-    const Job job = workload.next(kUnlimited);
+    const Component job = workload.next(kUnlimited);
     RunningJob& running = snapshot.running.emplace_back();
     running.id = job.id;
     running.end = snapshot.now + job.time_limit;
@@ -101,7 +101,7 @@ void add_classes(Snapshot& snapshot, std::uint32_t count) {
     job.owner = member_of(job.layout.front().node * count / snapshot.nodes.size());
     job.requeueable = true;
   }
-  for (Job& job : snapshot.queue) {
+  for (Component& job : snapshot.queue) {
     job.owner = member_of(job.id % count);
     job.requeueable = true;
   }

@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
+#include "classes/apply_classes.hpp"
 #include "classes/holdings.hpp"
 #include "classes/membership.hpp"
-#include "classes/apply_classes.hpp"
 #include "plan/planner.hpp"
 #include "unit/table.hpp"
 
@@ -21,7 +21,7 @@ void enrol(Snapshot& snapshot, std::vector<ServiceClass> classes,
   for (std::size_t i = 0; i < classes.size(); ++i) classes[i].users = {std::to_string(i + 1)};
   const Membership membership(std::move(classes), std::move(limits), system_directory());
   membership.describe(snapshot, features);
-  for (Job& job : snapshot.queue) membership.admit(job.owner, 0, {});
+  for (Component& job : snapshot.queue) membership.admit(job.owner, 0, {});
   for (RunningJob& job : snapshot.running) membership.admit(job.owner, 0, {});
 }
 
@@ -29,7 +29,7 @@ void enrol(Snapshot& snapshot, std::vector<ServiceClass> classes,
 Snapshot site(const std::string& nodes, const std::string& script,
               const std::set<JobId>& firm = {}) {
   Snapshot snapshot = Cluster(nodes).load(script).snapshot;
-  for (Job& job : snapshot.queue) job.requeueable = !firm.contains(job.id);
+  for (Component& job : snapshot.queue) job.requeueable = !firm.contains(job.id);
   for (RunningJob& job : snapshot.running) job.requeueable = !firm.contains(job.id);
   return snapshot;
 }
@@ -183,7 +183,7 @@ class Trial {
   void submit() {
     const int user = draw(0, 3);
     const int size = draw(1, 4);
-    Job& job =
+    Component& job =
         cluster_.submit((unit_ == Unit::node ? "--exclusive -N" : "-n") + std::to_string(size) +
                         " -t" + std::to_string(draw(1, 15)) + " --user=" + std::to_string(user));
     // A job that cannot be requeued must fit in what its class owns, or in what nobody does.
@@ -202,9 +202,9 @@ class Trial {
     for (const Booking& booking : make_plan(shared, {}).bookings) {
       if (!booking.started) continue;
       started = true;
-      const Job& job = submitted_[booking.job];
+      const Component& job = submitted_[booking.job];
       for (const auto victim : booking.victims) requeue(shared.running[victim].id);
-      std::erase_if(now.queue, [&](const Job& each) { return each.id == job.id; });
+      std::erase_if(now.queue, [&](const Component& each) { return each.id == job.id; });
       now.running.push_back({job.id,
                              job.owner,
                              now.now,
@@ -222,7 +222,7 @@ class Trial {
 
   void requeue(JobId id) {
     Snapshot& now = cluster_.snapshot;
-    const Job& job = submitted_[id];
+    const Component& job = submitted_[id];
     if (std::ranges::find(now.running, id, &RunningJob::id) == now.running.end()) return;
     ck_assert(job.requeueable);
     ck_assert_msg(held(job.owner.user) > owned(job.owner.user),
@@ -234,7 +234,7 @@ class Trial {
 
   void check_owners_are_served() const {
     std::set<std::uint32_t> seen;
-    for (const Job& job : cluster_.snapshot.queue) {
+    for (const Component& job : cluster_.snapshot.queue) {
       if (!seen.insert(job.owner.user).second) continue;
       ck_assert_msg(held(job.owner.user) + sizes_.at(job.id) > owned(job.owner.user),
                     "job %u waits though its class's share has room", job.id);
@@ -253,7 +253,7 @@ class Trial {
   Cluster cluster_;
   std::vector<ServiceClass> classes_;
   std::map<JobId, int> sizes_;
-  std::map<JobId, Job> submitted_;
+  std::map<JobId, Component> submitted_;
 };
 
 void check_promises(Unit unit) {

@@ -94,9 +94,9 @@ class Cluster {
 
   /// Takes sbatch's options, with node numbers for names, and a few that stand for slurm.conf.
   /// The reference holds until the next submission.
-  Job& submit(const std::string& line) {
+  Component& submit(const std::string& line) {
     Options options(split(line, ' '));
-    Job job;
+    Component job;
     job.id = job.rank.id = options.number("--id", static_cast<std::int32_t>(last_id_ + 1));
     last_id_ = std::max(last_id_, job.id);
     job.request = add_request(options);

@@ -143,13 +143,13 @@ TEST(limits_are_claimed_by_layout_only_while_a_job_waits) {
 TEST(the_queue_is_sorted_as_slurm_sorts_it) {
   Cluster cluster("1x1");
   cluster.load("-n1; -n1 --het=2; --priority=5; --priority=9 --het=2; -n1; -n1; --priority=99");
-  std::vector<Job>& queue = cluster.snapshot.queue;
+  std::vector<Component>& queue = cluster.snapshot.queue;
   queue[4].rank.tier = 1;
   queue[5].rank.in_reservation = true;
   queue[6].rank.preempted_by = 1;
   sort_queue(queue);
   std::string order;
-  for (const Job& job : queue) order += std::to_string(job.id);
+  for (const Component& job : queue) order += std::to_string(job.id);
   check_text(order, "6524317");
 }
 

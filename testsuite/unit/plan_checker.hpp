@@ -48,7 +48,7 @@ inline bool subset_holds(const Shape& shape, std::span<const Offer> offers, unsi
 /// What is left for one job beside the running jobs, the reservations and the bookings ahead of it.
 class Leftovers {
  public:
-  Leftovers(const Snapshot& snapshot, std::span<const Booking> ahead, const Job& job,
+  Leftovers(const Snapshot& snapshot, std::span<const Booking> ahead, const Component& job,
             const std::set<std::uint32_t>& victims = {})
       : snapshot_(snapshot), job_(job), instants_{snapshot.now, job.not_before} {
     for (std::uint32_t position = 0; position < snapshot.running.size(); ++position) {
@@ -58,7 +58,7 @@ class Leftovers {
                           other.suspends});
     }
     for (const Booking& booking : ahead) {
-      const Job& other = snapshot.queue[booking.entry];
+      const Component& other = snapshot.queue[booking.entry];
       holders_.push_back(
           {booking.time, &booking.layout, &other.claims, other.owner, other.reservation});
     }
@@ -189,7 +189,7 @@ class Leftovers {
   }
 
   const Snapshot& snapshot_;
-  const Job& job_;
+  const Component& job_;
   std::vector<Holder> holders_;
   std::set<Seconds> instants_;
 };
@@ -228,7 +228,7 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
   std::set<std::uint32_t> preempted;
   for (std::size_t position = 0; position < plan.bookings.size(); ++position) {
     const Booking& booking = plan.bookings[position];
-    const Job& job = snapshot.queue[booking.entry];
+    const Component& job = snapshot.queue[booking.entry];
     preempted.insert(booking.victims.begin(), booking.victims.end());
     std::set<std::uint32_t> gone = preempted;
     if (job.victim_set >= 0 && (booking.time.start > snapshot.now || !booking.guaranteed)) {
@@ -254,7 +254,7 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
 /// The naive planner: tries every instant and every set of nodes. It knows nothing of preemption,
 /// booting, --switches, or claims that depend on the layout.
 inline std::optional<Seconds> naive_start(const Snapshot& snapshot, std::span<const Booking> ahead,
-                                          const Job& job) {
+                                          const Component& job) {
   const Request& request = snapshot.requests[job.request];
   const NodeSet& nodes = snapshot.node_sets[request.node_set];
   const Inventory inventory(snapshot.nodes, nodes, Inventory::Counting::usable_nodes);

@@ -290,7 +290,7 @@ class Scenario {
 
 /// Drops the jobs that the host would place, of which the checker knows nothing.
 Snapshot native_jobs_of(Snapshot snapshot) {
-  std::erase_if(snapshot.queue, [&](const Job& job) {
+  std::erase_if(snapshot.queue, [&](const Component& job) {
     const Request& request = snapshot.requests[job.request];
     const Inventory all(snapshot.nodes, snapshot.node_sets[request.node_set],
                         Inventory::Counting::all_nodes);
@@ -329,13 +329,13 @@ class Churn {
  public:
   Churn(Dice& dice, const Snapshot& snapshot, bool ends_early)
       : dice_(dice), state_(snapshot), ends_early_(ends_early) {
-    for (Job& job : state_.queue) job.copies = 1;
+    for (Component& job : state_.queue) job.copies = 1;
     // Slurm wants room for a job's whole limit, but only the part before the cut is booked.
     for (Reservation& reservation : state_.reservations) reservation.overrun = kYear;
     // What a reservation's job uses of it counts twice for all other jobs. So its jobs rank first,
     // as in Slurm's queue, and two reservations share nothing.
     std::ranges::stable_partition(state_.queue,
-                                  [](const Job& job) { return job.reservation >= 0; });
+                                  [](const Component& job) { return job.reservation >= 0; });
     for (Reservation& reservation : state_.reservations) {
       if (state_.reservations.size() == 1) break;
       reservation.licences.clear();
@@ -370,7 +370,7 @@ class Churn {
 
   [[nodiscard]] std::string find_slip(const Plan& before, const Plan& after) const {
     std::vector<Interval> moved_ahead;
-    for (const Job& job : state_.queue) {
+    for (const Component& job : state_.queue) {
       const Booking* old = booking_of(before, job.id);
       const Booking* fresh = booking_of(after, job.id);
       if (old != nullptr) {
@@ -393,13 +393,13 @@ class Churn {
   void advance(const Plan& plan) {
     Seconds next = state_.now + dice_.roll(1, 30) * kMinute;
     for (const Booking& booking : plan.bookings) {
-      const Job& job = state_.queue[booking.entry];
+      const Component& job = state_.queue[booking.entry];
       if (!booking.started) next = std::min(next, booking.time.start);
       if (!booking.started) continue;
       state_.running.push_back({job.id, job.owner, state_.now, booking.time.end, booking.layout,
                                 job.claims, job.reservation});
     }
-    std::erase_if(state_.queue, [&](const Job& job) {
+    std::erase_if(state_.queue, [&](const Component& job) {
       const Booking* booking = booking_of(plan, job.id);
       return booking == nullptr || booking->started || (ends_early_ && dice_.one_in(30));
     });
@@ -412,7 +412,7 @@ class Churn {
   Dice& dice_;
   Snapshot state_;
   bool ends_early_;
-  std::vector<Job> arrivals_;
+  std::vector<Component> arrivals_;
 };
 
 template <bool kEndsEarly>

@@ -44,8 +44,8 @@ Seconds time_limit_of(const job_record_t& job, Seconds now) {
   return std::max(kMinute, limit);
 }
 
-Job basic_entry(const job_record_t& job, Seconds now) {
-  Job entry;
+Component basic_entry(const job_record_t& job, Seconds now) {
+  Component entry;
   entry.id = job.job_id;
   entry.association = job.assoc_id;
   entry.group = job.het_job_id;

@@ -24,7 +24,7 @@ struct Candidate {
 Seconds time_limit_of(const job_record_t& job, Seconds now);
 
 /// The part of a queue entry that its record alone decides, in the partition that it points at.
-Job basic_entry(const job_record_t& job, Seconds now);
+Component basic_entry(const job_record_t& job, Seconds now);
 
 /// The entry's position in Slurm's order, but for QOS preemption.
 Rank rank_of(const Candidate& candidate);

@@ -52,7 +52,7 @@ struct LiveSnapshot {
   DeviceCatalog catalog;
   std::shared_ptr<const Settings> settings;
   std::shared_ptr<const Membership> membership;
-  /// By Job::tag.
+  /// By Component::tag.
   std::vector<EntrySource> sources;
   /// Of the cluster, as it was captured.
   Digest digest = 0;

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxQuestions = 64;
 std::map<std::uint32_t, std::uint32_t> preemptors_above(const LiveSnapshot& live) {
   const AssocLock lock({.qos = READ_LOCK});
   std::map<std::uint32_t, const slurmdb_qos_rec_t*> waiting;
-  for (const Job& entry : live.snapshot.queue) {
+  for (const Component& entry : live.snapshot.queue) {
     job_record_t& job = *find_job_record(entry.id);
     const InQos in_qos(job, chosen_qos(job, live.sources[entry.tag].qos));
     if (job.qos_ptr != nullptr) waiting[job.qos_ptr->id] = job.qos_ptr;
@@ -43,7 +43,8 @@ bool preempts_within_qos(const job_record_t& job) {
   return ((own | slurm_conf.preempt_mode) & PREEMPT_MODE_WITHIN) != 0;
 }
 
-std::vector<std::uint32_t> ask_slurm(job_record_t& job, const Job& entry, Snapshot& snapshot) {
+std::vector<std::uint32_t> ask_slurm(job_record_t& job, const Component& entry,
+                                     Snapshot& snapshot) {
   Partition& partition = snapshot.partitions[snapshot.requests[entry.request].partition];
   slurmctld_resv_t* reservation = nullptr;
   if (entry.reservation != kNoReservation) {
@@ -87,14 +88,15 @@ void read_preemption(LiveSnapshot& live) {
   live.ages = true;
   if (enabled && preempts_by_qos()) {
     auto above = preemptors_above(live);
-    for (Job& entry : snapshot.queue) entry.rank.preempted_by = above[live.sources[entry.tag].qos];
+    for (Component& entry : snapshot.queue)
+      entry.rank.preempted_by = above[live.sources[entry.tag].qos];
   }
 
   sort_queue(snapshot.queue);
   Interner<std::vector<std::uint32_t>> victim_sets(snapshot.victim_sets);
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::int32_t, std::uint32_t>, std::int32_t>
       answers;
-  for (Job& entry : snapshot.queue) {
+  for (Component& entry : snapshot.queue) {
     job_record_t& job = *find_job_record(entry.id);
     const InQos in_qos(job, chosen_qos(job, live.sources[entry.tag].qos));
     const std::tuple question(snapshot.requests[entry.request].partition, job.qos_id,

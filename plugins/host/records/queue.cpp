@@ -70,14 +70,14 @@ std::vector<JobId> add_eligible_later(Candidates& candidates) {
 }
 
 /// A heterogeneous job is planned only as a whole, with one entry for each waiting component.
-void keep_whole_groups(std::vector<Job>& queue) {
+void keep_whole_groups(std::vector<Component>& queue) {
   std::set<JobId> components;
-  std::erase_if(queue, [&](const Job& entry) {
+  std::erase_if(queue, [&](const Component& entry) {
     return entry.group != 0 &&
            (entry.protection == Protection::now_only || !components.insert(entry.id).second);
   });
   if (components.empty()) return;
-  std::erase_if(queue, [&](const Job& entry) {
+  std::erase_if(queue, [&](const Component& entry) {
     if (entry.group == 0) return false;
     const job_record_t* leader = find_job_record(entry.group);
     if (leader == nullptr || leader->het_job_list == nullptr) return true;
@@ -113,7 +113,7 @@ class QueueReader {
 
     const auto failed_start = failed_starts_.find(job->job_id);
     const bool has_failed_start = failed_start != failed_starts_.end();
-    Job entry = basic_entry(*job, snapshot.now);
+    Component entry = basic_entry(*job, snapshot.now);
     entry.reservation = position_of(candidate.reservation, snapshot);
     const auto [request, kind] =
         requests_.read(*job, entry.reservation, has_failed_start ? &failed_start->second : nullptr);
@@ -169,7 +169,7 @@ class QueueReader {
     return verdict;
   }
 
-  void apply_limits(job_record_t& job, Digest kind, Job& entry) {
+  void apply_limits(job_record_t& job, Digest kind, Component& entry) {
     if (job.assoc_id == 0 && job.qos_id == 0 && accounting_enforce == 0) return;
     const auto [known, added] = verdicts_.try_emplace(kind);
     if (added) known->second = judge(job);
@@ -187,7 +187,7 @@ class QueueReader {
     }
   }
 
-  void wait_for_staging(job_record_t& job, Job& entry) const {
+  void wait_for_staging(job_record_t& job, Component& entry) const {
     const int staged = bb_g_job_test_stage_in(&job, true);
     if (staged == 1) return;
     const Seconds soon = live_.snapshot.now + kStagingWait;
@@ -204,7 +204,7 @@ class QueueReader {
   const FailedStarts& failed_starts_;
   RequestReader requests_;
   std::unordered_map<Digest, Verdict> verdicts_;
-  /// By Job::tag.
+  /// By Component::tag.
   std::vector<const job_record_t*> records_;
 };
 

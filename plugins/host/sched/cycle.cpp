@@ -46,9 +46,9 @@ Clock::duration rest_after(Clock::duration worked, Clock::duration starting) {
   return worked + std::min<Clock::duration>(planning, kLongestExtra);
 }
 
-std::size_t jobs_in(const std::vector<Job>& queue) {
+std::size_t jobs_in(const std::vector<Component>& queue) {
   std::vector<JobId> ids(queue.size());
-  std::ranges::transform(queue, ids.begin(), &Job::id);
+  std::ranges::transform(queue, ids.begin(), &Component::id);
   std::ranges::sort(ids);
   return static_cast<std::size_t>(std::unique(ids.begin(), ids.end()) - ids.begin());
 }
@@ -59,7 +59,7 @@ Seconds next_opening(const Snapshot& snapshot) {
   const auto consider = [&](Seconds time) {
     if (time > snapshot.now) next = std::min(next, time);
   };
-  for (const Job& job : snapshot.queue) consider(job.not_before);
+  for (const Component& job : snapshot.queue) consider(job.not_before);
   for (const Reservation& reservation : snapshot.reservations) {
     for (const Interval& window : reservation.windows) consider(window.start);
   }
@@ -176,7 +176,7 @@ Seconds Cycle::next_due(const Plan& plan, const LiveSnapshot& live) const {
   }
   const bool has_unplanned =
       !plan.omissions.empty() || !failed_starts_.empty() || policy_.min_age_to_book > 0;
-  const std::vector<Job>& queue = live.snapshot.queue;
+  const std::vector<Component>& queue = live.snapshot.queue;
   const bool has_left_out = jobs_in(queue) < live.waiting_jobs.size();
   if (has_left_out || (!queue.empty() && (live.ages || has_unplanned)))
     due = std::min(due, plan.now + kRecheck);

@@ -26,7 +26,7 @@ bool has_valid_qos(const job_record_t& job) {
 
 }  // namespace
 
-JobSetup::JobSetup(job_record_t& job, const Job& entry, const Proposal& proposal,
+JobSetup::JobSetup(job_record_t& job, const Component& entry, const Proposal& proposal,
                    const LiveSnapshot& live)
     : job_(job),
       id_(job.job_id),

@@ -165,7 +165,7 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
 
 /// Why the job is not even tried. Whatever has changed brings on another cycle by itself.
 std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
-  const Job& entry = entry_of(proposal);
+  const Component& entry = entry_of(proposal);
   const EntrySource& source = live_.sources[entry.tag];
   job_record_t* job = find_job_record(entry.id);
   if (job == nullptr || !wants_to_start(*job) || is_completing(*job)) return Kind::refused;

@@ -56,7 +56,7 @@ class Launcher final : public Starter {
   Attempt attempt(job_record_t& job, const Proposal& proposal, bool rehearsal);
   Outcome::Kind after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt);
   void note_failed_start(job_record_t& job, const Proposal& proposal);
-  [[nodiscard]] const Job& entry_of(const Proposal& proposal) const {
+  [[nodiscard]] const Component& entry_of(const Proposal& proposal) const {
     return live_.snapshot.queue[proposal.entry];
   }
 

@@ -54,7 +54,7 @@ class Reasons {
   }
 
   std::uint32_t first_or_behind(std::uint32_t entry) {
-    const Job& job = snapshot_.queue[entry];
+    const Component& job = snapshot_.queue[entry];
     const bool first =
         blocked_.emplace(snapshot_.requests[job.request].partition, job.reservation).second;
     return first || job.group != 0 ? WAIT_RESOURCES : WAIT_PRIORITY;

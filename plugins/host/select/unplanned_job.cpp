@@ -28,7 +28,7 @@ LiveSnapshot capture_with(const JobTest& test) {
   OwnerReader owners(live);
   read_reservations(live, claims);
 
-  Job entry = basic_entry(job, snapshot.now);
+  Component entry = basic_entry(job, snapshot.now);
   entry.reservation = position_of(job.resv_ptr, snapshot);
   const std::optional<std::uint32_t> request =
       RequestReader(live).read(job, entry.reservation).request;
@@ -66,7 +66,7 @@ Placed place_unplanned_job(const JobTest& test) {
   const LiveSnapshot live = capture_with(test);
   const Snapshot& snapshot = live.snapshot;
   if (snapshot.queue.empty()) return span_of(*test.job) ? leave_to_ledger(test) : Placed::no;
-  const Job& job = snapshot.queue.front();
+  const Component& job = snapshot.queue.front();
   SlotFinder finder(snapshot, kNoPolicy);
   if (finder.shapes(job).left_to_ledger) return leave_to_ledger(test);
 
@@ -84,7 +84,7 @@ int predict_unplanned_job(const JobTest& test) {
   const LiveSnapshot live = capture_with(test);
   const Snapshot& snapshot = live.snapshot;
   if (snapshot.queue.empty()) return span_of(*test.job) ? ledger_job_test(test) : SLURM_ERROR;
-  const Job& job = snapshot.queue.front();
+  const Component& job = snapshot.queue.front();
   SlotFinder finder(snapshot, kNoPolicy);
   if (finder.shapes(job).left_to_ledger || job.may_oversubscribe) return ledger_job_test(test);
 
