@@ -4,8 +4,19 @@ AC_DEFUN([DOVETAIL_MODULE], [
     [AC_MSG_ERROR([pkg-config cannot find $2. On Debian, install $3.])])
 ])
 
-# DOVETAIL_LIBRARIES: what the command needs. The plugins link none of these.
+# DOVETAIL_LIBRARY(PREFIX, NAME, HEADER, DEBIAN-PACKAGE): sets PREFIX_LIBS for a library that has no
+# pkg-config file, or stops.
+AC_DEFUN([DOVETAIL_LIBRARY], [
+  AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <$3>]])], [AC_SUBST([$1_LIBS], [-l$2])],
+    [AC_MSG_ERROR([cannot find $3. On Debian, install $4.])])
+])
+
+# DOVETAIL_LIBRARIES: what the command needs. The plugins link only cctz.
 AC_DEFUN([DOVETAIL_LIBRARIES], [
+  DOVETAIL_LIBRARY([CCTZ], [cctz], [cctz/time_zone.h], [libcctz-dev])
+  DOVETAIL_LIBRARY([CSV], [csv], [csv.h], [libcsv-dev])
+  DOVETAIL_MODULE([RAPIDJSON], [RapidJSON], [rapidjson-dev])
+  DOVETAIL_MODULE([UTF8PROC], [libutf8proc], [libutf8proc-dev])
   DOVETAIL_MODULE([MUNGE], [munge], [libmunge-dev])
   DOVETAIL_MODULE([HWLOC], [hwloc >= 2], [libhwloc-dev])
   DOVETAIL_MODULE([CLI11], [CLI11], [libcli11-dev])
@@ -20,9 +31,5 @@ AC_DEFUN([DOVETAIL_TEST_LIBRARIES], [
     [AS_HELP_STRING([--disable-unit-tests], [do without Check, RapidCheck and make check])])
   AS_IF([test "x$enable_unit_tests" != xno], [
     DOVETAIL_MODULE([CHECK], [check >= 0.13], [check])
-    # RapidCheck has no pkg-config file, and its main header takes seconds to compile.
-    AC_CHECK_HEADER([rapidcheck/Seq.h], [AC_SUBST([RAPIDCHECK_LIBS], [-lrapidcheck])],
-      [AC_MSG_ERROR([cannot find RapidCheck. On Debian, install librapidcheck-dev.])],
-      [#include <memory>
-       #include <ostream>])])
+    DOVETAIL_LIBRARY([RAPIDCHECK], [rapidcheck], [rapidcheck/Seq.h], [librapidcheck-dev])])
 ])

@@ -3,7 +3,8 @@
 
 BUILD_PACKAGES=(
   autoconf automake libtool make g++ pkg-config dpkg-dev python3 check librapidcheck-dev
-  libcli11-dev libfmt-dev libhwloc-dev libmunge-dev nlohmann-json3-dev zlib1g-dev
+  libcctz-dev libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libmunge-dev libutf8proc-dev
+  nlohmann-json3-dev rapidjson-dev tzdata zlib1g-dev
 )
 
 # Debian's Python modules are invisible to any other python3 that comes first in PATH.
