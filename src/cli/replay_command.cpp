@@ -112,6 +112,10 @@ void publish(const ReplayReport& report, const ReplayOptions& options) {
 }  // namespace
 
 int run_replay(const ReplayOptions& options) {
+  if (options.log.empty()) {
+    complain("LOG is required. Run with --help for more information.");
+    return 2;
+  }
   check_output(options.starts, options);
   check_output(options.html, options);
   const Settings settings = settings_from(options.config);

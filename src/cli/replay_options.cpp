@@ -1,0 +1,30 @@
+#include "cli/replay_options.hpp"
+
+namespace dovetail::cli {
+
+const char* const kReplayExamples =
+    "  dovetail replay jobs.swf.gz --policy easy,responsive --html replay.html\n"
+    "  dovetail replay jobs.csv --procs 2048 --jobs 10000 --policy all\n"
+    "  sacct -a -X -P -S now-30days -o ALL | dovetail replay - --slurm-conf slurm.conf";
+
+std::vector<ReplayOption> options_of(ReplayOptions& options) {
+  return {
+      {"LOG", "FILE", "SWF, sacct -P output or CSV; plain or gzip; - reads a pipe", &options.log},
+      {"--policy", "NAMES", "fcfs, easy, conservative, default, responsive or all, with commas",
+       &options.policies},
+      {"--procs", "N", "Use a flat pool of N processors", &options.procs},
+      {"--jobs", "N", "Take only the first N usable jobs", &options.jobs},
+      {"--slurm-conf", "FILE", "Take nodes, partitions and weights from here", &options.slurm_conf},
+      {"--accounts", "FILE", "The account tree, from sacctmgr dump", &options.accounts},
+      {"--config", "FILE", "A dovetail.conf to try", &options.config},
+      {"--date-order",
+       "dmy|mdy",
+       "How to read a date such as 01/02/2024",
+       &options.date_order,
+       {"dmy", "mdy"}},
+      {"--starts", "FILE", "Write each job's id and start time", &options.starts},
+      {"--html", "FILE", "Write a page with plots", &options.html},
+  };
+}
+
+}  // namespace dovetail::cli

@@ -1,0 +1,42 @@
+// The options of `dovetail replay`, as a table: only main.cpp includes the library that parses
+// them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace dovetail::cli {
+
+/// Zero and empty mean that the option is not given.
+struct ReplayOptions {
+  std::string log;
+  std::vector<std::string> policies;
+  std::int32_t procs = 0;
+  std::int32_t jobs = 0;
+  std::string slurm_conf;
+  std::string accounts;
+  std::string config;
+  std::string date_order;
+  std::string starts;
+  std::string html;
+  bool json = false;
+};
+
+struct ReplayOption {
+  std::string name;
+  /// What the help calls its value.
+  std::string value;
+  std::string help;
+  /// A list takes the option several times. A number is positive.
+  std::variant<std::string*, std::vector<std::string>*, std::int32_t*> target;
+  /// Empty if any value will do.
+  std::vector<std::string> choices = {};
+};
+
+std::vector<ReplayOption> options_of(ReplayOptions& options);
+
+extern const char* const kReplayExamples;
+
+}  // namespace dovetail::cli
