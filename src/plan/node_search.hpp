@@ -36,7 +36,8 @@ struct Placement {
 };
 
 /// What the node offers to the query's job for a start at this time; its tasks may be zero.
-Offer offer_of(const Availability& availability, const NodeQuery& query, NodeIndex node, Seconds start);
+Offer offer_of(const Availability& availability, const NodeQuery& query, NodeIndex node,
+               Seconds start);
 
 /// Finds the earliest time at which there is room for a shape, and the best layout then.
 class NodeSearch {
@@ -46,8 +47,7 @@ class NodeSearch {
  private:
   std::optional<Placement> scan(Availability& availability, const NodeQuery& query, Seconds from);
   [[nodiscard]] bool has_the_blocks(const NodeQuery& query) const;
-  std::optional<Layout> choose_with_remainder(Availability& availability, const NodeQuery& query, Seconds start);
-  std::optional<Layout> choose(const Availability& availability, const NodeQuery& query, Seconds start);
+  std::optional<Layout> choose(Availability& availability, const NodeQuery& query, Seconds start);
 
   Sweep blocks_;
   Sweep remainder_;

@@ -114,6 +114,21 @@ class Timeline {
     return steps_[position].start;
   }
 
+  /// Whether the node may hold something in this step that it could not hold in the one before.
+  [[nodiscard]] bool gains_at(std::size_t step) const {
+    if (step == 0) return true;
+    const Room& before = steps_[step - 1].value;
+    return !before.free.covers(steps_[step].value.free) ||
+           before.tenancy != steps_[step].value.tenancy;
+  }
+
+  /// When the node last gained room, at or before this time.
+  [[nodiscard]] Seconds last_gain(Seconds time) const {
+    std::size_t step = steps_.at(time);
+    while (!gains_at(step)) --step;
+    return steps_[step].start;
+  }
+
   [[nodiscard]] const Steps<Room>& steps() const { return steps_; }
 
  private:
