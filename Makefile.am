@@ -34,7 +34,7 @@ precompiled.hpp.gch: src/precompiled.hpp
 
 # The policy: plain C++ that sees no header of slurmctld.
 libpolicy_la_SOURCES =
-libpolicy_la_LIBADD = $(CCTZ_LIBS)
+libpolicy_la_LIBADD =
 nodist_EXTRA_libpolicy_la_SOURCES = link_as.cpp
 
 # The host code and the policy, shared by all plugins. Slurm closes and reopens plugins, so

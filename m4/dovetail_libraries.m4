@@ -11,7 +11,7 @@ AC_DEFUN([DOVETAIL_LIBRARY], [
     [AC_MSG_ERROR([cannot find $3. On Debian, install $4.])])
 ])
 
-# DOVETAIL_LIBRARIES: what the command needs. The plugins link only cctz.
+# DOVETAIL_LIBRARIES: what the command needs. The plugins link none of these.
 AC_DEFUN([DOVETAIL_LIBRARIES], [
   DOVETAIL_LIBRARY([CCTZ], [cctz], [cctz/time_zone.h], [libcctz-dev])
   DOVETAIL_LIBRARY([CSV], [csv], [csv.h], [libcsv-dev])

@@ -15,7 +15,7 @@ ENTRY_POINTS = {
     "job": "job_submit|job_modify",
     "spank": r"slurm_spank_\w+|spank_options|spank_plugin_version",
 }
-SYSTEM_LIBRARIES = r"lib(c|m|cctz|gcc_s|stdc\+\+|[at]san|ubsan)\.so.*|ld-linux.*"
+SYSTEM_LIBRARIES = r"lib(c|m|gcc_s|stdc\+\+|[at]san|ubsan)\.so.*|ld-linux.*"
 
 
 def shared_objects():
@@ -47,7 +47,7 @@ def test_the_library_exports_only_the_host_interface():
     assert [name for name in names if not re.match(r"(.* )?dovetail::host::", name)] == []
 
 
-def test_slurmctld_gains_no_library_but_ours_the_runtime_and_cctz():
+def test_slurmctld_gains_no_library_but_ours_and_the_runtime():
     for path in shared_objects():
         for name in dynamic(path, "NEEDED"):
             assert re.fullmatch(rf"libdovetail\.so|{SYSTEM_LIBRARIES}", name), path
