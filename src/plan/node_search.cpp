@@ -146,8 +146,9 @@ std::optional<Layout> NodeSearch::choose(Availability& availability, const NodeQ
     }
     return choose_among({});
   }
-  remainder_.begin(availability, subject_of(availability, query, query.shape->remainder_level),
-                   start);
+  Sweep::Subject subject = subject_of(availability, query, query.shape->remainder_level);
+  subject.for_remainder = true;
+  remainder_.begin(availability, subject, start);
   remainder_.advance_to(start);
   std::vector<Offer> holders;
   for (const NodeIndex node : remainder_.seen()) {

@@ -58,6 +58,7 @@ std::int32_t Sweep::useful_tasks(NodeIndex node, const Room& room) const {
   if (!room.tenancy.admits(subject_.tenancy)) return 0;
   const Shape& shape = *subject_.shape;
   const std::int32_t tasks = capacity_for(shape, availability_->snapshot().nodes[node], room.free);
+  if (!subject_.for_remainder && shape.blocks_in(tasks) < shape.min_blocks_per_node) return 0;
   const std::int32_t spare = tasks % shape.block_tasks;
   return tasks - spare + (spare >= shape.remainder_tasks ? shape.remainder_tasks : 0);
 }

@@ -20,6 +20,7 @@ class Sweep {
     Seconds duration = 0;
     /// Nodes to leave out; may be null.
     const NodeSet* excluded = nullptr;
+    bool for_remainder = false;
   };
 
   void begin(Availability& availability, const Subject& subject, Seconds from);
