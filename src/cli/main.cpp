@@ -5,6 +5,7 @@
 #include <iostream>
 #include <memory>
 #include <string>
+#include <variant>
 
 #include "cli/check.hpp"
 #include "cli/live_commands.hpp"
@@ -129,36 +130,18 @@ void add_check(CLI::App& parent) {
 }
 
 void add_replay(CLI::App& parent) {
-  const auto [app, options] = add_command(
+  const auto command = add_command(
       parent, "replay", "Run a job log through the scheduler, under one policy or several",
-      "  dovetail replay jobs.swf.gz --policy easy,responsive --html replay.html\n"
-      "  dovetail replay jobs.csv --procs 2048 --jobs 10000 --policy all\n"
-      "  sacct -a -X -P -S now-30days -o ALL | dovetail replay - --slurm-conf slurm.conf",
-      run_replay);
-  const CLI::Validator positive = CLI::Range(1, 1'000'000'000).description("");
-  app.add_option("LOG", options.log, "SWF, sacct -P output or CSV; plain or gzip; - reads a pipe")
-      ->required();
-  app.add_option("--policy", options.policies,
-                 "fcfs, easy, conservative, default, responsive or all, with commas")
-      ->allow_extra_args(false)
-      ->option_text("NAMES");
-  app.add_option("--procs", options.procs, "Use a flat pool of N processors")
-      ->check(positive)
-      ->option_text("N");
-  app.add_option("--jobs", options.jobs, "Take only the first N usable jobs")
-      ->check(positive)
-      ->option_text("N");
-  app.add_option("--slurm-conf", options.slurm_conf, "Take nodes, partitions and weights from here")
-      ->option_text("FILE");
-  app.add_option("--accounts", options.accounts, "The account tree, from sacctmgr dump")
-      ->option_text("FILE");
-  app.add_option("--config", options.config, "A dovetail.conf to try")->option_text("FILE");
-  app.add_option("--date-order", options.date_order, "How to read a date such as 01/02/2024")
-      ->check(CLI::IsMember({"dmy", "mdy"}))
-      ->option_text("dmy|mdy");
-  app.add_option("--starts", options.starts, "Write each job's id and start time")
-      ->option_text("FILE");
-  app.add_option("--html", options.html, "Write a page with plots")->option_text("FILE");
+      kReplayExamples, run_replay);
+  for (const ReplayOption& each : options_of(command.options)) {
+    const auto add = [&](auto* target) {
+      return command.app.add_option(each.name, *target, each.help);
+    };
+    CLI::Option& option = *std::visit(add, each.target);
+    if (std::holds_alternative<std::int32_t*>(each.target)) option.check(up_to(1'000'000'000));
+    if (!each.choices.empty()) option.check(CLI::IsMember(each.choices));
+    option.allow_extra_args(false)->option_text(each.value);
+  }
 }
 
 int run(int argc, char** argv) {

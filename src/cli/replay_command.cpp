@@ -81,9 +81,17 @@ Settings settings_from(const std::string& path) {
   return parse_settings(*contents, path);
 }
 
-replay::DateOrder date_order(const std::string& word) {
-  if (word.empty()) return replay::DateOrder::unknown;
-  return word == "dmy" ? replay::DateOrder::day_first : replay::DateOrder::month_first;
+replay::LogHints hints_from(const ReplayOptions& options) {
+  replay::LogHints hints;
+  if (options.date_order == "dmy") hints.date_order = replay::DateOrder::day_first;
+  if (options.date_order == "mdy") hints.date_order = replay::DateOrder::month_first;
+  if (options.decimal == "point") hints.decimal = replay::Decimal::point;
+  if (options.decimal == "comma") hints.decimal = replay::Decimal::comma;
+  if (!options.time_zone.empty()) hints.time_zone = options.time_zone;
+  for (const std::string& choice : options.columns) {
+    hints.columns.push_back(replay::parse_column_choice(choice));
+  }
+  return hints;
 }
 
 void require_jobs(const std::string& path, const replay::Log& log) {
@@ -136,7 +144,7 @@ int run_replay(const ReplayOptions& options) {
     policies.emplace_back(name, replay::policy_named(name, settings, priorities));
   }
 
-  replay::Log log = replay::read_log(options.log, date_order(options.date_order));
+  replay::Log log = replay::read_log(options.log, hints_from(options));
   require_jobs(options.log, log);
   const replay::Cluster cluster = choose_cluster(options, conf, settings, log);
   const std::size_t most_jobs = options.jobs > 0 ? options.jobs : log.jobs.size();

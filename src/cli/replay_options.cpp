@@ -9,7 +9,8 @@ const char* const kReplayExamples =
 
 std::vector<ReplayOption> options_of(ReplayOptions& options) {
   return {
-      {"LOG", "FILE", "SWF, sacct -P output or CSV; plain or gzip; - reads a pipe", &options.log},
+      {"LOG", "FILE", "sacct -P or --json, jobcomp, CSV or SWF; plain or gzip; - reads a pipe",
+       &options.log},
       {"--policy", "NAMES", "fcfs, easy, conservative, default, responsive or all, with commas",
        &options.policies},
       {"--procs", "N", "Use a flat pool of N processors", &options.procs},
@@ -22,6 +23,13 @@ std::vector<ReplayOption> options_of(ReplayOptions& options) {
        "How to read a date such as 01/02/2024",
        &options.date_order,
        {"dmy", "mdy"}},
+      {"--time-zone", "NAME", "The zone of dates that name none (UTC)", &options.time_zone},
+      {"--decimal",
+       "point|comma",
+       "The decimal sign, for a number such as 3.600",
+       &options.decimal,
+       {"point", "comma"}},
+      {"--column", "MEANING=HEADING", "What a column means, as in gpus=gpu_num", &options.columns},
       {"--starts", "FILE", "Write each job's id and start time", &options.starts},
       {"--html", "FILE", "Write a page with plots", &options.html},
   };

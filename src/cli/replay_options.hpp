@@ -18,7 +18,10 @@ struct ReplayOptions {
   std::string slurm_conf;
   std::string accounts;
   std::string config;
+  std::vector<std::string> columns;
   std::string date_order;
+  std::string time_zone;
+  std::string decimal;
   std::string starts;
   std::string html;
   bool json = false;

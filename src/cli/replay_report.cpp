@@ -24,6 +24,15 @@ std::string table_of(const Rows& rows) {
   return format_table(rows, "l" + std::string(rows.front().size() - 1, 'r'));
 }
 
+/// A spreadsheet runs a cell that begins with one of = + - @, and may begin a cell after any of its
+/// separators. No id of Slurm's has those, except for the plus in "7+1".
+std::string as_plain_cell(std::string_view id) {
+  std::string cell = printable(id);
+  std::ranges::replace_if(
+      cell, [](char c) { return c == ' ' || c == ',' || c == ';' || c == '|' || c == '"'; }, '_');
+  return cell.find_first_of("=+-@") == 0 ? "'" + cell : cell;
+}
+
 }  // namespace
 
 std::string replay_headline(const ReplayReport& report) {
@@ -105,7 +114,7 @@ std::string replay_text(const ReplayReport& report) {
 std::string replay_starts(const ReplayReport& report) {
   std::string text;
   for (std::size_t job = 0; job < report.log.jobs.size(); ++job) {
-    text += printable(report.log.jobs[job].id);
+    text += as_plain_cell(report.log.jobs[job].id);
     for (const PolicyResult& result : report.results) {
       text.append(" ").append(std::to_string(result.schedule.starts[job]));
     }

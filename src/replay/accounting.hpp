@@ -1,19 +1,12 @@
-// The output of `sacct -P`, and CSV exports of the same data.
+// From the rows of an accounting log to jobs.
 #pragma once
 
-#include <cstddef>
-#include <string_view>
-
 #include "replay/log.hpp"
+#include "replay/records.hpp"
 
 namespace dovetail::replay {
 
-/// How many other lines may stand above a log.
-inline constexpr std::size_t kMostTitleLines = 50;
-
-/// Whether the line names all the columns that a replay needs.
-bool is_accounting_heading(std::string_view line);
-
-Log parse_accounting(std::string_view text, DateOrder date_order);
+/// Throws std::runtime_error if the dates or numbers can be read in two ways.
+void add_jobs(const Records& records, const LogHints& hints, Log& log);
 
 }  // namespace dovetail::replay

@@ -58,16 +58,15 @@ std::vector<Entry> entries_of_dump(std::string_view text) {
 }
 
 std::optional<std::vector<Entry>> entries_of_table(std::string_view text, char delimiter) {
-  TableReader reader(text, delimiter);
-  std::vector<std::string> keys;
-  reader.next(keys);
+  TextFile file = TextFile::of(text);
+  Cells keys = split_line(file.take_line().value_or(""), {{delimiter}, true});
   std::ranges::transform(keys, keys.begin(), heading_key);
   if (std::ranges::count(keys, "account") == 0) return std::nullopt;
 
   std::vector<Entry> entries;
-  for (std::vector<std::string> cells; reader.next(cells);) {
-    if (cells.size() < keys.size()) refuse(reader.line(), "the row has too few fields");
-    Entry& entry = entries.emplace_back(Entry{reader.line()});
+  read_csv(file, delimiter, [&](const Cells& cells, std::uint32_t line) {
+    if (cells.size() < keys.size()) refuse(line, "the row has too few fields");
+    Entry& entry = entries.emplace_back(Entry{line});
     for (std::size_t column = 0; column < keys.size(); ++column) {
       const std::string& key = keys[column];
       if (key == "account") entry.account = cells[column];
@@ -75,7 +74,7 @@ std::optional<std::vector<Entry>> entries_of_table(std::string_view text, char d
       if (key == "parentname" || key == "parname" || key == "parent") entry.parent = cells[column];
       if (key == "share" || key == "shares" || key == "fairshare") entry.shares = cells[column];
     }
-  }
+  });
   return entries;
 }
 
@@ -85,7 +84,7 @@ Accounts::Accounts() : tree_(1), positions_{{{"root", ""}, 0}} {}
 
 Accounts Accounts::parse(std::string_view text) {
   std::optional<std::vector<Entry>> entries;
-  for (const char delimiter : kDelimiters) {
+  for (const char delimiter : std::string_view("|,;\t")) {
     if (!entries) entries = entries_of_table(text, delimiter);
   }
   if (!entries) entries = entries_of_dump(text);
@@ -155,7 +154,10 @@ std::vector<std::string> Accounts::up_from(const std::string& account) const {
 
 Accounts read_accounts(const std::string& path) {
   try {
-    return Accounts::parse(read_text_file(path).text);
+    TextFile file = TextFile::open(path);
+    std::string text;
+    while (const auto line = file.take_line()) text.append(*line).append("\n");
+    return Accounts::parse(text);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
   }

@@ -48,7 +48,8 @@ Footprint footprint_in(const SlurmOptions& partition, const SlurmOptions& cluste
   if (mentions("cr_cpu")) footprint.grain = Grain::cpu;
   if (mentions("cr_socket")) footprint.grain = Grain::socket;
   if (has_word(cluster, "SelectType", "select/linear") ||
-      has_word(partition, "OverSubscribe", "EXCLUSIVE")) {
+      has_word(partition, "OverSubscribe", "EXCLUSIVE") ||
+      has_word(partition, "Shared", "EXCLUSIVE")) {
     footprint.grain = Grain::node;
   }
   const bool has_own =

@@ -6,8 +6,8 @@
 #include <stdexcept>
 
 #include "replay/accounting.hpp"
+#include "replay/records.hpp"
 #include "replay/swf.hpp"
-#include "replay/text_file.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::replay {
@@ -35,20 +35,36 @@ std::string describe(const Remark& remark) {
                      remark.count > 1 ? fmt::format(", and {} more", remark.count - 1) : "");
 }
 
-Log parse_log(std::string_view text, DateOrder date_order) {
-  if (text::trim(text).empty()) throw std::runtime_error("the log is empty");
-  return looks_like_swf(text) ? parse_swf(text) : parse_accounting(text, date_order);
+void check_job_count(std::size_t jobs) {
+  constexpr std::size_t kMostMillions = 20;
+  if (jobs < kMostMillions * 1'000'000) return;
+  throw std::runtime_error(
+      fmt::format("it has more than the limit of {} million rows", kMostMillions));
 }
 
-Log read_log(const std::string& path, DateOrder date_order) {
+Log parse_log(TextFile file, const LogHints& hints) {
+  const std::string_view head = text::trim(file.peek());
+  if (head.empty()) throw std::runtime_error("the log is empty");
+  Log log;
+  if (head.starts_with('{')) {
+    add_jobs(read_sacct_json(file, log), hints, log);
+  } else if (head.starts_with("JobId=") || head.find("\nJobId=") != std::string_view::npos) {
+    add_jobs(read_jobcomp(file, log), hints, log);
+  } else if (looks_like_swf(head, hints.columns)) {
+    read_swf(file, log);
+  } else {
+    add_jobs(read_table(file, hints.columns, log), hints, log);
+  }
+  if (file.cut_off()) {
+    remark(log.notes, "the compressed file ends too early, so later jobs are missing", file.line());
+  }
+  std::ranges::stable_sort(log.skipped, {}, &Remark::first_line);
+  return log;
+}
+
+Log read_log(const std::string& path, const LogHints& hints) {
   try {
-    const TextFile file = read_text_file(path);
-    Log log = parse_log(file.text, date_order);
-    if (file.cut_off) {
-      remark(log.notes, "the compressed file ends too early, so later jobs are missing",
-             static_cast<std::uint32_t>(std::ranges::count(file.text, '\n') + 1));
-    }
-    return log;
+    return parse_log(TextFile::open(path), hints);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
   }

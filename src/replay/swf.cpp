@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "model/request.hpp"
-#include "replay/accounting.hpp"
+#include "replay/records.hpp"
 #include "replay/text_file.hpp"
 #include "replay/values.hpp"
 #include "text/words.hpp"
@@ -21,6 +21,7 @@ namespace {
 constexpr std::size_t kFields = 18;
 constexpr std::size_t kId = 0;
 constexpr std::size_t kSubmit = 1;
+constexpr std::size_t kWait = 2;
 constexpr std::size_t kRun = 3;
 constexpr std::size_t kAllocated = 4;
 constexpr std::size_t kRequested = 7;
@@ -28,6 +29,7 @@ constexpr std::size_t kLimit = 8;
 constexpr std::size_t kKilobytesPerProcessor = 9;
 constexpr std::size_t kUser = 11;
 constexpr std::size_t kGroup = 12;
+constexpr std::size_t kPartition = 15;
 
 using Fields = std::vector<std::string_view>;
 
@@ -94,23 +96,27 @@ void add_job(const Fields& fields, std::uint32_t line, Log& log) {
   if (const char* objection = objection_to(job)) return remark(log.skipped, objection, line);
 
   job.run = std::min(job.run, job.limit);
+  if (const double wait = parse_number(fields[kWait]).value_or(-1); wait >= 0)
+    job.start = job.submit + std::llround(wait);
   job.memory_mb =
       std::clamp<std::int64_t>(values[kKilobytesPerProcessor] / 1024, 0, kUnlimited) * job.cpus;
   job.user = log.users.number(fields[kUser]);
   job.account = log.accounts.number(fields[kGroup]);
-  job.partition = log.partitions.number("");
+  job.partition =
+      log.partitions.number(fields[kPartition].starts_with('-') ? "" : fields[kPartition]);
+  check_job_count(log.jobs.size());
   log.jobs.push_back(std::move(job));
 }
 
 }  // namespace
 
-bool looks_like_swf(std::string_view text) {
+bool looks_like_swf(std::string_view text, std::span<const Column> chosen) {
   bool has_comments = false;
   Fields fields;
   for (std::size_t other_lines = 0; !text.empty() && other_lines < kMostTitleLines;) {
     const std::string_view line = text::trim(take_line(text));
     if (line.empty()) continue;
-    if (is_accounting_heading(line)) return false;
+    if (!line.starts_with("; ") && is_heading(line, chosen)) return false;
     has_comments = has_comments || line.starts_with(';');
     if (is_comment(line)) continue;
     split(line, fields);
@@ -122,12 +128,12 @@ bool looks_like_swf(std::string_view text) {
   return has_comments && text.empty();
 }
 
-Log parse_swf(std::string_view text) {
-  Log log;
+void read_swf(TextFile& file, Log& log) {
+  log.partitions_are_numbers = true;
   std::int32_t nodes = 0;
   Fields fields;
-  for (std::uint32_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text::trim(take_line(text));
+  while (const std::optional<std::string_view> next = file.take_line()) {
+    const std::string_view line = text::trim(*next);
     if (is_comment(line)) {
       log.processors = std::max(log.processors, header_value(line, "MaxProcs"));
       nodes = std::max(nodes, header_value(line, "MaxNodes"));
@@ -135,16 +141,15 @@ Log parse_swf(std::string_view text) {
     }
     split(line, fields);
     if (fields.size() >= kFields) {
-      add_job(fields, number, log);
+      add_job(fields, file.line(), log);
     } else if (!fields.empty()) {
-      remark(log.skipped, "the line is cut off, or lacks some of SWF's 18 fields", number);
+      remark(log.skipped, "the line is cut off, or lacks some of SWF's 18 fields", file.line());
     }
   }
   if (log.processors == 0) log.processors = nodes;
   if (!std::ranges::is_sorted(log.jobs, {}, &LoggedJob::submit)) {
     std::ranges::stable_sort(log.jobs, {}, &LoggedJob::submit);
   }
-  return log;
 }
 
 }  // namespace dovetail::replay

@@ -1,56 +1,105 @@
 #include "replay/table.hpp"
 
+#include <csv.h>
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cstddef>
+#include <new>
+#include <stdexcept>
 
 #include "text/words.hpp"
 
 namespace dovetail::replay {
+namespace {
 
-/// Where the quote that begins the rest is closed, if that is also the end of a cell.
-std::size_t TableReader::closing_quote() const {
-  // A job's name may begin with a quote, and sacct prints it as it is.
-  const std::string_view range = delimiter_ == '|' ? rest_.substr(0, rest_.find('\n')) : rest_;
-  std::size_t at = range.find('"', 1);
-  while (at != std::string_view::npos && range.substr(at).starts_with("\"\"")) {
-    at = range.find('"', at + 2);
+class CsvParser {
+ public:
+  explicit CsvParser(char delimiter) {
+    csv_init(&parser_, CSV_REPALL_NL);
+    csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
   }
-  if (at == std::string_view::npos) return at;
-  const std::size_t next = range.find_first_not_of(' ', at + 1);
-  const bool ends_cell =
-      next == std::string_view::npos || range[next] == delimiter_ || range[next] == '\n';
-  return ends_cell ? at : std::string_view::npos;
-}
+  CsvParser(const CsvParser&) = delete;
+  CsvParser& operator=(const CsvParser&) = delete;
+  ~CsvParser() { csv_free(&parser_); }
 
-std::string TableReader::take_cell() {
-  while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-  if (rest_.starts_with("=\"")) rest_.remove_prefix(1);  // a spreadsheet's way to keep text
-  std::string cell;
-  const std::size_t closing = rest_.starts_with('"') ? closing_quote() : std::string_view::npos;
-  if (closing != std::string_view::npos) {
-    for (std::size_t at = 1; at < closing; at += rest_[at] == '"' ? 2 : 1) cell += rest_[at];
-    next_line_ += static_cast<std::uint32_t>(std::ranges::count(cell, '\n'));
-    rest_.remove_prefix(closing + 1);
-  }
-  const char* end =
-      std::ranges::find_if(rest_, [this](char c) { return c == delimiter_ || c == '\n'; });
-  cell.append(rest_.begin(), end);
-  rest_ = {end, rest_.end()};
-  return std::string(text::trim(cell));
-}
-
-bool TableReader::next(std::vector<std::string>& cells) {
-  while (!rest_.empty()) {
-    cells.clear();
-    line_ = next_line_++;
-    for (bool more = true; more;) {
-      cells.push_back(take_cell());
-      unfinished_ = rest_.empty();
-      more = rest_.starts_with(delimiter_);
-      if (!unfinished_) rest_.remove_prefix(1);
+  /// Adds to `cells`, and returns whether the line has ended the row.
+  bool take(std::string_view line) {
+    ended_ = false;
+    for (const std::string_view piece : {line, std::string_view("\n")}) {
+      if (csv_parse(&parser_, piece.data(), piece.size(), on_cell, on_row, this) != piece.size())
+        throw std::bad_alloc();
     }
-    if (!std::ranges::all_of(cells, &std::string::empty)) return true;
+    return ended_;
   }
-  return false;
+
+  Cells cells;
+
+ private:
+  static void on_cell(void* bytes, std::size_t size, void* self) {
+    std::string_view cell(static_cast<const char*>(bytes), size);
+    // ="007" is a spreadsheet's way to keep text.
+    if (cell.size() > 2 && cell.starts_with("=\"") && cell.ends_with('"'))
+      cell = cell.substr(2, cell.size() - 3);
+    static_cast<CsvParser*>(self)->cells.emplace_back(text::trim(cell));
+  }
+  static void on_row(int /*end*/, void* self) { static_cast<CsvParser*>(self)->ended_ = true; }
+
+  csv_parser parser_{};
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::vector<Dialect> dialects_of(std::string_view heading) {
+  constexpr std::size_t kLongestDelimiter = 16;
+  const bool quoted = heading.find('"') != std::string_view::npos;
+  std::vector<Dialect> dialects = {{",", true}, {";", true}, {"\t", true}};
+  // sacct --delimiter takes any text. It follows the first name, which is all letters.
+  const std::string_view rest =
+      text::trim({std::ranges::find_if_not(heading, text::is_alphanumeric), heading.end()});
+  const std::size_t longest = std::min({rest.size(), rest.find(' '), kLongestDelimiter});
+  for (std::size_t size = longest; size > 0 && !quoted; --size) {
+    dialects.push_back({std::string(rest.substr(0, size))});
+  }
+  dialects.push_back({"|", quoted});
+  return dialects;
+}
+
+Cells split_line(std::string_view line, const Dialect& dialect) {
+  if (dialect.quotes) {
+    CsvParser parser(dialect.delimiter.front());
+    parser.take(line);
+    return std::move(parser.cells);
+  }
+  Cells cells;
+  for (std::size_t end = 0; end != std::string_view::npos;) {
+    end = line.find(dialect.delimiter);
+    cells.emplace_back(text::trim(line.substr(0, end)));
+    if (end != std::string_view::npos) line.remove_prefix(end + dialect.delimiter.size());
+  }
+  return cells;
+}
+
+void read_csv(TextFile& file, char delimiter, const RowReader& reader) {
+  CsvParser parser(delimiter);
+  std::uint32_t first = file.line() + 1;
+  std::size_t bytes = 0;
+  while (bytes < TextFile::kLongestLine) {
+    const std::optional<std::string_view> line = file.take_line();
+    if (!line) break;
+    bytes += line->size() + 1;
+    if (!parser.take(*line)) continue;
+    if (!std::ranges::all_of(parser.cells, &std::string::empty)) reader(parser.cells, first);
+    parser.cells.clear();
+    first = file.line() + 1;
+    bytes = 0;
+  }
+  if (first < file.line()) {
+    throw std::runtime_error(fmt::format("line {}: a quote opens here and is not closed", first));
+  }
+  // The file was cut off inside a quote of its last line.
+  if (!parser.cells.empty()) reader(parser.cells, first);
 }
 
 std::string heading_key(std::string_view heading) {

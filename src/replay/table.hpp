@@ -1,38 +1,34 @@
-// Delimited text: CSV with its quoting, and Slurm's -P output, which has none.
+// Delimited text: CSV, and the output of Slurm's -P, which quotes nothing.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "replay/text_file.hpp"
+
 namespace dovetail::replay {
 
-inline constexpr std::string_view kDelimiters = "|,;\t";
+/// Trimmed.
+using Cells = std::vector<std::string>;
+/// Gets each row that is not empty, and the line on which it began.
+using RowReader = std::function<void(Cells& cells, std::uint32_t line)>;
 
-class TableReader {
- public:
-  TableReader(std::string_view text, char delimiter, std::uint32_t first_line = 1)
-      : rest_(text), delimiter_(delimiter), next_line_(first_line) {}
-
-  /// Reads the next row that is not empty, with its cells trimmed. False at the end.
-  bool next(std::vector<std::string>& cells);
-  /// Where that row began.
-  [[nodiscard]] std::uint32_t line() const { return line_; }
-  /// Whether the text ended before that row's line did.
-  [[nodiscard]] bool unfinished() const { return unfinished_; }
-
- private:
-  [[nodiscard]] std::size_t closing_quote() const;
-  std::string take_cell();
-
-  std::string_view rest_;
-  char delimiter_;
-  std::uint32_t next_line_;
-  std::uint32_t line_ = 0;
-  bool unfinished_ = false;
+struct Dialect {
+  std::string delimiter;
+  /// CSV, whose delimiter is one character.
+  bool quotes = false;
 };
+
+/// What the line, as a heading, may have been written in. The likelier come first.
+std::vector<Dialect> dialects_of(std::string_view heading);
+
+Cells split_line(std::string_view line, const Dialect& dialect);
+
+/// Reads the rest of the file. Throws std::runtime_error if a quote is never closed.
+void read_csv(TextFile& file, char delimiter, const RowReader& reader);
 
 /// A heading's letters and digits in lower case, so that "Job ID" and "job_id" are the same.
 std::string heading_key(std::string_view heading);

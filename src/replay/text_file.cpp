@@ -1,99 +1,97 @@
 #include "replay/text_file.hpp"
 
-#include <iconv.h>
+#include <fmt/core.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstddef>
-#include <memory>
 #include <stdexcept>
 #include <system_error>
-#include <utility>
 
 namespace dovetail::replay {
-namespace {
 
-using namespace std::string_view_literals;
-
-TextFile read_bytes(const std::string& path) {
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(
-      path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) throw std::system_error(errno, std::generic_category());
-
+TextFile TextFile::open(const std::string& path) {
+  gzFile file = path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb");
+  if (file == nullptr) throw std::system_error(errno, std::generic_category());
   TextFile result;
-  std::array<char, 1U << 16U> block{};
-  for (int size = 0; (size = gzread(file.get(), block.data(), block.size())) > 0;) {
-    result.text.append(block.data(), static_cast<std::size_t>(size));
-  }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
-  if (status == Z_ERRNO) throw std::system_error(errno, std::generic_category());
-  result.cut_off = status == Z_BUF_ERROR;
-  if (status != Z_OK && !result.cut_off) throw std::runtime_error("the gzip data is damaged");
+  result.file_.reset(file, gzclose);
   return result;
 }
 
-void refuse_other_packings(std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 6> kSignatures = {{
-      {"PK\x03\x04", "a zip archive or a spreadsheet: unpack it, or save it as CSV"},
-      {"\xD0\xCF\x11\xE0", "a spreadsheet: save it as CSV"},
-      {"PAR1", "a Parquet file: export it as CSV"},
-      {"BZh", "compressed with bzip2: unpack it first"},
-      {"\xFD\x37zXZ", "compressed with xz: unpack it first"},
-      {"\x28\xB5\x2F\xFD", "compressed with zstd: unpack it first"},
-  }};
-  for (const auto& [signature, what] : kSignatures) {
-    if (bytes.starts_with(signature)) throw std::runtime_error(std::string("this is ") + what);
+TextFile TextFile::of(std::string_view text) {
+  TextFile result;
+  result.append(text);
+  return result;
+}
+
+void TextFile::append(std::string_view bytes) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (bytes_ == 0 && bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
+  if ((bytes_ += bytes.size()) > kLargest) {
+    throw std::runtime_error(fmt::format("it is larger than the limit of {} GiB", kLargest >> 30U));
+  }
+  const std::size_t first = buffer_.size();
+  while (!bytes.empty()) {
+    if (after_return_ && bytes.starts_with('\n')) bytes.remove_prefix(1);
+    const std::size_t end = bytes.find('\r');
+    after_return_ = end != std::string_view::npos;
+    buffer_.append(bytes.substr(0, end)).append(after_return_ ? "\n" : "");
+    bytes.remove_prefix(after_return_ ? end + 1 : bytes.size());
+  }
+  if (const std::size_t nul = buffer_.find('\0', first); nul != std::string::npos) {
+    throw std::runtime_error(fmt::format(
+        "line {} holds a NUL byte, so this is not text in UTF-8. Unpack an archive other than "
+        "gzip, and save a spreadsheet or a file in UTF-16 as \"CSV UTF-8\"",
+        line_ + 1 + std::count(buffer_.data() + taken_, buffer_.data() + nul, '\n')));
   }
 }
 
-/// The encoding's name if it is UTF-16. Without a mark, the first character is taken for ASCII.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
-}
-
-std::string to_utf8(std::string bytes, const char* encoding) {
-  std::string text(bytes.size() * 2, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", encoding),
-                                                                iconv_close);
-  iconv(converter.get(), &from, &unread, &to, &room);
-  // Less than one character is left over if the file was cut off.
-  if (unread >= 4) throw std::runtime_error("this is neither UTF-8 nor UTF-16 text");
-  text.resize(text.size() - room);
-  return text;
-}
-
-void unify_line_ends(std::string& text) {
-  if (text.find('\r') == std::string::npos) return;
-  if (text.find('\n') == std::string::npos) {
-    std::ranges::replace(text, '\r', '\n');
-  } else {
-    std::erase(text, '\r');
+void TextFile::fill() {
+  buffer_.erase(0, taken_);
+  taken_ = 0;
+  std::array<char, 1U << 16U> block{};
+  while (file_ && buffer_.size() < kLongestLine) {
+    const int size = gzread(file_.get(), block.data(), block.size());
+    if (size > 0) {
+      append({block.data(), static_cast<std::size_t>(size)});
+      continue;
+    }
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    if (status == Z_ERRNO) throw std::system_error(errno, std::generic_category());
+    cut_off_ = status == Z_BUF_ERROR;
+    if (status != Z_OK && !cut_off_) throw std::runtime_error("the gzip data is damaged");
+    file_.reset();
   }
 }
 
-}  // namespace
+std::string_view TextFile::peek() {
+  if (file_) fill();
+  return std::string_view(buffer_).substr(taken_, kLongestLine);
+}
 
-TextFile read_text_file(const std::string& path) {
-  TextFile file = read_bytes(path);
-  refuse_other_packings(file.text);
-  if (const char* encoding = wide_encoding(file.text)) {
-    file.text = to_utf8(std::move(file.text), encoding);
+std::string_view TextFile::take_block() {
+  const std::string_view block = peek();
+  taken_ += block.size();
+  line_ += static_cast<std::uint32_t>(std::ranges::count(block, '\n'));
+  return block;
+}
+
+std::optional<std::string_view> TextFile::take_line() {
+  std::string_view rest = std::string_view(buffer_).substr(taken_, kLongestLine);
+  std::size_t end = rest.find('\n');
+  if (end == std::string_view::npos) end = (rest = peek()).find('\n');
+  if (rest.empty()) return std::nullopt;
+  ++line_;
+  unfinished_ = end == std::string_view::npos;
+  if (unfinished_ && rest.size() == kLongestLine) {
+    throw std::runtime_error(
+        fmt::format("line {} is longer than the limit of {} MiB", line_, kLongestLine >> 20U));
   }
-  constexpr auto kByteOrderMark = "\xEF\xBB\xBF"sv;
-  while (file.text.starts_with(kByteOrderMark)) file.text.erase(0, kByteOrderMark.size());
-  unify_line_ends(file.text);
-  return file;
+  taken_ += unfinished_ ? rest.size() : end + 1;
+  return rest.substr(0, end);
 }
 
 std::string_view take_line(std::string_view& text) {

@@ -23,30 +23,20 @@ std::optional<double> read_exactly(std::string_view text) {
   return std::abs(result) <= kLargestValue ? std::optional(result) : std::nullopt;
 }
 
-/// Whether exactly three digits follow the position.
-bool starts_group(std::string_view text, std::size_t mark) {
-  return std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) == mark + 4;
+/// Whether exactly three digits stand at the position.
+bool starts_group(std::string_view text, std::size_t at) {
+  return std::min(text.find_first_not_of("0123456789", at), text.size()) == at + 3;
 }
 
-/// The number without grouping marks, and with a decimal point.
-std::string plain_spelling(std::string_view spelling) {
+/// Without a plus, and without the marks that can only group digits.
+std::string without_spacing(std::string_view spelling) {
   std::string text(spelling.substr(spelling.starts_with('+') ? 1 : 0));
-  for (const std::string_view space : {"\u00A0", "\u202F", "\u2019"}) {
-    for (std::size_t at = 0; (at = text.find(space)) != std::string::npos;) {
-      text.replace(at, space.size(), 1, ' ');
+  for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F", "\u2019"}) {
+    for (std::size_t at = 1; (at = text.find(mark, at)) != std::string::npos; ++at) {
+      if (starts_group(text, at + mark.size())) text.erase(at, mark.size());
     }
   }
-  const std::size_t point = text.find('.');
-  const bool points_group =
-      point != std::string::npos && text.find_first_of(".,", point + 1) != std::string::npos;
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char mark = text[at];
-    const bool groups = mark == '.' ? points_group : mark == ',' || mark == ' ' || mark == '\'';
-    if (groups && at > 0 && starts_group(text, at)) continue;
-    plain += mark == ',' ? '.' : mark;
-  }
-  return plain;
+  return text;
 }
 
 /// Removes a final K, M, G, T or P, and gives its power of 1024.
@@ -72,8 +62,8 @@ std::optional<double> parse_clock(std::string_view text, double unit) {
   return std::nullopt;
 }
 
-std::optional<double> parse_seconds(std::string_view text, Seconds unit) {
-  if (const auto number = parse_number(text)) return *number * static_cast<double>(unit);
+std::optional<double> parse_seconds(std::string_view text, Seconds unit, Decimal decimal) {
+  if (const auto number = parse_number(text, decimal)) return *number * static_cast<double>(unit);
   const std::size_t after_days = text.find_first_of("-d");
   if (after_days == std::string_view::npos) {
     return parse_clock(text, std::ranges::count(text, ':') == 1 ? kMinute : kHour);
@@ -94,23 +84,52 @@ bool is_missing(std::string_view text) {
   return std::ranges::any_of(kWords, [text](auto word) { return text::same_word(text, word); });
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  if (const auto whole = read_exactly<std::int64_t>(text)) return whole;
-  if (const auto plain = read_exactly<double>(text)) return plain;
-  return read_exactly<double>(plain_spelling(text));
+bool is_unlimited(std::string_view text) {
+  constexpr std::array<std::string_view, 3> kWords = {"unlimited", "infinite", "partition_limit"};
+  return std::ranges::any_of(kWords, [text](auto word) { return text::same_word(text, word); });
 }
 
-std::optional<std::int32_t> parse_count(std::string_view text) {
+bool depends_on_decimal(std::string_view text) {
+  if (text.size() < 5 || text.size() > 7 || text.starts_with('0')) return false;
+  const std::size_t mark = text.size() - 4;
+  return (text[mark] == '.' || text[mark] == ',') && text::whole_number(text.substr(0, mark)) &&
+         text::whole_number(text.substr(mark + 1));
+}
+
+Decimal decimal_shown_by(std::string_view text) {
+  const auto* last =
+      std::find_if(text.rbegin(), text.rend(), [](char c) { return c == '.' || c == ','; }).base();
+  if (last == text.begin() || depends_on_decimal(text) || text.find(':') != std::string_view::npos)
+    return Decimal::unknown;
+  const char mark = *--last;
+  const bool groups = std::find(text.begin(), last, mark) != last;
+  return (mark == '.') != groups ? Decimal::point : Decimal::comma;
+}
+
+std::optional<double> parse_number(std::string_view text, Decimal decimal) {
+  if (const auto whole = read_exactly<std::int64_t>(text)) return whole;
+  if (const Decimal shown = decimal_shown_by(text); shown != Decimal::unknown) decimal = shown;
+  const char grouping = decimal == Decimal::comma ? '.' : ',';
+  std::string plain = without_spacing(text);
+  for (std::size_t at = 0; (at = plain.find(grouping, at)) != std::string::npos;) {
+    if (at == 0 || !starts_group(plain, at + 1)) return std::nullopt;
+    plain.erase(at, 1);
+  }
+  std::ranges::replace(plain, ',', '.');
+  return read_exactly<double>(plain);
+}
+
+std::optional<std::int32_t> parse_count(std::string_view text, Decimal decimal) {
   const int power = take_prefix_letter(text);
-  const std::optional<double> number = parse_number(text);
+  const std::optional<double> number = parse_number(text, decimal);
   if (!number || (power == 0 && *number != std::floor(*number))) return std::nullopt;
   const double count = std::round(*number * std::pow(1024.0, power));
   if (count < 0 || count >= kUnlimited) return std::nullopt;
   return static_cast<std::int32_t>(count);
 }
 
-std::optional<Seconds> parse_duration(std::string_view text, Seconds unit) {
-  const std::optional<double> seconds = parse_seconds(text, unit);
+std::optional<Seconds> parse_duration(std::string_view text, Seconds unit, Decimal decimal) {
+  const std::optional<double> seconds = parse_seconds(text, unit, decimal);
   if (!seconds || std::abs(*seconds) > kLargestValue) return std::nullopt;
   return std::llround(*seconds);
 }

@@ -20,7 +20,8 @@ std::optional<std::uint32_t> find_partition(const Cluster& cluster, const std::s
 }
 
 /// A log does not say how a job's CPUs were grouped into tasks, so each is a task.
-Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t partition) {
+Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t partition,
+                    bool memory_per_node) {
   Request request{.tasks = job.cpus,
                   .footprint = cluster.partitions[partition].footprint,
                   .node_set = partition,
@@ -29,12 +30,20 @@ Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t 
     request.span.one_host = true;
     return request;
   }
-  request.min_nodes = std::clamp(job.nodes, 1, job.cpus);
+  // How many nodes it was given was the old scheduler's choice, and does not bind ours.
+  request.min_nodes = std::clamp(job.requested_nodes, 1, job.cpus);
+  if (job.whole_nodes) {
+    request.min_nodes = job.cpus;
+    request.footprint.grain = Grain::node;
+  }
   request.devices_per_job[kGpuSlot] = job.gpus;
   if (job.memory_mb > 0) {
-    request.footprint.memory_per_node_mb = 0;
-    request.footprint.memory_per_cpu_mb =
-        static_cast<std::int32_t>(std::min<std::int64_t>(job.memory_mb / job.cpus, kUnlimited));
+    const std::int64_t parts =
+        memory_per_node ? std::max({1, job.requested_nodes, job.given_nodes}) : job.cpus;
+    const auto each =
+        static_cast<std::int32_t>(std::min<std::int64_t>(job.memory_mb / parts, kUnlimited));
+    request.footprint.memory_per_node_mb = memory_per_node ? each : 0;
+    request.footprint.memory_per_cpu_mb = memory_per_node ? 0 : each;
   }
   return request;
 }
@@ -62,11 +71,20 @@ Workload fit_to(const Cluster& cluster, Log log, std::size_t most_jobs) {
       continue;
     }
     const std::string& name = log.partitions.all()[job.partition];
-    const std::optional<std::uint32_t> named = find_partition(cluster, name);
+    const std::optional<std::uint32_t> named =
+        find_partition(cluster, log.partitions_are_numbers ? "" : name);
     const std::uint32_t partition = named.value_or(cluster.default_partition);
-    const std::uint32_t request = intern(request_for(job, cluster, partition));
-    if (request == runnable.size())
-      runnable.push_back(can_ever_run(workload.requests.back(), idle));
+    const auto take = [&](bool memory_per_node) {
+      const std::uint32_t index = intern(request_for(job, cluster, partition, memory_per_node));
+      if (index == runnable.size())
+        runnable.push_back(can_ever_run(workload.requests.back(), idle));
+      return index;
+    };
+    // Most logs give only the total of a job's memory, and not whether it was for each CPU.
+    const bool per_node = job.memory_is_per_node || job.whole_nodes ||
+                          cluster.partitions[partition].footprint.grain == Grain::node;
+    std::uint32_t request = take(per_node);
+    if (!runnable[request]) request = take(!per_node);
     if (!runnable[request]) {
       remark(log.skipped, "the job's partition lacks the CPUs, memory or GPUs for it", job.line);
       continue;

@@ -57,9 +57,9 @@ def test_several_policies_are_compared(replay):
 
 
 @pytest.mark.parametrize("contents", [
-    gzip.compress(SWF.encode(), mtime=0), SWF.encode("utf-8-sig"), SWF.encode("utf-16"),
-    SWF.encode("utf-16-be"), SWF.replace("\n", "\r\n"), SWF.replace("\n", "\r"), SWF + "6 9 -1",
-], ids="gzip bom utf-16 utf-16-be crlf cr cut-off".split())
+    gzip.compress(SWF.encode(), mtime=0), SWF.encode("utf-8-sig"),
+    SWF.replace("\n", "\r\n"), SWF.replace("\n", "\r"), SWF + "6 9 -1",
+], ids="gzip bom crlf cr cut-off".split())
 def test_the_way_a_log_was_saved_changes_nothing(replay, tmp_path, contents):
     replay(contents, "log --policy easy --starts starts")
     assert (tmp_path / "starts").read_text() == EASY_STARTS
@@ -79,12 +79,20 @@ def test_a_compressed_log_that_is_cut_off_says_so(replay):
     (SWF, "log --starts log", "it is an input of this replay"),
     (SWF, "log --html missing/page", "there is no folder"),
     (SWF.partition("\n")[2], "log", "Add --procs N"),
-    (b"PK\x03\x04", "log", "a zip archive or a spreadsheet"),
+    (SWF.encode("utf-16"), "log", "not text in UTF-8"),
+    (SWF, "/dev/zero", "NUL byte"),
+    (SWF, "log --column size=n", "write MEANING=HEADING"),
 ], ids=lambda value: str(value)[:20])
 def test_a_mistake_is_named(replay, contents, options, message):
     result = replay(contents, options, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_an_id_is_no_formula(replay, tmp_path):
+    replay("JobID|Submit|Elapsed|Timelimit|NCPUS\n=2+2|1|9|1|1\n7+1|1|9|1|1\n8;=1|1|9|1|1\n",
+           "log --procs 3 --starts starts")
+    assert (tmp_path / "starts").read_text() == "7+1 1\n'=2+2 1\n8_=1 1\n"
 
 
 def test_names_stay_text(replay, tmp_path):

@@ -14,7 +14,7 @@
 using namespace dovetail::replay;
 
 void fuzz(std::string_view input) {
-  // Going through a file takes in gzip and UTF-16.
+  // Going through a file takes in gzip.
   static const int file = memfd_create("log", 0);
   require(ftruncate(file, 0) == 0 &&
           pwrite(file, input.data(), input.size(), 0) == static_cast<ssize_t>(input.size()));
@@ -23,7 +23,7 @@ void fuzz(std::string_view input) {
     require(std::ranges::is_sorted(log.jobs, {}, &LoggedJob::submit));
     for (const LoggedJob& job : log.jobs) {
       require(job.cpus > 0 && job.run > 0 && job.run <= job.limit);
-      require(job.nodes >= 0 && job.gpus >= 0 && job.memory_mb >= 0);
+      require(job.requested_nodes >= 0 && job.gpus >= 0 && job.memory_mb >= 0);
       require(job.user < log.users.all().size() && job.account < log.accounts.all().size());
     }
   } catch (const std::runtime_error& error) {
