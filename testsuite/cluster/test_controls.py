@@ -1,5 +1,4 @@
-"""--span, job_submit/dovetail and bsub, as far as they work beside Slurm's own select plugin."""
-import re
+"""--span and job_submit/dovetail, as far as they work beside Slurm's own select plugin."""
 import shlex
 import subprocess
 
@@ -20,7 +19,6 @@ def cluster():
     conf = f"JobSubmitPlugins=dovetail PluginDir={the_build().stock_plugin_dir}:{overlay}"
     files = {"plugstack.conf": f"required {installed('spank_dovetail.so')}\n"}
     with Cluster(NODES, conf, PARTITIONS, files=files, plugins="stock") as started:
-        started.env["PATH"] = f"{installed('bin/bsub').parent}:{started.env['PATH']}"
         yield started
 
 
@@ -114,53 +112,3 @@ def test_a_change_is_checked_like_a_submission(cluster):
     assert (cluster.job(job)["NumTasks"], comment(cluster, job)) == ("72", "span[block=4]")
     cluster.run(f"scontrol update job {job} Comment=plain NumTasks=70")
     assert (cluster.job(job)["NumTasks"], comment(cluster, job)) == ("70", "plain")
-
-
-def test_bsub_submits_what_lsf_would(cluster):
-    said = cluster.run("bsub -n 48 -W 1:30 -J wave -q small -o out.%J -e err.%J "
-                       "-R 'span[ptile=24] rusage[mem=2GB]' mpirun ./a.out -n 3")
-    job = re.fullmatch(r"Job <(\d+)> is submitted to queue <small>.\n", said)[1]
-    expected = dict(NumTasks="48", TimeLimit="01:30:00", JobName="wave", Partition="small",
-                    StdOut=f"{cluster.dir}/out.{job}", StdErr=f"{cluster.dir}/err.{job}",
-                    Comment="span[ptile=24]", MinMemoryCPU="2G")
-    fields = cluster.job(job)
-    assert {key: fields[key] for key in expected} == expected
-    assert cluster.run(f"scontrol write batch_script {job} -").endswith("\nmpirun ./a.out -n 3\n")
-    assert "68 and 72" in refusal(cluster, "bsub -n 70 -R 'span[block=4]' true")
-
-
-def test_bsub_reads_a_script_and_the_command_line_wins(cluster):
-    script = "#BSUB -n 24 -R fullnode\r\n#BSUB -W 5 # minutes\r\n#BSUB -J 'a b'\r\necho hello\r\n"
-    job = re.search(r"\d+", cluster.run("bsub -W 7", input=script))[0]
-    assert cluster.run(f"squeue -h -j {job} -o '%C %l %k %j'") == "24 7:00 fullnode a b\n"
-    assert "\necho hello\n" in cluster.run(f"scontrol write batch_script {job} -")
-
-
-@pytest.mark.parametrize("options, expected", [
-    ("echo 'a b' '$x'", ["--wrap=echo 'a b' '$x'", "--job-name=echo"]),
-    ("'sort in > out'", ["--wrap=sort in > out"]),
-    ("-n4 -W90 true", ["--ntasks=4", "--time=90"]),
-    ("-q 'a b' true", ["--partition=a,b"]),
-    ("-o o.%J.%I -J 'x[1-9:2]%2' true", ["--array=1-9:2%2", "--output=o.%A.%a", "--job-name=x"]),
-    ("-o 5%u true", ["--output=5%%u", "--open-mode=append"]),
-    ("-oo . true", ["--output=./%j.out", "--open-mode=truncate"]),
-    ("-R fullnode -R 'RUSAGE[mem = 1.5G]' true", ["--comment=fullnode", "--mem-per-cpu=1536M"]),
-])
-def test_bsub_translates(cluster, options, expected):
-    assert set(expected) <= set(shlex.split(cluster.run(f"bsub --dry-run {options}")))
-
-
-@pytest.mark.parametrize("command, cause", [
-    ("bsub -K true", "-K is not supported"),
-    ("bsub -n", "-n needs a value"),
-    ("bsub -n 4,8 true", "one number of cores, not '4,8'"),
-    ("bsub -W 1:00:00 true", "HOURS:MINUTES"),
-    ("bsub -R 'select[gpu]' true", "'select[gpu]' is not supported"),
-    ("bsub -R 'span[block=4' true", "'span[block=4' is not supported"),
-    ("bsub -R 'rusage[mem=1,scratch=2]' true", "rusage[mem=1,scratch=2] is not supported"),
-    ("bsub -n 4 </dev/null", "no command is given"),
-    ("printf '\\n#BSUB -x\\n' | bsub", "line 2 of the script: -x is not supported"),
-])
-def test_bsub_names_what_it_cannot_translate(cluster, command, cause):
-    said = refusal(cluster, command)
-    assert said.startswith("bsub: ") and cause in said
