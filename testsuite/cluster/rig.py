@@ -52,10 +52,26 @@ class Cluster(testbed.Cluster):
         except testbed.Failure as failure:
             raise testbed.Failure(f"{failure}, but for {self.job(job)['StartTime']}") from None
 
+    def expect_field(self, job, field, value):
+        """For what Slurm's loop and the planner both write, such as the Reason."""
+        until(lambda: self.job(job).get(field) == value, 8, f"job {job} has {field}={value}")
+
+    def expect_accepted(self, options):
+        """slurmctld learns of a change some time after sacctmgr has returned."""
+        until(lambda: not self.attempt(f"sbatch --test-only {options} --wrap true").returncode, 10,
+              f"slurmctld accepts {options}")
+
+    def allocate_at_once(self, options):
+        """The gate refuses a job that cannot wait until the plan has caught up with the queue."""
+        until(lambda: not self.attempt(f"salloc --no-shell --immediate {options}").returncode, 8,
+              f"salloc {options} starts within its submission")
+
     def clear(self):
         """Cancels every job, so that the next test can use the same cluster."""
-        self.run("scancel --state=PENDING; scancel --state=SUSPENDED; scancel --state=RUNNING")
-        until(lambda: not self.run("squeue -h -a"), 30, "the jobs leave")
+        def empty():
+            self.attempt("for state in PD S R; do scancel --state=$state; done")
+            return not self.run("squeue -h -a")
+        until(empty, 30, "the jobs leave")
 
 
 class FaultCluster(faults.FaultCluster, Cluster):

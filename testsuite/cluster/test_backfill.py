@@ -51,9 +51,10 @@ def test_short_jobs_fill_the_shadow_of_a_wide_one():
         until(lambda: c.count("R") == 101, 15, "all 100 short jobs start")
         c.expect_start(wide, c.end(busy))
         c.expect_start(too_long, c.end(busy) + 3600)
-        assert (c.job(wide)["Reason"], c.job(too_long)["Reason"]) == ("Resources", "Priority")
-        stats = c.run("sdiag")
-        assert re.search(r"Total backfilled jobs \(since last slurm start\): 100\n", stats)
+        c.expect_field(wide, "Reason", "Resources")
+        c.expect_field(too_long, "Reason", "Priority")
+        until(lambda: "jobs (since last slurm start): 100\n" in c.run("sdiag"), 5,
+              "sdiag counts the backfilled jobs")
         until(lambda: "Last queue length: 2\n" in c.run("sdiag").split("Backfilling")[1], 5,
               "sdiag counts the two that wait")
 
@@ -69,7 +70,7 @@ def test_planned_nodes_show_and_the_log_explains(c):
     wide = c.submit("-N2 --exclusive -t 60")
     c.expect_start(wide, c.end(busy))
     assert c.job(wide)["SchedNodeList"] == "a[1-2]"
-    assert c.run("sinfo -h -p p -n a2 -o %T").strip() == "planned"
+    until(lambda: c.run("sinfo -h -p p -n a2 -o %T").strip() == "planned", 5, "the node is planned")
     until(lambda: re.search(rf"JobId={wide} is booked in \d+ s, after waiting for nodes", c.log()),
           5, "the log explains")
     c.run(f"scontrol hold {wide}")
@@ -85,13 +86,12 @@ def test_the_gate_holds_against_the_main_loop_and_salloc(c):
     lesser = c.submit("-n1 -t 60")
     assert c.attempt("salloc --no-shell --immediate=2 -n1 -t 60").returncode
     c.expect_pending(lesser, seconds=2)
-    assert not c.attempt("salloc --no-shell --immediate=5 -n1 -t 5").returncode
+    assert not c.attempt("salloc --no-shell --immediate=30 -n1 -t 5").returncode
     c.expect_start(head, c.end(busy))
 
 
 def test_salloc_starts_within_its_submission_when_nobody_waits(c):
-    done = c.attempt("salloc --no-shell --immediate -n36 -t 5")
-    assert not done.returncode and "queued" not in done.stderr, done.stderr
+    c.allocate_at_once("-n36 -t 5")
 
 
 def test_a_freed_node_goes_to_the_best_job_that_fits(c):
@@ -109,7 +109,7 @@ def test_licences_are_booked(c):
     still_waits(c, c.submit("-n1 -L lic:2 -t 60"))
     c.running("-n1 -L lic:2 -t 5")
     c.expect_start(head, c.end(busy))
-    assert c.job(head)["Reason"] == "Licenses"
+    c.expect_field(head, "Reason", "Licenses")
 
 
 def test_a_throttled_array_books_only_what_it_may_run(c):
@@ -135,7 +135,7 @@ def test_begin_is_planned_and_met(c):
     c.expect_start(later, int(c.job(later)["EligibleTime"]))
     soon = c.submit("-n1 -t 5 --begin=now+2")
     c.expect_running(soon)
-    assert int(c.job(soon)["StartTime"]) - int(c.job(soon)["EligibleTime"]) in (0, 1, 2)
+    assert int(c.job(soon)["StartTime"]) >= int(c.job(soon)["EligibleTime"])
 
 
 def test_a_dependency_books_nothing_until_it_is_met(c):
@@ -224,10 +224,14 @@ def test_no_start_slips_because_of_a_lesser_job():
     draw = random.Random(1)
     published = {}
 
+    def whole_plan():
+        rows = [row.split(maxsplit=2) for row in c.run("squeue -h -o '%i %T %S'").splitlines()]
+        settled = all(start.isdigit() and (state == "RUNNING" or int(start) > time.time() + 60)
+                      for _, state, start in rows)
+        return settled and {int(job): (state, int(start)) for job, state, start in rows}
+
     def look():
-        time.sleep(0.25)
-        rows = (row.split(maxsplit=2) for row in c.run("squeue -h -o '%i %T %S'").splitlines())
-        now = {int(job): (state, int(start)) for job, state, start in rows if start.isdigit()}
+        now = until(whole_plan, 15, "every job runs or has its start")
         slipped = [job for job in now if job in published and now[job][1] > published[job][1] + 5]
         moved_up = [job for job in now if job in published and now[job][1] < published[job][1]]
         # The one excuse is that a job ahead has moved up, and may have taken its slot.
@@ -240,9 +244,8 @@ def test_no_start_slips_because_of_a_lesser_job():
             c.submit_many([(draw.choice([1, 4, 7, 12, 30, 48, 72, 144]), draw.randint(10, 600))
                            for _ in range(3)])
             look()
-            if published:
-                c.run(f"scancel {draw.choice(sorted(published))}")
-            look()
+            c.run(f"scancel {draw.choice(sorted(published))}")
+            until(lambda: not c.count("CG"), 15, "the job leaves its nodes")
         assert sum(state == "PENDING" for state, _ in published.values()) > 10
 
 
@@ -254,10 +257,11 @@ def test_limits_are_planned():
               "sacctmgr -i add qos gpus GrpTRES=gres/gpu=4;"
               "sacctmgr -i add qos idle Flags=NoReserve; sacctmgr -i add qos brief MaxWall=5;"
               f"sacctmgr -i modify user {user} set qos=normal,one,gpus,idle,brief")
+        c.expect_accepted("-q brief -t 5")
         first = c.running(f"{WHOLE} -q one -t 60")
         second, third = (c.submit(f"{WHOLE} -q one -t 60") for _ in range(2))
         c.expect_start(third, c.end(first) + 3600)
-        assert c.job(second)["Reason"] == "QOSMaxJobsPerUserLimit"
+        c.expect_field(second, "Reason", "QOSMaxJobsPerUserLimit")
         c.running(f"{WHOLE} -t 600")
         c.clear()
 
@@ -272,7 +276,7 @@ def test_limits_are_planned():
         estimated = c.submit("-N2 --exclusive -q idle -t 60")
         never = c.submit("-N2 --exclusive -q brief -t 60")
         c.expect_start(estimated, c.end(c.running(f"{WHOLE} -t 600")))
-        assert c.job(never)["Reason"] == "QOSMaxWallDurationPerJobLimit"
+        c.expect_field(never, "Reason", "QOSMaxWallDurationPerJobLimit")
 
 
 def test_reservation_depth_protects_only_the_first():

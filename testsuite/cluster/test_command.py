@@ -282,8 +282,7 @@ def test_limits_and_the_account_tree_are_explained():
             "add account physics GrpTRES=cpu=30", "add account biology",
             f"add user {USER} account=physics MaxWall=100",
             "add user daemon,bin account=biology", ""]))
-        until(lambda: c.attempt("sbatch --test-only -A physics -t 5 --wrap true").returncode == 0,
-              10, "the controller knows the account")
+        c.expect_accepted("-A physics -t 5")
         [opening] = ask(c, "free -A physics")["openings"]
         assert (opening["tasks"], opening["time_limit_minutes"]) == (30, 100)
         used = c.running("-A physics -n30 -t 100")

@@ -1,4 +1,5 @@
 """What the stock backfill scheduler sees to besides planning."""
+import contextlib
 import re
 import time
 
@@ -135,9 +136,11 @@ def test_a_start_is_saved_so_that_a_crash_does_not_repeat_it():
         job = c.submit("--begin=now+8 -t 60")
         c.expect_running(job, 20)
         started = c.job(job)["StartTime"]
-        until(lambda: (c.dir / "state/job_state").stat().st_mtime >= int(started), 15,
-              "slurmctld saves its jobs")
-        time.sleep(1)
+
+        def saved():
+            with contextlib.suppress(FileNotFoundError):  # while Slurm replaces the file
+                return b"\0\0\0\3a1\0" in (c.dir / "state/job_state").read_bytes()
+        until(saved, 15, "slurmctld saves the job's node")
         c.stop(kill=True)
         c.start()
         assert (c.job(job)["JobState"], c.job(job)["StartTime"]) == ("RUNNING", started)

@@ -63,8 +63,9 @@ def test_the_audit_notices_a_core_that_is_booked_twice():
 
 
 @pytest.mark.parametrize("disruption", [
-    disruptions.drained_nodes, disruptions.dynamic_node, disruptions.partition, disruptions.reservation,
-    disruptions.broken_settings], ids=lambda disruption: disruption.__name__)
+    disruptions.drained_nodes, disruptions.dynamic_node, disruptions.partition,
+    disruptions.reservation, disruptions.broken_settings],
+    ids=lambda disruption: disruption.__name__)
 def test_what_comes_and_goes(c, disruption):
     load, mark = busy(c), len(c.log())
     with disruption(c, load):
@@ -85,10 +86,12 @@ def test_a_dynamic_node_takes_a_job_that_waited(c):
 def test_an_idle_controller_runs_no_cycles(c):
     first = c.running("-N4 --exclusive -t 60")
     c.expect_start(c.submit("-n24 -t 60"), c.end(first))
-    time.sleep(1.5)
-    cycles = c.cycles()
-    time.sleep(3)
-    assert c.cycles() == cycles > 0
+
+    def rests():
+        cycles = c.cycles()
+        time.sleep(3)
+        return c.cycles() == cycles > 0
+    until(rests, 10, "three seconds pass without a cycle")
 
 
 @pytest.mark.quick
@@ -141,10 +144,14 @@ def test_a_hundred_reconfigures():
                 c.write("dovetail.conf", f"BlockCores={12 if count % 20 else 6}")
                 load.turn()
             c.run("scontrol reconfigure")
-        # Slurm may fail a launch during a reconfigure, and then requeues the job for two minutes.
-        time.sleep(1)
-        c.step_clock(300)
-        c.end_completing_jobs()
+
+        def dry():
+            """Slurm may fail a launch in a reconfigure, and requeue the job for two minutes."""
+            if not load.end_some(1):
+                c.step_clock(130)
+                time.sleep(1)
+            return not c.run("squeue -h")
+        until(dry, 60, "the queue runs dry")
         settle(c, load)
         assert c.threads().count("dovetail-plan") == 1
 
@@ -267,8 +274,7 @@ def test_the_tasks_of_an_array_share_no_memory(options):
         if c.db:
             c.run("sacctmgr -i add qos slow,fast && "
                   f"sacctmgr -i modify user {USER} set qos+=slow,fast")
-            until(lambda: not c.attempt("sbatch --test-only -q slow --wrap true").returncode, 10,
-                  "slurmctld knows the QOS")
+            c.expect_accepted("-q slow")
         c.submit(f"-a 1-6 -n10 -t 60 {options}")
         until(lambda: c.count("R") == 6, 8, "the tasks start")
         c.clear()

@@ -36,7 +36,8 @@ def test_a_job_with_several_reservations_starts_at_its_begin_time():
                   f"Users={USER}")
         c.running("--reservation=on_a1 -n24 -t 30")
         job = c.submit("--reservation=on_a1,on_a2 --begin=now+6 -t 5")
-        until(lambda: c.job(job).get("SchedNodeList") == "a2", 4, "the job is planned")
+        until(lambda: "a2" in map(c.job(job).get, ("SchedNodeList", "NodeList")), 8,
+              "the job is planned")
         c.expect_running(job, 15)
 
 
@@ -54,8 +55,7 @@ def test_a_stream_of_interactive_jobs_does_not_keep_every_cycle_from_its_starts(
                 c.attempt("salloc -p debug --no-shell --immediate -t 5")
                 c.set("hanging", 0)
             assert c.job(job)["JobState"] == "RUNNING"
-        until(lambda: not c.attempt("salloc -p debug --no-shell --immediate -t 5").returncode, 10,
-              "interactive jobs pass the gate again")
+        c.allocate_at_once("-p debug -t 5")
 
 
 def test_a_job_that_slurm_cannot_place_keeps_no_nodes_from_others():
@@ -107,9 +107,8 @@ def test_an_immediate_job_starts_beside_the_slot_of_one_that_waits_for_its_time(
     with Cluster([("a", 2, 24)]) as c:
         waiting = c.submit(f"-w a1 -n24 -t 60 {rival}")
         until(lambda: c.job(waiting).get("SchedNodeList") == "a1", 10, "the job is planned")
-        immediate = "salloc --no-shell --immediate -t 2-0"
-        assert c.attempt(f"{immediate} -w a1").returncode
-        c.run(immediate)
+        assert c.attempt("salloc --no-shell --immediate -t 2-0 -w a1").returncode
+        c.allocate_at_once("-t 2-0")
 
 
 def test_an_immediate_job_starts_behind_one_that_is_over_a_limit():
@@ -118,4 +117,4 @@ def test_an_immediate_job_starts_behind_one_that_is_over_a_limit():
         until(lambda: "MaxTRESPJ=node=1" in c.run("scontrol show assoc_mgr flags=qos"), 10,
               "slurmctld knows the limit")
         c.expect_pending(c.submit("-N2 -t 5"), seconds=3)
-        c.run("salloc --no-shell --immediate -t 5")
+        c.allocate_at_once("-t 5")

@@ -10,9 +10,10 @@ import time
 
 import pytest
 from placement_site import Site
-from rig import OVERLAY, USER, FaultCluster, installed, the_build, until
+from rig import OVERLAY, USER, FaultCluster, installed, the_build
 from sbatch_options import draw_options, spelled
 from testbed.load import running_jobs
+from testbed.shell import slowdown
 
 FIRST, LAST = map(int, os.environ.get("USE_SEEDS", "1-1").split("-"))
 ROUNDS, JOBS_PER_ROUND = 12, 10
@@ -93,8 +94,7 @@ def set_up(c):
                                "add qos fast Priority=9 MaxJobsPerUser=2 MaxTRESPerJob=node=2\n"
                                f"add account other GrpJobs=2\nadd user {USER} account=other\n"
                                f"modify user {USER} set qos+=slow,fast\n")
-    until(lambda: not c.attempt("sbatch --test-only -q slow --wrap true").returncode, 10,
-          "slurmctld knows the QOS")
+    c.expect_accepted("-q slow")
     for name, nodes in (("r1", "a1"), ("r2", "t2")):
         c.run(f"scontrol create Reservation={name} StartTime=now Duration=30-0 Nodes={nodes} "
               f"Users={USER}")
@@ -103,7 +103,7 @@ def set_up(c):
 def run_dry(c):
     """Ends whatever starts, until nothing has started for a while. Returns how many did."""
     ended, quiet = 0, 0
-    while quiet < 3:
+    while quiet < 2 + slowdown():
         # Past the delay after a requeue, and Slurm's next purge.
         c.step_clock(130)
         time.sleep(1)

@@ -123,6 +123,7 @@ def test_a_job_that_waits_for_a_licence_keeps_saying_so(cluster):
     holder = cluster.running("-L red -t 10")
     waiter = cluster.submit("-L red -t 10")
     cluster.expect_start(waiter, cluster.end(holder))
+    cluster.expect_field(waiter, "Reason", "Licenses")
     for _ in range(8):  # each submission brings on Slurm's own loop
         cluster.running("-t 1")
         assert cluster.job(waiter)["Reason"] == "Licenses"
@@ -210,8 +211,7 @@ def test_a_job_runs_under_the_qos_that_has_room():
         c.run("sacctmgr -i add qos fast Priority=9 MaxJobsPerUser=1 && "
               "sacctmgr -i add qos slow Priority=1 MaxJobsPerUser=1 && "
               f"sacctmgr -i modify user {USER} set qos+=fast,slow")
-        until(lambda: c.attempt("sbatch --test-only -q slow --wrap true").returncode == 0, 10,
-              "slurmctld knows the QOS")
+        c.expect_accepted("-q slow")
         first, second = (c.running(f"-q slow,fast -t {minutes}") for minutes in (20, 10))
         assert (c.job(first)["QOS"], c.job(second)["QOS"]) == ("fast", "slow")
         third = c.submit("-q slow,fast -t 10")
@@ -221,7 +221,7 @@ def test_a_job_runs_under_the_qos_that_has_room():
         assert c.job(third)["QOS"] == "slow"
         c.clear()
         # At submission, Slurm calls the select plugin while it holds the list of QOS.
-        c.run("salloc -q slow,fast --no-shell --immediate -t 5")
+        c.allocate_at_once("-q slow,fast -t 5")
         c.running("-q slow,fast -n24 --comment='span[block=12]' -t 5")
         assert_all_went_as_planned(c)
 

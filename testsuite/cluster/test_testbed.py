@@ -1,4 +1,5 @@
 """The private cluster itself, on Slurm's own plugins: if these fail, no other result counts."""
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -12,7 +13,10 @@ pytestmark = pytest.mark.quick
 
 
 def listening_addresses(pid):
-    sockets = {os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir() if fd.exists()}
+    sockets = set()
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            sockets.add(os.readlink(fd))
     rows = [line.split() for table in Path("/proc/net").glob("tcp*")
             for line in table.read_text().splitlines()[1:]]
     return {row[1].split(":")[0] for row in rows

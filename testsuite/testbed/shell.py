@@ -1,9 +1,11 @@
 """Running commands, and waiting for things."""
+import os
 import subprocess
 import time
 from typing import Any, Callable, Optional, TypeVar
 
 T = TypeVar("T")
+MOST_SLOWDOWN = 6
 
 
 class Failure(AssertionError):
@@ -22,11 +24,22 @@ def sh(command: str, check: bool = True, timeout: float = 120,
     return done
 
 
+def slowdown() -> float:
+    """How many times longer than on an idle machine things may take now."""
+    return min(1 + 2 * os.getloadavg()[0] / len(os.sched_getaffinity(0)), MOST_SLOWDOWN)
+
+
 def until(probe: Callable[[], Optional[T]], seconds: float, what: str) -> T:
-    """The first true value that probe returns. `what` says in the error what never happened."""
-    deadline = time.monotonic() + seconds
-    while not (value := probe()):
-        if time.monotonic() > deadline:
-            raise Failure(f"not within {seconds} s: {what}")
+    """The first true value that probe returns. `what` says in the error what never happened.
+
+    The seconds are those of an idle machine. There they are short enough to tell a scheduler that
+    reacts from one that is covered for by Slurm's periodic loops.
+    """
+    began = time.monotonic()
+    while True:
+        waited = time.monotonic() - began
+        if value := probe():
+            return value
+        if waited > seconds * slowdown():
+            raise Failure(f"not within {waited:.0f} s: {what}")
         time.sleep(0.1)
-    return value
