@@ -12,6 +12,7 @@
 
 #include "cli/replay_report.hpp"
 #include "cli/terminal.hpp"
+#include "replay/simulate.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::cli {
@@ -48,12 +49,26 @@ class ProgressBar {
 std::vector<std::string> policy_names(const ReplayOptions& options) {
   std::vector<std::string> names;
   for (const std::string& list : options.policies) {
-    for (const std::string_view name : text::split(list, ", ")) names.push_back(text::lower(name));
+    for (const std::string_view word : text::split(list, ", ")) {
+      const std::string name = text::lower(word);
+      if (name == "all") {
+        names.insert(names.end(), replay::kPlannerPolicies.begin(), replay::kPlannerPolicies.end());
+      } else if (name == "queues") {
+        names.insert(names.end(), replay::kQueuePolicies.begin(), replay::kQueuePolicies.end());
+      } else {
+        names.push_back(name);
+      }
+    }
   }
-  if (names.empty()) return {"default"};
-  if (names == std::vector<std::string>{"all"})
-    return {replay::kPolicyNames.begin(), replay::kPolicyNames.end()};
+  if (names.empty()) names.emplace_back("default");
   return names;
+}
+
+replay::Policy with_options(replay::Policy policy, const ReplayOptions& options) {
+  if (options.seed > 0) policy.seed = static_cast<std::uint32_t>(options.seed);
+  if (options.time_slice > 0) policy.gang.slice = options.time_slice;
+  if (options.gang_depth > 0) policy.gang.depth = options.gang_depth;
+  return policy;
 }
 
 /// Finds out before a long replay, and not after it, whether its results can be kept.
@@ -103,12 +118,32 @@ void require_jobs(const std::string& path, const replay::Log& log) {
 
 replay::Cluster choose_cluster(const ReplayOptions& options, const std::optional<SlurmConf>& conf,
                                const Settings& settings, const replay::Log& log) {
+  if (!options.clusters.empty())
+    return replay::several_clusters(replay::parse_cluster_sizes(options.clusters),
+                                    options.component);
   if (options.procs > 0) return replay::flat_pool(options.procs);
   if (conf) return replay::cluster_from(*conf, settings);
   if (log.processors > 0) return replay::flat_pool(log.processors);
   throw std::runtime_error(options.log +
                            ": the log does not give the size of the cluster. Add --procs N, or "
                            "--slurm-conf FILE");
+}
+
+/// So that all policies are measured on the same jobs.
+void keep_jobs_with_starts(replay::Log& log) {
+  std::erase_if(log.jobs, [&log](const replay::LoggedJob& job) {
+    if (job.start == kNever)
+      remark(log.skipped, "the policy logged needs the job's start or wait", job.line);
+    return job.start == kNever;
+  });
+}
+
+/// What is wrong with the command line, or nothing.
+std::string_view mistake_in(const ReplayOptions& options) {
+  if (options.log.empty()) return "LOG is required";
+  if (options.procs > 0 && !options.clusters.empty()) return "--procs excludes --clusters";
+  if (options.component > 0 && options.clusters.empty()) return "--component needs --clusters";
+  return {};
 }
 
 void publish(const ReplayReport& report, const ReplayOptions& options) {
@@ -120,8 +155,8 @@ void publish(const ReplayReport& report, const ReplayOptions& options) {
 }  // namespace
 
 int run_replay(const ReplayOptions& options) {
-  if (options.log.empty()) {
-    complain("LOG is required. Run with --help for more information.");
+  if (const std::string_view mistake = mistake_in(options); !mistake.empty()) {
+    complain(fmt::format("{}. Run with --help for more information.", mistake));
     return 2;
   }
   check_output(options.starts, options);
@@ -131,36 +166,46 @@ int run_replay(const ReplayOptions& options) {
   if (!options.slurm_conf.empty()) conf = load_slurm_conf(options.slurm_conf);
   replay::Priorities priorities = conf ? replay::priorities_from(*conf) : replay::Priorities{};
   if (!options.accounts.empty()) priorities.accounts = replay::read_accounts(options.accounts);
-  for (const std::string& key : priorities.ignored) complain(key + " has no effect in a replay");
+  std::vector<std::string> left_out = priorities.ignored;
   for (const ServiceClass& each : settings.classes) {
-    if (!each.groups.empty())
-      complain("Groups of ServiceClass=" + each.name + " has no effect in a replay");
+    if (!each.groups.empty()) left_out.push_back("Groups of ServiceClass=" + each.name);
   }
   if (!options.accounts.empty() && priorities.settings.weights.fairshare == 0) {
-    complain("--accounts has no effect without a slurm.conf that sets PriorityWeightFairshare");
+    left_out.emplace_back(
+        "the shares of --accounts, as no slurm.conf sets PriorityWeightFairshare");
   }
-  std::vector<std::pair<std::string, replay::Policy>> policies;
-  for (const std::string& name : policy_names(options)) {
-    policies.emplace_back(name, replay::policy_named(name, settings, priorities));
+  const std::vector<std::string> names = policy_names(options);
+  std::vector<replay::Policy> policies;
+  for (const std::string& name : names) {
+    policies.push_back(with_options(
+        replay::policy_named(name, settings, priorities, conf.value_or(SlurmConf())), options));
   }
 
   replay::Log log = replay::read_log(options.log, hints_from(options));
+  if (std::ranges::count(names, "logged") != 0) keep_jobs_with_starts(log);
   require_jobs(options.log, log);
   const replay::Cluster cluster = choose_cluster(options, conf, settings, log);
+  if (cluster.component == 0 && std::ranges::count(policies, replay::Policy::Scheduler::queues,
+                                                   &replay::Policy::scheduler) != 0) {
+    throw std::runtime_error("the queue policies need --clusters, as in --clusters 4x32");
+  }
+  if (!cluster.flat && std::ranges::count(names, "gang") != 0) {
+    left_out.emplace_back("under gang, all but the number of CPUs");
+  }
   const std::size_t most_jobs = options.jobs > 0 ? options.jobs : log.jobs.size();
   const replay::Workload workload = replay::fit_to(cluster, std::move(log), most_jobs);
   require_jobs(options.log, workload.log);
 
-  ReplayReport report{options.log, workload.log, cluster.cpus,
-                      cluster.flat ? 0 : cluster.empty.nodes.size()};
-  for (const auto& [name, policy] : policies) {
-    ProgressBar bar(name, workload.log.jobs.size());
+  ReplayReport report{options.log, workload.log, cluster, left_out};
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    ProgressBar bar(names[index], workload.log.jobs.size());
     replay::Schedule schedule =
-        replay::simulate(workload, cluster, priorities, policy,
+        replay::simulate(workload, cluster, priorities, policies[index],
                          {.progress = [&bar](std::size_t done) { bar.show(done); }});
-    replay::Metrics metrics = replay::measure(workload.log, schedule, cluster.cpus);
-    report.results.push_back({name, std::move(schedule), std::move(metrics)});
+    replay::Metrics metrics = replay::measure(workload.log, schedule, cluster.cpus, cluster.gpus);
+    report.results.push_back({names[index], std::move(schedule), std::move(metrics)});
   }
+  report.answer = answer_from(report.results);
   publish(report, options);
   return 0;
 }

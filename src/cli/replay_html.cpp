@@ -18,7 +18,7 @@ constexpr std::string_view kStyle = R"(
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.5rem; margin-bottom: 0; overflow-wrap: anywhere }
 h2 { font-size: 1.1rem; margin: 2rem 0 .3rem }
-.table { overflow-x: auto }
+.table { overflow-x: auto; margin-top: 1.5rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
 td, th { padding: .2rem .8rem; text-align: right; border-bottom: 1px solid #8884 }
 td:first-child, th:first-child { text-align: left; padding-left: 0 }
@@ -31,9 +31,10 @@ polyline:hover { stroke-width: 4 }
 .legend span { margin-right: 1.2rem; border-left: 1.2rem solid; padding-left: .4rem }
 )";
 
-/// Told apart with the common kinds of colour blindness too.
-constexpr std::array<std::string_view, 5> kColours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
-                                                      "#56b4e9"};
+/// The first seven are told apart with the common kinds of colour blindness too.
+constexpr std::array<std::string_view, 10> kColours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
+                                                       "#56b4e9", "#d55e00", "#999999", "#882255",
+                                                       "#999933", "#6644cc"};
 
 constexpr double kLeft = 70;
 constexpr double kRight = 920;
@@ -113,7 +114,7 @@ std::array<Chart, 2> time_charts(const ReplayReport& report) {
     replay::Series series =
         series_of(report.log, result.schedule, {first, first + length}, kSlices);
     most = std::max(most, std::ranges::max(series.waiting_jobs));
-    for (double& cpus : series.busy_cpus) cpus /= report.cpus;
+    for (double& cpus : series.busy_cpus) cpus /= report.cluster.cpus;
     waiting.lines.push_back(std::move(series.waiting_jobs));
     busy.lines.push_back(std::move(series.busy_cpus));
   }
@@ -173,17 +174,19 @@ std::string table_of(const Rows& rows) {
 }  // namespace
 
 std::string replay_html(const ReplayReport& report) {
-  constexpr std::size_t kAccountsShown = 25;
+  constexpr std::size_t kNamesShown = 25;
   std::string html = fmt::format(
       "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
       "<title>Replay of {0}</title>\n<style>{1}</style>\n<h1>Replay of {0}</h1>\n<p>{2}</p>\n",
       escape_html(report.path.substr(report.path.rfind('/') + 1)), kStyle, replay_headline(report));
+  for (const std::string& sentence : replay_answer(report))
+    html += fmt::format("<p>{}</p>\n", escape_html(sentence));
   html += table_of(replay_figures(report));
   html += draw(wait_chart(report), report);
   for (const Chart& chart : time_charts(report)) html += draw(chart, report);
-  html += "<h2>Accounts</h2>\n" + table_of(replay_accounts(report, kAccountsShown));
-  const std::vector<std::string> remarks = replay_remarks(report.log);
+  for (const Rows& rows : replay_breakdowns(report, kNamesShown)) html += table_of(rows);
+  const std::vector<std::string> remarks = replay_remarks(report.log, report.left_out);
   if (!remarks.empty()) html += "<h2>About the log</h2>\n";
   for (const std::string& remark : remarks)
     html += fmt::format("<div>{}</div>\n", escape_html(remark));

@@ -1,71 +1,140 @@
-#include <nlohmann/json.hpp>
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
 
 #include "cli/replay_report.hpp"
+#include "cli/terminal.hpp"
 
 namespace dovetail::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+class Json {
+ public:
+  Json() { writer_.SetIndent(' ', 2); }
 
-Json to_json(const std::vector<replay::Remark>& remarks) {
-  Json list = Json::array();
-  for (const replay::Remark& remark : remarks) {
-    list.push_back(
-        {{"cause", remark.cause}, {"count", remark.count}, {"first_line", remark.first_line}});
-    if (!remark.example.empty()) list.back()["example"] = remark.example;
+  [[nodiscard]] std::string text() const { return buffer_.GetString() + std::string("\n"); }
+
+  void field(const char* key, const auto& value) {
+    writer_.Key(key);
+    write(value);
   }
-  return list;
-}
 
-Json to_json(const std::vector<replay::AccountMetrics>& accounts) {
-  Json list = Json::array();
-  for (const replay::AccountMetrics& account : accounts) {
-    list.push_back({{"name", account.name},
-                    {"jobs", account.jobs},
-                    {"usage", account.usage},
-                    {"mean_wait", account.mean_wait},
-                    {"bounded_slowdown", account.bounded_slowdown}});
+  void write(std::integral auto number) { writer_.Int64(static_cast<std::int64_t>(number)); }
+  void write(double number) { writer_.Double(number); }
+  /// A log's names need not be UTF-8.
+  void write(const std::string& text) { writer_.String(printable(text).c_str()); }
+  template <typename Value>
+  void write(const std::optional<Value>& value) {
+    if (value) return write(*value);
+    writer_.Null();
   }
-  return list;
+  template <typename Value>
+  void write(const std::vector<Value>& values) {
+    writer_.StartArray();
+    for (const Value& value : values) write(value);
+    writer_.EndArray();
+  }
+  template <typename Value>
+  requires std::is_aggregate_v<Value>
+  void write(const Value& value) {
+    writer_.StartObject();
+    fields_of(value, *this);
+    writer_.EndObject();
+  }
+
+ private:
+  rapidjson::StringBuffer buffer_;
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+void fields_of(const replay::Remark& remark, Json& json) {
+  json.field("cause", remark.cause);
+  json.field("count", remark.count);
+  json.field("first_line", remark.first_line);
+  if (!remark.example.empty()) json.field("example", remark.example);
 }
 
-Json to_json(const std::optional<replay::EstimateMetrics>& estimates) {
-  if (!estimates) return nullptr;
-  return {{"jobs", estimates->jobs},
-          {"kept", estimates->kept},
-          {"mean_error", estimates->mean_error},
-          {"median_error", estimates->median_error}};
+void fields_of(const replay::GroupMetrics& group, Json& json) {
+  json.field("name", group.name);
+  json.field("jobs", group.jobs);
+  json.field("usage", group.usage);
+  json.field("mean_wait", group.mean_wait);
+  json.field("bounded_slowdown", group.bounded_slowdown);
 }
 
-Json to_json(const PolicyResult& result, const ReplayReport& report) {
-  const replay::Metrics& metrics = result.metrics;
-  return {{"policy", result.policy},
-          {"processors", report.cpus},
-          {"jobs", metrics.jobs},
-          {"mean_wait", metrics.mean_wait},
-          {"median_wait", metrics.wait_percentiles[50]},
-          {"p95_wait", metrics.wait_percentiles[95]},
-          {"max_wait", metrics.max_wait},
-          {"bounded_slowdown", metrics.bounded_slowdown},
-          {"utilisation", metrics.utilisation},
-          {"makespan", metrics.makespan},
-          {"fairness", metrics.fairness},
-          {"requeues", metrics.requeues},
-          {"estimates", to_json(metrics.estimates)},
-          {"skipped", to_json(report.log.skipped)},
-          {"notes", to_json(report.log.notes)},
-          {"accounts", to_json(metrics.accounts)}};
+void fields_of(const replay::EstimateMetrics& estimates, Json& json) {
+  json.field("jobs", estimates.jobs);
+  json.field("kept", estimates.kept);
+  json.field("mean_error", estimates.mean_error);
+  json.field("median_error", estimates.median_error);
+}
+
+void fields_of(const replay::Loss& loss, Json& json) {
+  json.field("kind", loss.kind);
+  json.field("name", loss.name);
+  json.field("jobs", loss.jobs);
+  json.field("mean_wait", loss.mean_wait);
+  json.field("baseline_wait", loss.baseline_wait);
+}
+
+void fields_of(const Answer& answer, Json& json) {
+  json.field("baseline", answer.baseline->policy);
+  json.field("sooner", answer.comparison.sooner);
+  json.field("later", answer.comparison.later);
+  json.field("losses", answer.comparison.losses);
+}
+
+struct Result {
+  const PolicyResult& own;
+  const ReplayReport& report;
+};
+
+void fields_of(const Result& result, Json& json) {
+  const auto& [own, report] = result;
+  const replay::Metrics& metrics = own.metrics;
+  json.field("policy", own.policy);
+  json.field("processors", report.cluster.cpus);
+  json.field("jobs", metrics.jobs);
+  json.field("mean_wait", metrics.mean_wait);
+  json.field("median_wait", metrics.wait_percentiles[50]);
+  json.field("p95_wait", metrics.wait_percentiles[95]);
+  json.field("max_wait", metrics.max_wait);
+  json.field("mean_response", metrics.mean_response);
+  json.field("bounded_slowdown", metrics.bounded_slowdown);
+  json.field("utilisation", metrics.utilisation);
+  json.field("gpu_utilisation", metrics.gpu_utilisation);
+  json.field("makespan", metrics.makespan);
+  json.field("fairness", metrics.fairness);
+  json.field("requeues", metrics.requeues);
+  json.field("estimates", metrics.estimates);
+  if (report.answer && report.answer->subject == &own) json.field("comparison", *report.answer);
+  json.field("skipped", report.log.skipped);
+  json.field("notes", report.log.notes);
+  json.field("left_out", report.left_out);
+  json.field("accounts", metrics.accounts);
+  json.field("partitions", metrics.partitions);
+  json.field("sizes", metrics.sizes);
+  json.field("gpus", metrics.gpus);
 }
 
 }  // namespace
 
 std::string replay_json(const ReplayReport& report) {
-  Json list = Json::array();
-  for (const PolicyResult& result : report.results) list.push_back(to_json(result, report));
-  // A log's names need not be UTF-8.
-  return (list.size() == 1 ? list.front() : list)
-             .dump(2, ' ', false, Json::error_handler_t::replace) +
-         "\n";
+  std::vector<Result> results;
+  for (const PolicyResult& result : report.results) results.push_back({result, report});
+  Json json;
+  if (results.size() == 1) {
+    json.write(results.front());
+  } else {
+    json.write(results);
+  }
+  return json.text();
 }
 
 }  // namespace dovetail::cli

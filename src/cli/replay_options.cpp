@@ -11,9 +11,18 @@ std::vector<ReplayOption> options_of(ReplayOptions& options) {
   return {
       {"LOG", "FILE", "sacct -P or --json, jobcomp, CSV or SWF; plain or gzip; - reads a pipe",
        &options.log},
-      {"--policy", "NAMES", "fcfs, easy, conservative, default, responsive or all, with commas",
+      {"--policy", "NAMES",
+       "With commas: logged, stock, default, responsive, fcfs, easy, conservative, smart, gang; or "
+       "for --clusters gs, ls-or, ls-rd, ls-ro, ls-do, gp, lp-lf, lp-gf, lp-rd, gs-backfill. "
+       "Groups: all, queues",
        &options.policies},
       {"--procs", "N", "Use a flat pool of N processors", &options.procs},
+      {"--clusters", "SIZES", "Use several clusters, as in 4x32 or 32,32,64", &options.clusters},
+      {"--component", "N", "The widest piece of a job (the smallest cluster)", &options.component},
+      {"--seed", "N", "For ls-rd and lp-rd (1)", &options.seed},
+      {"--time-slice", "SECONDS", "For gang (30, or as in slurm.conf)", &options.time_slice},
+      {"--gang-depth", "N", "How many jobs share a processor under gang (4, or as in slurm.conf)",
+       &options.gang_depth},
       {"--jobs", "N", "Take only the first N usable jobs", &options.jobs},
       {"--slurm-conf", "FILE", "Take nodes, partitions and weights from here", &options.slurm_conf},
       {"--accounts", "FILE", "The account tree, from sacctmgr dump", &options.accounts},

@@ -14,6 +14,11 @@ struct ReplayOptions {
   std::string log;
   std::vector<std::string> policies;
   std::int32_t procs = 0;
+  std::string clusters;
+  std::int32_t component = 0;
+  std::int32_t seed = 0;
+  std::int32_t time_slice = 0;
+  std::int32_t gang_depth = 0;
   std::int32_t jobs = 0;
   std::string slurm_conf;
   std::string accounts;

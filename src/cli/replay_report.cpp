@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "cli/terminal.hpp"
 
@@ -33,17 +34,120 @@ std::string as_plain_cell(std::string_view id) {
   return cell.find_first_of("=+-@") == 0 ? "'" + cell : cell;
 }
 
-}  // namespace
-
-std::string replay_headline(const ReplayReport& report) {
-  const std::string jobs = counted(report.log.jobs.size(), "job");
-  if (report.nodes == 0)
-    return fmt::format("{} on a pool of {}", jobs, counted(report.cpus, "processor"));
-  return fmt::format("{} on {} with {}", jobs, counted(report.nodes, "node"),
-                     counted(report.cpus, "CPU"));
+const PolicyResult* result_of(const std::vector<PolicyResult>& results, std::string_view policy) {
+  const auto found = std::ranges::find(results, policy, &PolicyResult::policy);
+  return found != results.end() ? &*found : nullptr;
 }
 
-std::vector<std::string> replay_remarks(const replay::Log& log) {
+std::string describe(const replay::Cluster& cluster) {
+  const std::size_t nodes = cluster.empty.nodes.size();
+  if (cluster.flat) return "a pool of " + counted(cluster.cpus, "processor");
+  if (cluster.component > 0)
+    return counted(nodes, "cluster") + " with " + counted(cluster.cpus, "processor");
+  return counted(nodes, "node") + " with " + counted(cluster.cpus, "CPU") +
+         (cluster.gpus > 0 ? " and " + counted(cluster.gpus, "GPU") : "");
+}
+
+/// Logged waits have causes that a replay lacks, and under gang a start does not end the waiting.
+bool is_comparable(const PolicyResult& result) {
+  return result.policy != "logged" && result.policy != "gang";
+}
+
+std::string name_of(const std::string& name) { return name.empty() ? "(none)" : name; }
+
+Rows waits_by(const char* title, std::vector<replay::GroupMetrics> Metrics::*member,
+              const ReplayReport& report, std::size_t most) {
+  Rows rows = {{fmt::format("Mean wait by {}", title), "Jobs", "CPU time"}};
+  const std::vector<replay::GroupMetrics>& groups = report.results.front().metrics.*member;
+  if (groups.size() < 2) return {};
+  for (const PolicyResult& result : report.results) rows[0].push_back(result.policy);
+  for (std::size_t index = 0; index < std::min(most, groups.size()); ++index) {
+    const replay::GroupMetrics& group = groups[index];
+    rows.push_back({name_of(group.name), format_count(static_cast<std::int64_t>(group.jobs)),
+                    percent(group.usage)});
+    for (const PolicyResult& result : report.results) {
+      rows.back().push_back(duration((result.metrics.*member)[index].mean_wait));
+    }
+  }
+  if (groups.size() > most) rows.push_back({fmt::format("and {} more", groups.size() - most)});
+  return rows;
+}
+
+Rows losers(const std::optional<Answer>& answer, std::size_t most) {
+  if (!answer || answer->comparison.losses.empty()) return {};
+  const std::vector<replay::Loss>& losses = answer->comparison.losses;
+  Rows rows = {
+      {"Who would wait longer", "Jobs", answer->baseline->policy, answer->subject->policy}};
+  for (std::size_t index = 0; index < std::min(most, losses.size()); ++index) {
+    const replay::Loss& loss = losses[index];
+    const bool is_range = loss.kind == "size" || loss.kind == "gpus";
+    rows.push_back(
+        {is_range ? fmt::format("jobs of {} {}", loss.name, loss.kind == "size" ? "CPUs" : "GPUs")
+                  : loss.kind + " " + name_of(loss.name),
+         format_count(static_cast<std::int64_t>(loss.jobs)), duration(loss.baseline_wait),
+         duration(loss.mean_wait)});
+  }
+  if (losses.size() > most) rows.push_back({fmt::format("and {} more", losses.size() - most)});
+  return rows;
+}
+
+}  // namespace
+
+std::optional<Answer> answer_from(const std::vector<PolicyResult>& results) {
+  const PolicyResult* baseline = result_of(results, "stock");
+  const PolicyResult* subject = nullptr;
+  for (const char* own : {"default", "responsive", "gs-backfill"}) {
+    if (subject == nullptr) subject = result_of(results, own);
+  }
+  for (const PolicyResult& result : results) {
+    if (baseline == nullptr && &result != subject && is_comparable(result)) baseline = &result;
+  }
+  for (const PolicyResult& result : results | std::views::reverse) {
+    if (subject == nullptr && &result != baseline && is_comparable(result)) subject = &result;
+  }
+  if (subject == nullptr || baseline == nullptr) return std::nullopt;
+  return Answer{
+      subject, baseline,
+      replay::compare(subject->schedule, subject->metrics, baseline->schedule, baseline->metrics)};
+}
+
+std::vector<std::string> replay_answer(const ReplayReport& report) {
+  std::vector<std::string> sentences;
+  if (report.answer) {
+    const auto& [subject, baseline, comparison] = *report.answer;
+    const double wait = subject->metrics.mean_wait;
+    const double before = baseline->metrics.mean_wait;
+    sentences.push_back(fmt::format(
+        "The mean wait is {} under {}, and {} under {}{}.", duration(wait), subject->policy,
+        duration(before), baseline->policy,
+        before > 0 && wait != before ? fmt::format(": {} {}", percent(std::abs(1 - wait / before)),
+                                                   wait < before ? "shorter" : "longer")
+                                     : ""));
+    sentences.push_back(fmt::format("Of all jobs, {} start at least a minute sooner, and {} later.",
+                                    percent(comparison.sooner), percent(comparison.later)));
+  }
+  if (result_of(report.results, "stock") != nullptr) {
+    sentences.emplace_back(
+        "The policy stock is a model of Slurm's own backfill, not Slurm itself.");
+  }
+  if (result_of(report.results, "logged") != nullptr) {
+    sentences.emplace_back(
+        "Logged waits include holds, limits and outages that a replay lacks, so a shorter wait "
+        "beside them is no gain of a policy.");
+  }
+  if (result_of(report.results, "gang") != nullptr) {
+    sentences.emplace_back(
+        "Under gang a job waits again between its slices, so compare the response times.");
+  }
+  return sentences;
+}
+
+std::string replay_headline(const ReplayReport& report) {
+  return counted(report.log.jobs.size(), "job") + " on " + describe(report.cluster);
+}
+
+std::vector<std::string> replay_remarks(const replay::Log& log,
+                                        const std::vector<std::string>& left_out) {
   std::vector<std::string> remarks;
   for (const replay::Remark& remark : log.skipped) {
     remarks.push_back(
@@ -53,6 +157,7 @@ std::vector<std::string> replay_remarks(const replay::Log& log) {
     remarks.push_back(
         fmt::format("Note on {}: {}", counted(remark.count, "line"), describe(remark)));
   }
+  for (const std::string& what : left_out) remarks.push_back("Left out: " + what);
   return remarks;
 }
 
@@ -67,9 +172,13 @@ Rows replay_figures(const ReplayReport& report) {
   add("Median wait", [](const Metrics& m) { return format_duration(m.wait_percentiles[50]); });
   add("95% wait at most", [](const Metrics& m) { return format_duration(m.wait_percentiles[95]); });
   add("Longest wait", [](const Metrics& m) { return format_duration(m.max_wait); });
+  add("Mean response time", [](const Metrics& m) { return duration(m.mean_response); });
   add("Bounded slowdown",
       [](const Metrics& m) { return fmt::format("{:.2f}", m.bounded_slowdown); });
   add("Utilisation", [](const Metrics& m) { return percent(m.utilisation); });
+  if (report.results.front().metrics.gpu_utilisation) {
+    add("GPU utilisation", [](const Metrics& m) { return percent(m.gpu_utilisation.value_or(0)); });
+  }
   add("Fairness between accounts",
       [](const Metrics& m) { return fmt::format("{:.2f}", m.fairness); });
   add("Start estimates kept",
@@ -84,30 +193,26 @@ Rows replay_figures(const ReplayReport& report) {
   return rows;
 }
 
-Rows replay_accounts(const ReplayReport& report, std::size_t most) {
-  Rows rows = {{"Mean wait by account", "Jobs", "CPU time"}};
-  const std::vector<replay::AccountMetrics>& accounts = report.results.front().metrics.accounts;
-  for (const PolicyResult& result : report.results) rows[0].push_back(result.policy);
-  for (std::size_t index = 0; index < std::min(most, accounts.size()); ++index) {
-    const replay::AccountMetrics& account = accounts[index];
-    rows.push_back({account.name.empty() ? "(none)" : account.name,
-                    format_count(static_cast<std::int64_t>(account.jobs)), percent(account.usage)});
-    for (const PolicyResult& result : report.results) {
-      rows.back().push_back(duration(result.metrics.accounts[index].mean_wait));
-    }
-  }
-  if (accounts.size() > most) rows.push_back({fmt::format("and {} more", accounts.size() - most)});
-  return rows;
+std::vector<Rows> replay_breakdowns(const ReplayReport& report, std::size_t most) {
+  constexpr std::size_t kAll = 20;
+  std::vector<Rows> tables = {losers(report.answer, most),
+                              waits_by("CPUs", &Metrics::sizes, report, kAll),
+                              waits_by("GPUs", &Metrics::gpus, report, kAll),
+                              waits_by("partition", &Metrics::partitions, report, most),
+                              waits_by("account", &Metrics::accounts, report, most)};
+  std::erase(tables, Rows());
+  return tables;
 }
 
 std::string replay_text(const ReplayReport& report) {
-  constexpr std::size_t kAccountsShown = 8;
+  constexpr std::size_t kNamesShown = 8;
   std::string text = replay_headline(report) + "\n";
-  for (const std::string& remark : replay_remarks(report.log)) text += printable(remark) + "\n";
+  for (const std::string& sentence : replay_answer(report)) text += sentence + "\n";
   text += "\n" + table_of(replay_figures(report));
-  if (report.results.front().metrics.accounts.size() > 1) {
-    text += "\n" + table_of(replay_accounts(report, kAccountsShown));
-  }
+  for (const Rows& rows : replay_breakdowns(report, kNamesShown)) text += "\n" + table_of(rows);
+  const std::vector<std::string> remarks = replay_remarks(report.log, report.left_out);
+  if (!remarks.empty()) text += "\n";
+  for (const std::string& remark : remarks) text += printable(remark) + "\n";
   return text;
 }
 

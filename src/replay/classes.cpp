@@ -31,7 +31,7 @@ Classes classes_for(std::vector<ServiceClass> classes, std::vector<SoftLimit> li
                     const Log& log, const Accounts& accounts, const Cluster& cluster) {
   if (classes.empty() && limits.empty()) return {};
   for (ServiceClass& settings : classes) {
-    if (cluster.flat) fit_to_pool(settings);
+    if (cluster.component > 0) fit_to_pool(settings);
     for (std::string& user : settings.users) user = number_of(user, log);
   }
   for (SoftLimit& limit : limits) {

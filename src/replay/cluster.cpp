@@ -98,7 +98,7 @@ void add_partition(const SlurmPartition& partition, const SlurmConf& conf, const
 }  // namespace
 
 Cluster flat_pool(std::int32_t processors) {
-  Cluster cluster{.cpus = processors, .flat = true};
+  Cluster cluster{.cpus = processors, .flat = true, .component = processors};
   cluster.empty.nodes = {
       {.name = "pool", .capacity = {.cores = processors}, .cores_per_socket = processors}};
   cluster.empty.node_sets = {{0}};
@@ -106,6 +106,55 @@ Cluster flat_pool(std::int32_t processors) {
   cluster.partitions = {
       {.footprint = {.books_memory = false}, .tres = {static_cast<std::uint64_t>(processors)}}};
   return cluster;
+}
+
+Cluster several_clusters(const std::vector<std::int32_t>& sizes, std::int32_t component) {
+  Cluster cluster = flat_pool(std::accumulate(sizes.begin(), sizes.end(), 0));
+  cluster.component =
+      std::min(component > 0 ? component : std::ranges::min(sizes), std::ranges::max(sizes));
+  if (sizes.size() == 1) return cluster;
+  cluster.flat = false;
+  cluster.empty.nodes.clear();
+  cluster.empty.node_sets = {{}};
+  cluster.empty.partitions.front().least_loaded = true;
+  for (const std::int32_t size : sizes) {
+    const auto index = static_cast<NodeIndex>(cluster.empty.nodes.size());
+    cluster.empty.node_sets.front().push_back(index);
+    cluster.empty.nodes.push_back({.name = "cluster" + std::to_string(index + 1),
+                                   .capacity = {.cores = size},
+                                   .cores_per_socket = size});
+  }
+  return cluster;
+}
+
+std::vector<std::int32_t> parse_cluster_sizes(std::string_view text) {
+  constexpr std::int64_t kMostClusters = 1000;
+  constexpr std::int64_t kLargest = 1'000'000;
+  std::vector<std::int32_t> sizes;
+  for (const std::string_view item : text::split(text, ",")) {
+    const std::size_t times = item.find_first_of("xX");
+    const std::int64_t count =
+        times == std::string_view::npos
+            ? 1
+            : text::whole_number(text::trim(item.substr(0, times))).value_or(0);
+    const std::int64_t size = text::whole_number(text::trim(item.substr(times + 1))).value_or(0);
+    if (count < 1 || count > kMostClusters - std::ssize(sizes) || size < 1 || size > kLargest) {
+      sizes.clear();
+      break;
+    }
+    sizes.insert(sizes.end(), static_cast<std::size_t>(count), static_cast<std::int32_t>(size));
+  }
+  if (!sizes.empty()) return sizes;
+  throw std::invalid_argument(
+      "--clusters " + text::quote(text) +
+      ": write 4x32 or 32,32,64, for at most 1,000 clusters of up to a million processors");
+}
+
+std::vector<std::int32_t> pieces_of(std::int32_t cpus, std::int32_t component) {
+  const std::int32_t count = (cpus - 1) / component + 1;
+  std::vector<std::int32_t> pieces(static_cast<std::size_t>(count), cpus / count);
+  std::fill_n(pieces.begin(), cpus % count, cpus / count + 1);
+  return pieces;
 }
 
 Cluster cluster_from(const SlurmConf& conf, const Settings& settings) {
@@ -119,6 +168,7 @@ Cluster cluster_from(const SlurmConf& conf, const Settings& settings) {
   NodeSet all(conf.nodes.size());
   std::iota(all.begin(), all.end(), 0);
   cluster.cpus = narrow(static_cast<std::int64_t>(tres_of(cluster.empty.nodes, all)[0]));
+  cluster.gpus = static_cast<std::int64_t>(tres_of(cluster.empty.nodes, all)[3]);
   if (cluster.cpus == 0) throw std::runtime_error("slurm.conf defines no node that jobs can use");
 
   for (const SlurmPartition& partition : conf.partitions) {

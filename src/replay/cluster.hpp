@@ -37,9 +37,22 @@ struct Cluster {
   std::int32_t cpus = 0;
   /// One node stands for all processors, and nothing else counts.
   bool flat = false;
+  /// Not zero if each node stands for a whole cluster, as in a flat pool: the widest piece of a
+  /// job.
+  std::int32_t component = 0;
+  std::int64_t gpus = 0;
 };
 
 Cluster flat_pool(std::int32_t processors);
+
+/// Clusters with these numbers of processors. A component of zero is the smallest of them.
+Cluster several_clusters(const std::vector<std::int32_t>& sizes, std::int32_t component);
+
+/// Reads "4x32" or "32,32,64". Throws std::invalid_argument.
+std::vector<std::int32_t> parse_cluster_sizes(std::string_view text);
+
+/// The fewest pieces of at most `component` processors, as equal as they can be, the widest first.
+std::vector<std::int32_t> pieces_of(std::int32_t cpus, std::int32_t component);
 
 /// Throws ConfigError or std::runtime_error.
 Cluster cluster_from(const SlurmConf& conf, const Settings& settings);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 namespace dovetail::replay {
@@ -38,27 +39,64 @@ std::optional<EstimateMetrics> measure_estimates(const Schedule& schedule) {
                          ratio(kept, errors.size())};
 }
 
-/// Turns the accounts' sums into means, and derives the figures that depend on them.
-void settle_accounts(Metrics& metrics, std::int32_t cluster_cpus) {
-  std::erase_if(metrics.accounts, [](const AccountMetrics& account) { return account.jobs == 0; });
-  double cpu_seconds = 0;
-  for (const AccountMetrics& account : metrics.accounts) {
-    cpu_seconds += account.usage;
-    metrics.bounded_slowdown += ratio(account.bounded_slowdown, metrics.jobs);
-  }
-  metrics.utilisation = ratio(cpu_seconds, cluster_cpus) / static_cast<double>(metrics.makespan);
+Seconds end_of(const Log& log, const Schedule& schedule, std::size_t job) {
+  return schedule.ends.empty() ? schedule.starts[job] + log.jobs[job].run : schedule.ends[job];
+}
 
+/// The groups that have a job. `group_of` gives a job's position among the names.
+std::vector<GroupMetrics> measure_groups(const Log& log, const Schedule& schedule,
+                                         const std::vector<std::string>& names, auto group_of) {
+  std::vector<GroupMetrics> groups;
+  for (const std::string& name : names) groups.push_back({.name = name});
+  double cpu_seconds = 0;
+  for (std::size_t index = 0; index < log.jobs.size(); ++index) {
+    const LoggedJob& job = log.jobs[index];
+    GroupMetrics& group = groups[std::invoke(group_of, job)];
+    ++group.jobs;
+    group.usage += static_cast<double>(job.run) * job.cpus;
+    cpu_seconds += static_cast<double>(job.run) * job.cpus;
+    group.mean_wait += static_cast<double>(schedule.starts[index] - job.submit);
+    group.bounded_slowdown += std::max(
+        1.0, ratio(end_of(log, schedule, index) - job.submit, std::max(job.run, kShortestRun)));
+  }
+  std::erase_if(groups, [](const GroupMetrics& group) { return group.jobs == 0; });
+  for (GroupMetrics& group : groups) {
+    group.usage /= cpu_seconds;
+    group.mean_wait = ratio(group.mean_wait, group.jobs);
+    group.bounded_slowdown = ratio(group.bounded_slowdown, group.jobs);
+  }
+  return groups;
+}
+
+std::vector<GroupMetrics> by_name(const Log& log, const Schedule& schedule, const Names& names,
+                                  std::uint32_t LoggedJob::*name) {
+  std::vector<GroupMetrics> groups = measure_groups(log, schedule, names.all(), name);
+  std::ranges::stable_sort(groups, std::greater(), &GroupMetrics::usage);
+  return groups;
+}
+
+/// In the ranges 0, 1, 2-4, 5-16, 17-64 and so on.
+std::vector<GroupMetrics> by_count(const Log& log, const Schedule& schedule,
+                                   std::int32_t LoggedJob::*count) {
+  std::vector<std::string> names = {"0", "1"};
+  std::vector<std::int64_t> tops = {0, 1};
+  while (tops.back() < std::numeric_limits<std::int32_t>::max()) {
+    names.push_back(std::to_string(tops.back() + 1) + "-" + std::to_string(tops.back() * 4));
+    tops.push_back(tops.back() * 4);
+  }
+  return measure_groups(log, schedule, names, [&](const LoggedJob& job) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(tops, job.*count) - tops.begin());
+  });
+}
+
+double fairness_between(const std::vector<GroupMetrics>& groups) {
   double sum = 0;
   double squares = 0;
-  for (AccountMetrics& account : metrics.accounts) {
-    account.usage /= cpu_seconds;
-    account.mean_wait = ratio(account.mean_wait, account.jobs);
-    account.bounded_slowdown = ratio(account.bounded_slowdown, account.jobs);
-    sum += account.bounded_slowdown;
-    squares += account.bounded_slowdown * account.bounded_slowdown;
+  for (const GroupMetrics& group : groups) {
+    sum += group.bounded_slowdown;
+    squares += group.bounded_slowdown * group.bounded_slowdown;
   }
-  metrics.fairness = ratio(sum * sum / squares, metrics.accounts.size());
-  std::ranges::stable_sort(metrics.accounts, std::greater(), &AccountMetrics::usage);
+  return ratio(sum * sum / squares, groups.size());
 }
 
 /// Adds an amount to each slice, by how much of the slice `during` covers.
@@ -75,25 +113,35 @@ void spread(std::vector<double>& slices, Interval whole, Interval during, double
 
 }  // namespace
 
-Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_cpus) {
+Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_cpus,
+                std::int64_t cluster_gpus) {
   Metrics metrics{.jobs = log.jobs.size(),
+                  .accounts = by_name(log, schedule, log.accounts, &LoggedJob::account),
+                  .users = by_name(log, schedule, log.users, &LoggedJob::user),
+                  .partitions = by_name(log, schedule, log.partitions, &LoggedJob::partition),
+                  .sizes = by_count(log, schedule, &LoggedJob::cpus),
+                  .gpus = by_count(log, schedule, &LoggedJob::gpus),
                   .estimates = measure_estimates(schedule),
                   .requeues = schedule.requeues};
-  for (const std::string& name : log.accounts.all()) metrics.accounts.push_back({.name = name});
   std::vector<Seconds> waits;
+  double cpu_seconds = 0;
+  double gpu_seconds = 0;
   for (std::size_t index = 0; index < log.jobs.size(); ++index) {
     const LoggedJob& job = log.jobs[index];
-    const Seconds wait = waits.emplace_back(schedule.starts[index] - job.submit);
-    metrics.makespan =
-        std::max(metrics.makespan, schedule.starts[index] + job.run - log.jobs.front().submit);
-    AccountMetrics& account = metrics.accounts[job.account];
-    ++account.jobs;
-    account.usage += static_cast<double>(job.run) * job.cpus;
-    account.mean_wait += static_cast<double>(wait);
-    account.bounded_slowdown +=
-        std::max(1.0, ratio(wait + job.run, std::max(job.run, kShortestRun)));
+    const Seconds end = end_of(log, schedule, index);
+    waits.push_back(schedule.starts[index] - job.submit);
+    metrics.mean_response += ratio(end - job.submit, metrics.jobs);
+    metrics.makespan = std::max(metrics.makespan, end - log.jobs.front().submit);
+    cpu_seconds += static_cast<double>(job.run) * job.cpus;
+    gpu_seconds += static_cast<double>(job.run) * job.gpus;
   }
-  settle_accounts(metrics, cluster_cpus);
+  metrics.utilisation = ratio(ratio(cpu_seconds, cluster_cpus), metrics.makespan);
+  if (cluster_gpus > 0)
+    metrics.gpu_utilisation = ratio(ratio(gpu_seconds, cluster_gpus), metrics.makespan);
+  for (const GroupMetrics& account : metrics.accounts) {
+    metrics.bounded_slowdown += account.bounded_slowdown * ratio(account.jobs, metrics.jobs);
+  }
+  metrics.fairness = fairness_between(metrics.accounts);
 
   std::ranges::sort(waits);
   metrics.mean_wait = mean_of(waits);
@@ -104,13 +152,43 @@ Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_c
   return metrics;
 }
 
+Comparison compare(const Schedule& schedule, const Metrics& metrics,
+                   const Schedule& baseline_schedule, const Metrics& baseline) {
+  Comparison result;
+  for (std::size_t job = 0; job < metrics.jobs; ++job) {
+    const Seconds delay = schedule.starts[job] - baseline_schedule.starts[job];
+    if (std::abs(delay) >= kMinute) ++(delay < 0 ? result.sooner : result.later);
+  }
+  result.sooner = ratio(result.sooner, metrics.jobs);
+  result.later = ratio(result.later, metrics.jobs);
+  const auto add = [&](const char* kind, std::vector<GroupMetrics> Metrics::*member) {
+    const std::vector<GroupMetrics>& groups = metrics.*member;
+    for (std::size_t index = 0; index < groups.size() && groups.size() > 1; ++index) {
+      const GroupMetrics& group = groups[index];
+      const double before = (baseline.*member)[index].mean_wait;
+      if (group.mean_wait >= before + kMinute)
+        result.losses.push_back({kind, group.name, group.jobs, group.mean_wait, before});
+    }
+  };
+  add("account", &Metrics::accounts);
+  add("user", &Metrics::users);
+  add("partition", &Metrics::partitions);
+  add("size", &Metrics::sizes);
+  add("gpus", &Metrics::gpus);
+  std::ranges::stable_sort(result.losses, std::greater(), [](const Loss& loss) {
+    return (loss.mean_wait - loss.baseline_wait) * static_cast<double>(loss.jobs);
+  });
+  return result;
+}
+
 Series series_of(const Log& log, const Schedule& schedule, Interval time, std::size_t slices) {
   Series series{std::vector<double>(slices), std::vector<double>(slices)};
   for (std::size_t index = 0; index < log.jobs.size(); ++index) {
     const LoggedJob& job = log.jobs[index];
     const Seconds start = schedule.starts[index];
     spread(series.waiting_jobs, time, {job.submit, start}, 1);
-    spread(series.busy_cpus, time, {start, start + job.run}, job.cpus);
+    const Seconds end = end_of(log, schedule, index);
+    spread(series.busy_cpus, time, {start, end}, job.cpus * ratio(job.run, end - start));
   }
   return series;
 }

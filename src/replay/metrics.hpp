@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "replay/log.hpp"
-#include "replay/simulate.hpp"
+#include "replay/schedule.hpp"
 
 namespace dovetail::replay {
 
-struct AccountMetrics {
+/// Of the jobs of one account, of one size, and so on.
+struct GroupMetrics {
   std::string name;
   std::size_t jobs = 0;
   /// Its part of all CPU time.
@@ -33,25 +34,57 @@ struct EstimateMetrics {
 struct Metrics {
   std::size_t jobs = 0;
   double mean_wait = 0;
+  /// From arrival to end.
+  double mean_response = 0;
   Seconds max_wait = 0;
   /// From the 0th to the 100th.
   std::vector<Seconds> wait_percentiles;
-  /// The mean of max(1, (wait + run) / max(run, 10 s)).
+  /// The mean of max(1, response / max(run, 10 s)).
   double bounded_slowdown = 0;
   /// From the first submission to the last completion.
   Seconds makespan = 0;
   double utilisation = 0;
+  /// Nothing on a cluster without GPUs.
+  std::optional<double> gpu_utilisation;
   /// Jain's index of the accounts' bounded slowdowns: 1 if all are alike, 1/n at worst.
   double fairness = 1;
   /// The largest user of CPU time first.
-  std::vector<AccountMetrics> accounts;
+  std::vector<GroupMetrics> accounts;
+  std::vector<GroupMetrics> users;
+  std::vector<GroupMetrics> partitions;
+  /// By the number of CPUs and of GPUs, the smallest first.
+  std::vector<GroupMetrics> sizes;
+  std::vector<GroupMetrics> gpus;
   /// Nothing if no job that was asked about had to wait.
   std::optional<EstimateMetrics> estimates;
   std::size_t requeues = 0;
 };
 
 /// The log must have a job.
-Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_cpus);
+Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_cpus,
+                std::int64_t cluster_gpus = 0);
+
+/// A group of jobs that waits longer under one policy than under another.
+struct Loss {
+  /// "account", "user", "partition", "size" or "gpus".
+  std::string kind;
+  std::string name;
+  std::size_t jobs = 0;
+  double mean_wait = 0;
+  double baseline_wait = 0;
+};
+
+struct Comparison {
+  /// The parts of all jobs that start at least a minute sooner, and later.
+  double sooner = 0;
+  double later = 0;
+  /// The most time lost in all first.
+  std::vector<Loss> losses;
+};
+
+/// How the jobs fare under a policy, against a baseline on the same log.
+Comparison compare(const Schedule& schedule, const Metrics& metrics,
+                   const Schedule& baseline_schedule, const Metrics& baseline);
 
 /// Means over equal slices of a time.
 struct Series {

@@ -7,11 +7,12 @@
 
 namespace dovetail::replay {
 
-Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
-               bool prunes, Classes classes)
+Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& policy, bool prunes,
+               Classes classes)
     : workload_(&workload),
       cluster_(&cluster),
-      policy_(policy),
+      policy_(policy.backfill),
+      stock_(policy.stock),
       prunes_(prunes && classes.owners.empty()),
       classes_(std::move(classes)),
       snapshot_(cluster.empty),
@@ -20,6 +21,8 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const BackfillP
   snapshot_.accounts = workload.log.accounts.all();
   snapshot_.classes = classes_.classes;
   snapshot_.soft_limits = classes_.soft_limits;
+  if (policy.scheduler != Policy::Scheduler::stock) return;
+  for (Partition& partition : snapshot_.partitions) partition.rules = {.enabled = false};
 }
 
 const std::vector<Start>& Passes::find_starts(const State& state) {
@@ -52,6 +55,22 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
   }
   // With one node there is no choice that a later plan could keep to.
   if (!cluster_->flat) previous_ = planner.plan();
+  return starts_;
+}
+
+const std::vector<Start>& Passes::find_stock_starts(const State& state, bool backfill) {
+  starts_.clear();
+  std::size_t count = state.queue.size();
+  if (!backfill && stock_.interval > 0) count = std::min(count, stock_.queue_depth);
+  while (prunes_ && count > 0 && state.queue[count - 1].cpus > state.free_cpus) --count;
+  if (count == 0) return starts_;
+  select_first(count);
+  fill_running(state);
+  fill_queue(state);
+  for (const Booking& booking : backfill ? starts_by_backfill(snapshot_, stock_, !cluster_->flat)
+                                         : starts_in_order(snapshot_, cluster_->empty.node_sets)) {
+    note_start(state, booking);
+  }
   return starts_;
 }
 

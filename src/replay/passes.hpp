@@ -11,6 +11,7 @@
 #include "plan/planner.hpp"
 #include "replay/classes.hpp"
 #include "replay/cluster.hpp"
+#include "replay/policies.hpp"
 #include "replay/pruning.hpp"
 #include "replay/state.hpp"
 #include "replay/workload.hpp"
@@ -27,11 +28,13 @@ struct Start {
 
 class Passes {
  public:
-  Passes(const Workload& workload, const Cluster& cluster, const BackfillPolicy& policy,
-         bool prunes, Classes classes);
+  Passes(const Workload& workload, const Cluster& cluster, const Policy& policy, bool prunes,
+         Classes classes);
 
   /// The jobs that start now. Their nodes are taken until release().
   const std::vector<Start>& find_starts(const State& state);
+  /// The same under the model of stock Slurm, from its main scheduler or from its backfill.
+  const std::vector<Start>& find_stock_starts(const State& state, bool backfill);
   void release(std::uint32_t job) { layouts_.erase(job); }
 
   /// The start that a whole plan gives the job at this position of the queue.
@@ -58,6 +61,7 @@ class Passes {
   const Workload* workload_;
   const Cluster* cluster_;
   BackfillPolicy policy_;
+  Stock stock_;
   /// Service classes and soft limits reorder the queue and preempt, which no shortcut allows for.
   bool prunes_;
   Classes classes_;

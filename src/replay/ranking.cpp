@@ -171,12 +171,13 @@ Rank Ranking::rank_of(std::size_t index, Seconds now) {
   // Each processor of a flat pool counts as a node.
   const auto all_cpus = static_cast<std::uint32_t>(cluster_->cpus);
   const priority::ClusterSize size{
-      .nodes = cluster_->flat ? all_cpus : static_cast<std::uint32_t>(cluster_->empty.nodes.size()),
+      .nodes = cluster_->component > 0 ? all_cpus
+                                       : static_cast<std::uint32_t>(cluster_->empty.nodes.size()),
       .cpus = all_cpus};
   priority::JobFacts facts{.age = now - job.submit,
                            .fairshare = fairshare_of(index),
                            .partition = partition.job_factor,
-                           .nodes = cluster_->flat ? cpus : nodes,
+                           .nodes = cluster_->component > 0 ? cpus : nodes,
                            .cpus = cpus,
                            .time_limit_minutes = static_cast<std::uint32_t>(
                                std::min(job.limit + kMinute - 1, kYear) / kMinute),

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "replay/passes.hpp"
-#include "text/words.hpp"
+#include "replay/shelves.hpp"
 
 namespace dovetail::replay {
 namespace {
@@ -24,24 +24,29 @@ class Simulation {
   Simulation(const Workload& workload, const Cluster& cluster, const Priorities& priorities,
              const Policy& policy, const Effort& effort)
       : jobs_(&workload.log.jobs),
+        policy_(&policy),
         effort_(&effort),
         calc_period_(priorities.calc_period),
-        passes_(workload, cluster, policy.backfill, effort.prunes,
+        passes_(workload, cluster, policy, effort.prunes,
                 classes_for(policy.classes, policy.soft_limits, workload.log, priorities.accounts,
                             cluster)),
         state_{.all_cpus = cluster.cpus, .free_cpus = cluster.cpus} {
-    if (policy.by_priority)
+    if (policy.order == Policy::Order::priority)
       ranking_.emplace(workload, cluster, priorities, policy.responsive_weight);
     schedule_.starts.assign(jobs_->size(), kNotStarted);
   }
 
   Schedule run() && {
-    while (arrived_ < jobs_->size() || !ends_.empty()) {
+    while (arrived_ < jobs_->size() || !ends_.empty() || backfill_at_ != kNever) {
       advance_to(next_event());
       finish_jobs();
       const std::size_t first_arrival = arrived_;
       while (arrived_ < jobs_->size() && job(arrived_).submit == state_.now) enqueue(arrived_++);
-      start_jobs();
+      if (policy_->order == Policy::Order::shelves && arrived_ > first_arrival) {
+        order_by_shelves(state_.queue, state_.all_cpus);
+        state_.disturbed = true;
+      }
+      schedule(arrived_ > first_arrival);
       for (std::size_t index = first_arrival; index < arrived_; ++index) maybe_estimate(index);
     }
     if (!state_.queue.empty()) {
@@ -60,6 +65,7 @@ class Simulation {
 
   [[nodiscard]] Seconds next_event() const {
     Seconds next = arrived_ < jobs_->size() ? job(arrived_).submit : kNever;
+    next = std::min(next, backfill_at_);
     if (!ends_.empty()) next = std::min(next, ends_.top().first);
     if (recalculates() && state_.queue.size() > 1 && state_.free_cpus > 0) {
       // The bound keeps a job that runs for centuries from taking as long to replay.
@@ -116,8 +122,23 @@ class Simulation {
     return true;
   }
 
-  void start_jobs() {
-    const std::vector<Start>& starts = passes_.find_starts(state_);
+  /// Stock Slurm backfills only at its next turn after something has changed.
+  void schedule(bool arrivals) {
+    if (policy_->scheduler != Policy::Scheduler::stock)
+      return start_jobs(passes_.find_starts(state_));
+    const Seconds interval = policy_->stock.interval;
+    if (arrivals || state_.disturbed) {
+      start_jobs(passes_.find_stock_starts(state_, false));
+      if (interval > 0 && !state_.queue.empty())
+        backfill_at_ = (state_.now + interval - 1) / interval * interval;
+    }
+    if (state_.now != backfill_at_) return;
+    const std::vector<Start>& starts = passes_.find_stock_starts(state_, true);
+    backfill_at_ = starts.empty() ? kNever : state_.now + interval;
+    start_jobs(starts);
+  }
+
+  void start_jobs(const std::vector<Start>& starts) {
     state_.disturbed = false;
     std::vector<std::uint32_t> requeued;
     for (const Start& start : starts) {
@@ -152,6 +173,7 @@ class Simulation {
 
   void maybe_estimate(std::size_t index) {
     if (effort_->jobs_asked == 0 || schedule_.starts[index] != kNotStarted) return;
+    if (policy_->scheduler == Policy::Scheduler::stock) return;
     if (index % ((jobs_->size() - 1) / effort_->jobs_asked + 1) != 0) return;
     const auto waiting = std::ranges::find(state_.queue, index, &Waiting::job);
     const auto position = static_cast<std::uint32_t>(waiting - state_.queue.begin());
@@ -161,6 +183,7 @@ class Simulation {
   }
 
   const std::vector<LoggedJob>* jobs_;
+  const Policy* policy_;
   const Effort* effort_;
   Seconds calc_period_;
   std::optional<Ranking> ranking_;
@@ -171,33 +194,23 @@ class Simulation {
   std::size_t arrived_ = 0;
   std::size_t finished_ = 0;
   Seconds recalculated_ = 0;
+  Seconds backfill_at_ = kNever;
   Schedule schedule_;
 };
 
 }  // namespace
 
-Policy policy_named(std::string_view name, const Settings& settings, const Priorities& priorities) {
-  if (name == "fcfs") return {.backfill = {.first_come_first_served = true}};
-  if (name == "easy") return {.backfill = {.reservation_depth = 1}};
-  if (name == "conservative") return {};
-  if (name != "default" && name != "responsive") {
-    throw std::invalid_argument(
-        fmt::format("{} is no policy: use {}", text::quote(name), text::one_of(kPolicyNames)));
-  }
-  Policy policy{.backfill = {.reservation_depth = settings.reservation_depth},
-                .by_priority = true,
-                .classes = settings.classes,
-                .soft_limits = settings.soft_limits};
-  if (name == "responsive" || settings.policy == Settings::Ordering::responsive) {
-    if (!settings.depth_is_given) policy.backfill.reservation_depth = priority::kResponsiveDepth;
-    policy.responsive_weight = settings.responsive_weight.value_or(
-        priority::default_responsive_weight(priorities.settings.weights));
-  }
-  return policy;
-}
-
 Schedule simulate(const Workload& workload, const Cluster& cluster, const Priorities& priorities,
                   const Policy& policy, const Effort& effort) {
+  const Log& log = workload.log;
+  if (policy.scheduler == Policy::Scheduler::gang) return run_gang(log, cluster.cpus, policy.gang);
+  if (policy.scheduler == Policy::Scheduler::queues)
+    return run_queues(log, cluster, policy.queues, policy.seed);
+  if (policy.scheduler == Policy::Scheduler::logged) {
+    Schedule schedule;
+    for (const LoggedJob& job : log.jobs) schedule.starts.push_back(job.start);
+    return schedule;
+  }
   return Simulation(workload, cluster, priorities, policy, effort).run();
 }
 

@@ -12,7 +12,7 @@ namespace dovetail::replay {
 namespace {
 
 std::optional<std::uint32_t> find_partition(const Cluster& cluster, const std::string& name) {
-  if (cluster.flat || name.empty()) return cluster.default_partition;
+  if (cluster.component > 0 || name.empty()) return cluster.default_partition;
   const std::vector<Partition>& partitions = cluster.empty.partitions;
   const auto found = std::ranges::find(partitions, name, &Partition::name);
   if (found == partitions.end()) return std::nullopt;
@@ -28,6 +28,12 @@ Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t 
                   .partition = partition};
   if (cluster.flat) {
     request.span.one_host = true;
+    return request;
+  }
+  if (cluster.component > 0) {
+    const std::vector<std::int32_t> pieces = pieces_of(job.cpus, cluster.component);
+    request.min_nodes = request.max_nodes = static_cast<std::int32_t>(pieces.size());
+    request.footprint.max_cpus = pieces.front();
     return request;
   }
   // How many nodes it was given was the old scheduler's choice, and does not bind ours.
@@ -46,6 +52,17 @@ Request request_for(const LoggedJob& job, const Cluster& cluster, std::uint32_t 
     request.footprint.memory_per_cpu_mb = memory_per_node ? 0 : each;
   }
   return request;
+}
+
+bool has_room_for_pieces(const LoggedJob& job, const Cluster& cluster) {
+  const std::vector<Node>& clusters = cluster.empty.nodes;
+  if (job.cpus > cluster.component * std::ssize(clusters)) return false;
+  const std::vector<std::int32_t> pieces = pieces_of(job.cpus, cluster.component);
+  return std::ranges::all_of(pieces, [&](std::int32_t piece) {
+    return std::ranges::count_if(
+               clusters, [piece](const Node& each) { return each.capacity.cores >= piece; }) >=
+           std::ranges::count_if(pieces, [piece](std::int32_t other) { return other >= piece; });
+  });
 }
 
 /// `idle` is the cluster with no job running.
@@ -68,6 +85,10 @@ Workload fit_to(const Cluster& cluster, Log log, std::size_t most_jobs) {
     LoggedJob& job = log.jobs[next];
     if (job.cpus > cluster.cpus) {
       remark(log.skipped, "the job is wider than the cluster", job.line);
+      continue;
+    }
+    if (cluster.component > 0 && !has_room_for_pieces(job, cluster)) {
+      remark(log.skipped, "the job has more pieces than there are clusters to hold them", job.line);
       continue;
     }
     const std::string& name = log.partitions.all()[job.partition];

@@ -80,6 +80,7 @@ def test_a_compressed_log_that_is_cut_off_says_so(replay):
     (SWF, "log --html missing/page", "there is no folder"),
     (SWF.partition("\n")[2], "log", "Add --procs N"),
     (SWF.encode("utf-16"), "log", "not text in UTF-8"),
+    (SWF, "log --clusters 4y32", "write 4x32 or 32,32,64"),
     (SWF, "/dev/zero", "NUL byte"),
     (SWF, "log --column size=n", "write MEANING=HEADING"),
 ], ids=lambda value: str(value)[:20])
@@ -87,6 +88,15 @@ def test_a_mistake_is_named(replay, contents, options, message):
     result = replay(contents, options, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_the_report_leads_with_the_answer_and_claims_nothing_from_logged_waits(replay):
+    log = SWF.replace(" -1 100 ", " 900 100 ")
+    text = replay(log, "log --procs 8 --policy logged,fcfs,responsive").stdout
+    assert text.splitlines()[1] == "The mean wait is 50 s under responsive, and 50 s under fcfs."
+    assert "Skipped 2 lines: the policy logged needs the job's start" in text
+    results = json.loads(replay(log, "log --policy logged,easy --json").stdout)
+    assert results[0]["mean_wait"] == 900 and not any("comparison" in each for each in results)
 
 
 def test_an_id_is_no_formula(replay, tmp_path):
@@ -141,6 +151,27 @@ def test_replay_and_slurmctld_start_jobs_in_the_same_order(policy):
             due = {job for job, start, end in zip(ids, starts, ends) if start <= hour < end}
             until(lambda: set(map(int, c.run("squeue -h -t R -o %i").split())) == due, 10,
                   f"just {due} run at hour {hour}")
+
+
+@pytest.mark.parametrize("options, waiting", [("", {2, 4}), (",bf_window=60", {2})])
+def test_the_model_of_stock_starts_what_stock_slurmctld_starts(options, waiting):
+    # Job 2 books all of node b from the end of job 0, though job 4 would fit beside it.
+    jobs = [(30, 600), (20, 900), (32, 60), (4, 1200), (4, 1200), (2, 30)]
+    with Cluster([("a", 1, 24), ("b", 1, 36)], plugins="stock",
+                 options="bf_interval=1" + options) as c:
+        c.write("log", "JobID|Submit|Elapsed|Timelimit|NCPUS\n" + "".join(
+            f"{job}|0|{limit}:00|{limit}|{cores}\n" for job, (cores, limit) in enumerate(jobs)))
+        c.run(f"{installed('bin/dovetail')} replay log --slurm-conf slurm.conf --policy stock "
+              "--starts starts")
+        starts = [int(line.split()[1]) for line in c.run("cat starts").splitlines()]
+        assert {job for job, start in enumerate(starts) if start > 60} == waiting
+
+        c.run("scontrol update PartitionName=p State=DOWN")
+        ids = [c.submit(f"-N1 -n{cores} -t {limit}") for cores, limit in jobs]
+        c.run("scontrol update PartitionName=p State=UP")
+        until(lambda: c.job(ids[-1])["JobState"] == "RUNNING", 30, "backfill reaches the last job")
+        assert {job for job in range(len(jobs))
+                if c.job(ids[job])["JobState"] == "PENDING"} == waiting
 
 
 @ours_only

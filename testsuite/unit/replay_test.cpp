@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <initializer_list>
 #include <random>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "replay/metrics.hpp"
@@ -31,11 +33,16 @@ struct Trial {
     take(jobs);
   }
 
+  Trial(Cluster machine, const std::vector<Spec>& jobs) : cluster(std::move(machine)) {
+    take(jobs);
+  }
+
   Trial(const std::string& slurm_conf, const std::vector<Spec>& jobs,
         const std::string& dovetail_conf = "")
       : settings(parse_settings(dovetail_conf)),
         cluster(cluster_from(parse_slurm_conf(slurm_conf), settings)),
-        priorities(priorities_from(parse_slurm_conf(slurm_conf))) {
+        priorities(priorities_from(parse_slurm_conf(slurm_conf))),
+        slurm(parse_slurm_conf(slurm_conf)) {
     take(jobs);
   }
 
@@ -56,8 +63,8 @@ struct Trial {
   }
 
   [[nodiscard]] Schedule run(std::string_view policy, const Effort& effort = {}) const {
-    return simulate(workload, cluster, priorities, policy_named(policy, settings, priorities),
-                    effort);
+    return simulate(workload, cluster, priorities,
+                    policy_named(policy, settings, priorities, slurm), effort);
   }
 
   void expect(std::string_view policy, const Starts& wanted) const {
@@ -74,6 +81,7 @@ struct Trial {
   Settings settings;
   Cluster cluster;
   Priorities priorities;
+  SlurmConf slurm;
   Workload workload;
 };
 
@@ -133,7 +141,7 @@ TEST(shortcuts_change_no_start) {
     trial.settings.depth_is_given = seed % 2 == 0;
     trial.priorities.settings.weights = {
         .age = seed % 3 * 1000, .fairshare = seed % 5 * 1000, .job_size = 1000};
-    for (const std::string_view policy : kPolicyNames) {
+    for (const std::string_view policy : kPlannerPolicies) {
       const Schedule quick = trial.run(policy);
       const Schedule thorough = trial.run(policy, {.prunes = false});
       ck_assert_msg(quick.starts == thorough.starts, "seed %u, %s", seed, policy.data());
@@ -146,7 +154,7 @@ TEST(real_nodes_are_never_overbooked) {
   for (unsigned seed = 1; seed <= 5; ++seed) {
     const Trial trial("NodeName=a[1-2] CPUs=24\nNodeName=b CPUs=36\n", random_jobs(seed, 84));
     ck_assert(trial.workload.log.skipped.empty());
-    for (const std::string_view policy : kPolicyNames) {
+    for (const std::string_view policy : kPlannerPolicies) {
       ck_assert_int_le(most_in_use(trial, trial.run(policy).starts), 84);
     }
   }
@@ -238,4 +246,118 @@ TEST(metrics_follow_their_definitions) {
   const Series series = series_of(trial.workload.log, schedule, {0, 100}, 2);
   ck_assert_double_eq_tol(series.busy_cpus[1], 3.8, 1e-9);
   ck_assert_double_eq_tol(series.waiting_jobs[1], 0.9, 1e-9);
+}
+
+TEST(a_wide_job_is_split_into_the_fewest_equal_pieces) {
+  ck_assert((pieces_of(10, 4) == std::vector{4, 3, 3} && pieces_of(4, 4) == std::vector{4}));
+  ck_assert((parse_cluster_sizes("2x32,64") == std::vector{32, 32, 64}));
+  const Trial trial(several_clusters({4, 4}, 3),
+                    {{0, 6, 100}, {0, 7, 100}, {1, 2, 100}, {2, 1, 100}});
+  ck_assert_uint_eq(trial.workload.log.skipped.front().first_line, 2);
+  trial.expect("gs", {0, 100, 100});
+  trial.expect("gs-backfill", {0, 100, 2});
+}
+
+TEST(local_queues_are_enabled_in_the_order_of_their_policy) {
+  // The first job makes the second cluster the emptier, so the next gives that one back first.
+  const Trial trial(several_clusters({4, 4, 4}, 4), {{0, 1, 5, 0, "a", "1"},
+                                                     {0, 8, 100, 0, "a", "1"},
+                                                     {10, 12, 100, 0, "a", "3"},
+                                                     {20, 12, 100, 0, "a", "2"},
+                                                     {30, 12, 100, 0, "a", "1"}});
+  trial.expect("gs", {0, 0, 100, 200, 300});
+  trial.expect("ls-or", {0, 0, 300, 200, 100});
+  trial.expect("ls-do", {0, 0, 100, 200, 300});
+  trial.expect("ls-ro", {0, 0, 300, 100, 200});
+}
+
+TEST(a_job_of_one_piece_stays_at_home_except_in_one_global_queue) {
+  const Trial trial(several_clusters({4, 4}, 4),
+                    {{0, 4, 100, 0, "a", "1"}, {10, 4, 100, 0, "a", "1"}});
+  trial.expect("gs", {0, 10});
+  for (const char* policy : {"ls-or", "gp", "lp-lf"}) trial.expect(policy, {0, 100});
+}
+
+TEST(the_global_queue_goes_first_or_waits_for_an_empty_local_one) {
+  std::vector<Spec> jobs = {{0, 8, 100}, {10, 4, 100, 0, "a", "1"}, {20, 8, 100}};
+  const Trial trial(several_clusters({4, 4}, 4), jobs);
+  trial.expect("gp", {0, 200, 100});
+  trial.expect("lp-gf", {0, 200, 100});
+  trial.expect("lp-lf", {0, 100, 200});
+  std::set<Seconds> by_chance;
+  for (Policy policy = policy_named("lp-rd", {}, {}); policy.seed < 9; ++policy.seed) {
+    by_chance.insert(simulate(trial.workload, trial.cluster, {}, policy).starts[1]);
+  }
+  ck_assert((by_chance == std::set<Seconds>{100, 200}));
+  jobs.push_back({30, 4, 100, 0, "a", "2"});
+  Trial(several_clusters({4, 4}, 4), jobs).expect("lp-gf", {0, 100, 200, 100});
+}
+
+TEST(no_policy_overbooks_several_clusters_and_a_seed_fixes_the_random_ones) {
+  std::vector<Spec> jobs = random_jobs(1, 32);
+  for (std::size_t job = 0; job < jobs.size(); ++job) jobs[job].partition = std::to_string(job % 4);
+  const Trial trial(several_clusters({8, 8, 8, 8}, 8), jobs);
+  for (const std::string_view name : kQueuePolicies) {
+    Policy policy = policy_named(name, {}, {});
+    const Starts starts = trial.run(name).starts;
+    ck_assert_int_le(most_in_use(trial, starts), 32);
+    bool varies = false;
+    for (policy.seed = 1; policy.seed < 5; ++policy.seed) {
+      const bool same = simulate(trial.workload, trial.cluster, {}, policy).starts == starts;
+      ck_assert(same || policy.seed > 1);
+      varies = varies || !same;
+    }
+    ck_assert_msg(name == "lp-rd" || varies == (name == "ls-rd"), "%s", name.data());
+  }
+}
+
+TEST(smart_starts_the_shelf_with_most_jobs_for_its_length_first) {
+  Trial(4, {{0, 4, 512}, {0, 1, 448}, {0, 3, 128}, {0, 1, 128}, {0, 2, 64}, {0, 2, 64}})
+      .expect("smart", {640, 192, 64, 64, 0, 0});
+}
+
+TEST(gang_lets_jobs_take_turns_up_to_its_depth) {
+  const std::vector<Spec> jobs = {{0, 4, 100}, {5, 4, 40}, {6, 4, 10}};
+  const Schedule two =
+      Trial(kOneNode + "SchedulerTimeSlice=20\nPartitionName=p Nodes=n OverSubscribe=FORCE:2", jobs)
+          .run("gang");
+  // The first job only fills a gap until 20, so the slice from then is its own.
+  ck_assert((two.starts == Starts{0, 40, 120} && two.ends == Starts{150, 100, 130}));
+  const Trial four(4, jobs);
+  const Schedule schedule = four.run("gang");
+  ck_assert((schedule.starts == Starts{0, 60, 90}));
+  ck_assert_int_eq(std::ranges::max(schedule.ends), 150);
+  ck_assert_double_eq_tol(measure(four.workload.log, schedule, 4).utilisation, 1, 1e-12);
+}
+
+TEST(stock_books_whole_nodes_and_backfills_at_its_interval) {
+  // The third job fits beside both others, and the fourth ends before the second is due.
+  const std::vector<Spec> jobs = {{0, 2, 600}, {1, 3, 600}, {2, 1, 6000}, {3, 1, 60}};
+  Trial(kOneNode, jobs).expect("default", {0, 600, 2, 3});
+  Trial(kOneNode, jobs).expect("stock", {0, 600, 600, 30});
+  Trial(kOneNode + "SchedulerParameters=bf_interval=100", jobs).expect("stock", {0, 600, 600, 100});
+  for (const char* none :
+       {"SchedulerParameters=bf_max_job_test=2", "SchedulerType=sched/builtin"}) {
+    Trial(kOneNode + none, jobs).expect("stock", {0, 600, 600, 1200});
+  }
+}
+
+TEST(stock_protects_no_job_beyond_its_window) {
+  const std::vector<Spec> jobs = {{0, 2, 600}, {1, 4, 600}, {2, 1, 6000}};
+  Trial(kOneNode, jobs).expect("stock", {0, 600, 1200});
+  Trial(kOneNode + "SchedulerParameters=bf_window=5", jobs).expect("stock", {0, 6030, 30});
+}
+
+TEST(a_comparison_names_who_would_wait_longer) {
+  const Trial trial(4, {{0, 4, 100, 0, "a"}, {1, 4, 5000, 0, "long"}, {2, 4, 90, 0, "short"}});
+  const Schedule before = trial.run("default");
+  const Schedule after = trial.run("responsive");
+  const Log& log = trial.workload.log;
+  const Comparison comparison =
+      compare(after, measure(log, after, 4), before, measure(log, before, 4));
+  ck_assert(comparison.sooner == 1 / 3.0 && comparison.later == 1 / 3.0);
+  ck_assert_uint_eq(comparison.losses.size(), 2);
+  const Loss& loss = comparison.losses.front();
+  ck_assert(loss.kind == "account" && loss.name == "long" && loss.mean_wait == 189 &&
+            loss.baseline_wait == 99);
 }
