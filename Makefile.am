@@ -33,7 +33,7 @@ precompiled.hpp.gch: src/precompiled.hpp
 	$(AM_V_CXX)$(CXX) $(CPPFLAGS) $(BASE_CXXFLAGS) $(CXXFLAGS) -x c++-header -c $< -o $@
 
 # The policy: plain C++ that sees no header of slurmctld.
-libpolicy_la_SOURCES =
+POLICY_FILES =
 libpolicy_la_LIBADD =
 nodist_EXTRA_libpolicy_la_SOURCES = link_as.cpp
 
@@ -41,7 +41,7 @@ nodist_EXTRA_libpolicy_la_SOURCES = link_as.cpp
 # nodelete keeps the library and its state in place. Binding stays lazy because clients load the
 # library too, and lack most functions of slurmctld.
 HOST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/plugins $(SLURM_INTERNAL_CPPFLAGS)
-libdovetail_la_SOURCES =
+HOST_FILES =
 libdovetail_la_CPPFLAGS = $(HOST_CPPFLAGS)
 libdovetail_la_LIBADD = libpolicy.la
 libdovetail_la_LDFLAGS = -avoid-version -Wl,-z,nodelete -Wl,-z,lazy \
@@ -102,14 +102,23 @@ include plugins/job_submit/module.am
 include plugins/spank/module.am
 include testsuite/unit/module.am
 include testsuite/cluster/module.am
+include testsuite/fuzz/module.am
 include testsuite/testbed/module.am
 include testsuite/benchmark/module.am
 include doc/module.am
 include contrib/module.am
+include unity.am
 
 # Some folders are distributed whole.
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+# For clang-tidy and editors: flags with which any source compiles, one on each line. They leave
+# out the precompiled header, which would hide a missing #include.
+CLEANFILES += compile_flags.txt
+compile_flags.txt: Makefile
+	@printf '%s\n' -xc++ $(CXX20_FLAGS) $(DEFS) \
+	  $(foreach name,$(sort $(filter %CPPFLAGS,$(.VARIABLES))),$($(name))) >$@
 
 .PHONY: check-programs
 check-programs: $(BUILT_SOURCES)

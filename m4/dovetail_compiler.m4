@@ -23,6 +23,13 @@ AC_DEFUN([DOVETAIL_WARNINGS], [
   AC_SUBST([WARNING_FLAGS])
 ])
 
+# DOVETAIL_UNITY_BUILD: sets the conditional of unity.am.
+AC_DEFUN([DOVETAIL_UNITY_BUILD], [
+  AC_ARG_ENABLE([unity-build],
+    [AS_HELP_STRING([--enable-unity-build], [compile each folder as one file, which is faster])])
+  AM_CONDITIONAL([UNITY_BUILD], [test "x$enable_unity_build" = xyes])
+])
+
 # DOVETAIL_SANITIZERS: sets SANITIZER_FLAGS, and SANITIZER_RUNTIMES to the libraries that must be
 # preloaded into any Slurm program that opens the plugins.
 AC_DEFUN([DOVETAIL_SANITIZERS], [
@@ -36,6 +43,7 @@ AC_DEFUN([DOVETAIL_SANITIZERS], [
     [address], [dovetail_runtimes=asan],
     [undefined], [dovetail_runtimes=ubsan],
     [thread], [dovetail_runtimes=tsan],
+    [fuzzer], [enable_sanitizers=fuzzer-no-link,address,undefined dovetail_runtimes=],
     [AC_MSG_ERROR([--enable-sanitizers takes address,undefined or thread, not $enable_sanitizers])])
   SANITIZER_FLAGS= SANITIZER_RUNTIMES=
   AS_IF([test "$enable_sanitizers" != no], [

@@ -7,6 +7,10 @@ BUILD_PACKAGES=(
   nlohmann-json3-dev rapidjson-dev tzdata zlib1g-dev
 )
 
+# Debian 12's default, 14, cannot parse the ranges of its own C++ library.
+# shellcheck disable=SC2034
+CLANG=19
+
 # Debian's Python modules are invisible to any other python3 that comes first in PATH.
 : "${PYTHON:=/usr/bin/python3}"
 
@@ -30,6 +34,19 @@ quietly() {
   "$@" >"$log" 2>&1 && return
   tail -n 20 "$log" >&2
   die "$1 failed; its whole output is in $log"
+}
+
+# configured BUILD NAME: what configure found in that build folder.
+configured() { sed -n "s/^ *\"$2\": \"\(.*\)\",\?$/\1/p" "$1/testsuite/testbed/build.json"; }
+
+# build_beside BUILD FOLDER [ARGUMENT...]: contrib/build in another folder, for the Slurm of BUILD.
+build_beside() {
+  local first=$1 script
+  script=$(dirname "${BASH_SOURCE[0]}")/../build
+  [[ -f $first/configured ]] || DOVETAIL_BUILD_DIR=$first "$script" --configure-only || return
+  DOVETAIL_BUILD_DIR=$2 "$script" "${@:3}" "--with-slurm=$(configured "$first" slurm_prefix)" \
+    "--with-slurm-source=$(configured "$first" slurm_source)" \
+    "--with-slurm-build=$(configured "$first" slurm_build)"
 }
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }

@@ -1,5 +1,3 @@
-// Sources: src/text/words.cpp src/priority/fair_share.cpp src/replay/accounts.cpp
-// Sources: src/replay/table.cpp src/replay/text_file.cpp src/replay/values.cpp
 #include <stdexcept>
 
 #include "fuzz.hpp"

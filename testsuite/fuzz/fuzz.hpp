@@ -1,5 +1,4 @@
-// A fuzz target defines fuzz(), and names the sources that it needs in a "Sources:" line, which
-// testsuite/fuzz/run reads. Its first inputs are in seeds/, in a folder of its name.
+// A fuzz target defines fuzz(). Its first inputs are in seeds/, in a folder of its name.
 #pragma once
 
 #include <cstddef>

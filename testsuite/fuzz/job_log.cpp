@@ -1,6 +1,3 @@
-// Sources: src/text/words.cpp src/replay/accounting.cpp src/replay/columns.cpp
-// Sources: src/replay/dates.cpp src/replay/log.cpp src/replay/swf.cpp src/replay/table.cpp
-// Sources: src/replay/text_file.cpp src/replay/values.cpp
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,4 +1,3 @@
-// Sources: src/text/words.cpp src/plan/policy.cpp
 #include "fuzz.hpp"
 #include "plan/policy.hpp"
 

@@ -1,4 +1,3 @@
-// Sources: src/config/*.cpp src/text/words.cpp src/text/hostlist.cpp
 #include "config/settings.hpp"
 
 #include <algorithm>

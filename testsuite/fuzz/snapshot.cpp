@@ -1,4 +1,3 @@
-// Sources: src/text/words.cpp src/facts/saved.cpp
 #include <stdexcept>
 #include <string>
 

@@ -1,4 +1,3 @@
-// Sources: src/text/words.cpp src/placement/span.cpp src/placement/span_refusal.cpp
 #include "placement/span.hpp"
 
 #include <algorithm>
