@@ -101,6 +101,7 @@ include plugins/select/module.am
 include plugins/job_submit/module.am
 include plugins/spank/module.am
 include testsuite/unit/module.am
+include testsuite/golden/module.am
 include testsuite/cluster/module.am
 include testsuite/fuzz/module.am
 include testsuite/testbed/module.am
