@@ -28,6 +28,12 @@ struct OwnShare {
   Seconds patience = 0;
 };
 
+bool is_of_several_classes(const Alternative& alternative) {
+  return std::ranges::any_of(alternative.components, [&](const Component& each) {
+    return each.owner.service_class != alternative.lead().owner.service_class;
+  });
+}
+
 class QueueBuilder {
  public:
   QueueBuilder(Snapshot& snapshot, const Holdings& holdings)
@@ -59,47 +65,82 @@ class QueueBuilder {
 
   /// The first jobs of a class book its share. Later ones may only fill what those leave vacant.
   void add_within_share(const Turn& turn) {
-    const Component& job = snapshot_.queue[turn.entry];
-    if (job.owner.service_class == kNoClass || turn.past_soft_limit || job.rank.in_reservation)
+    const Alternative& submitted = snapshot_.alternative_at(turn.entry);
+    const Component& lead = submitted.lead();
+    if (lead.owner.service_class == kNoClass || turn.past_soft_limit || lead.rank.in_reservation ||
+        is_of_several_classes(submitted)) {
       return;
-    OwnShare& share = shares_[index(job.owner)];
+    }
+    OwnShare& share = shares_[index(lead.owner)];
     const bool books = turn.cores_ahead < share.cores;
     if (share.nodes.empty() || (!books && !share.has_vacancy)) return;
-    if (!share.borrowers) list_borrowers(job, share);
-
-    Component entry = job;
-    entry.copies = turn.copies;
-    entry.reclaims = true;
-    entry.victim_set = *share.borrowers;
-    entry.patience = std::max(job.patience, share.patience);
-    if (!books) entry.protection = Protection::now_only;
-    confine(entry, {job.owner.service_class, kWithinShare});
-    add_with_claims(std::move(entry), true);
+    if (!share.borrowers) list_borrowers(lead, share);
+    add_entry(turn, books ? Use::books_share : Use::fills_share, [&](Component& job) {
+      job.reclaims = true;
+      job.victim_set = *share.borrowers;
+      job.patience = std::max(job.patience, share.patience);
+      if (!books) job.protection = Protection::now_only;
+      confine(job, {job.owner.service_class, kWithinShare});
+      add_claims(job, true);
+      return !nodes_of(job).empty();
+    });
   }
 
   void add_in_turn(const Turn& turn) {
-    Component entry = snapshot_.queue[turn.entry];
-    entry.copies = turn.copies;
-    entry.past_soft_limit = turn.past_soft_limit;
-    if (turn.past_soft_limit) entry.victim_set = -1;
-    if (entry.rank.in_reservation || snapshot_.classes.empty()) {
-      queue_.push_back(std::move(entry));
-      return;
+    const bool past = turn.past_soft_limit;
+    const Component& lead = snapshot_.component_at(turn.entry);
+    const bool under_classes = !lead.rank.in_reservation && !snapshot_.classes.empty();
+    const auto take_turn = [&](Component& job) {
+      job.past_soft_limit = past;
+      if (past) job.victim_set = -1;
+      if (under_classes) confine_to_usable(job);
+    };
+    // Where nobody owns cores, the job need not wait for the pools of cores.
+    if (under_classes && !cores_.empty()) {
+      add_entry(turn, past ? Use::elsewhere_past_limit : Use::elsewhere, [&](Component& job) {
+        take_turn(job);
+        const std::uint32_t anywhere = job.request;
+        confine(job, kFreeOfOwners);
+        return job.request != anywhere && !nodes_of(job).empty();
+      });
     }
-    const bool borrows = entry.owner.service_class == kNoClass || settings_of(entry.owner).borrows;
-    // Jobs whose limits lie between the same two values of ReclaimWithin may use the same nodes.
-    const auto wait = waits_.lower_bound(entry.time_limit);
-    const Seconds gives_back_in = !borrows               ? kNever
-                                  : entry.requeueable    ? 0
-                                  : wait == waits_.end() ? kNever
-                                                         : *wait;
-    if (gives_back_in > 0 || !all_lend_) confine(entry, {entry.owner.service_class, gives_back_in});
-    add_with_claims(std::move(entry), false);
+    // Components of several classes have no one share, so each draws on that of its own class.
+    if (under_classes && !cores_.empty() && !past &&
+        is_of_several_classes(snapshot_.alternative_at(turn.entry))) {
+      add_entry(turn, Use::several_shares, [&](Component& job) {
+        const bool owns_cores = job.owner.service_class != kNoClass &&
+                                !cores_.ground_of(job.owner.service_class).empty();
+        if (owns_cores) confine(job, {job.owner.service_class, kWithinShare});
+        if (!owns_cores) confine_to_usable(job);
+        add_claims(job, owns_cores);
+        return true;
+      });
+    }
+    add_entry(turn, past ? Use::past_limit : Use::in_turn, [&](Component& job) {
+      take_turn(job);
+      if (under_classes) add_claims(job, false);
+      return true;
+    });
   }
 
-  std::vector<Component> queue() && { return std::move(queue_); }
+  std::vector<QueueEntry> queue() && { return std::move(queue_); }
 
  private:
+  /// The alternatives that classes and soft limits derive from each that a job was submitted with.
+  enum class Use : std::uint8_t {
+    books_share,
+    fills_share,
+    several_shares,
+    in_turn,
+    past_limit,
+    elsewhere,
+    elsewhere_past_limit,
+    count
+  };
+  static constexpr std::int32_t kNotDerived = -1;
+  static constexpr std::int32_t kUseless = -2;
+  static constexpr auto kUses = static_cast<std::size_t>(Use::count);
+
   /// Which nodes a job may use: its class, and how soon it could give a node back.
   using Access = std::pair<std::int32_t, Seconds>;
   static constexpr Seconds kWithinShare = -1;
@@ -112,6 +153,39 @@ class QueueBuilder {
     return snapshot_.classes[index(owner)].settings;
   }
 
+  /// derive(component) makes the alternative, once for all tasks of an array. False drops it.
+  void add_entry(const Turn& turn, Use use, const auto& derive) {
+    const std::uint32_t job = snapshot_.queue[turn.entry].job;
+    std::int32_t& derived = derived_[turn.entry * kUses + static_cast<std::size_t>(use)];
+    if (derived == kNotDerived) {
+      Alternative alternative = snapshot_.alternative_at(turn.entry);
+      std::vector<Alternative>& alternatives = snapshot_.waiting[job].alternatives;
+      const bool useful = std::ranges::all_of(alternative.components, derive);
+      derived = useful ? static_cast<std::int32_t>(alternatives.size()) : kUseless;
+      if (useful) alternatives.push_back(std::move(alternative));
+    }
+    if (derived >= 0) queue_.push_back({job, static_cast<std::uint32_t>(derived), turn.copies});
+  }
+
+  /// To the nodes that are its class's, or nobody's, or that it could give back in time.
+  void confine_to_usable(Component& job) {
+    const bool borrows = job.owner.service_class == kNoClass || settings_of(job.owner).borrows;
+    // Jobs whose limits lie between the same two values of ReclaimWithin may use the same nodes.
+    const auto wait = waits_.lower_bound(job.time_limit);
+    const Seconds gives_back_in = !borrows               ? kNever
+                                  : job.requeueable      ? 0
+                                  : wait == waits_.end() ? kNever
+                                                         : *wait;
+    if (gives_back_in > 0 || !all_lend_) confine(job, {job.owner.service_class, gives_back_in});
+  }
+
+  /// Users may put a running job into a reservation, so only one on its nodes counts as in it.
+  [[nodiscard]] bool runs_in_reservation(const RunningJob& job) const {
+    if (job.reservation == kNoReservation) return false;
+    const Reservation& own = snapshot_.reservations[static_cast<std::size_t>(job.reservation)];
+    return own.windows.front().start <= snapshot_.now && cores_on(job.layout, own.nodes) > 0;
+  }
+
   /// Those that may be requeued and would not end in time, the youngest first.
   void list_borrowers(const Component& first, OwnShare& share) {
     const Seconds allowed = settings_of(first.owner).reclaim_within;
@@ -121,8 +195,7 @@ class QueueBuilder {
     std::vector<std::uint32_t> borrowers;
     for (std::uint32_t position = 0; position < snapshot_.running.size(); ++position) {
       const RunningJob& job = snapshot_.running[position];
-      if (!job.requeueable || job.reservation != kNoReservation ||
-          job.end <= snapshot_.now + share.patience)
+      if (!job.requeueable || runs_in_reservation(job) || job.end <= snapshot_.now + share.patience)
         continue;
       if (job.owner.service_class == first.owner.service_class) continue;
       if (counts_cores && holdings_.within_share[position]) continue;
@@ -184,20 +257,11 @@ class QueueBuilder {
     return snapshot_.node_sets[snapshot_.requests[entry.request].node_set];
   }
 
-  void add_with_claims(Component entry, bool within_share) {
-    if (within_share && nodes_of(entry).empty() && entry.group == 0) return;
-    if (!cores_.empty()) {
-      const std::int64_t cores = estimated_cores(snapshot_.requests[entry.request], snapshot_);
-      const std::vector<Claim> claims = cores_.claims(entry, cores, within_share, nodes_of(entry));
-      // Where nobody owns cores, the job need not wait for these pools.
-      if (!claims.empty() && !within_share && entry.group == 0) {
-        Component elsewhere = entry;
-        confine(elsewhere, kFreeOfOwners);
-        if (!nodes_of(elsewhere).empty()) queue_.push_back(std::move(elsewhere));
-      }
-      entry.claims.insert(entry.claims.end(), claims.begin(), claims.end());
-    }
-    queue_.push_back(std::move(entry));
+  void add_claims(Component& job, bool within_share) const {
+    if (cores_.empty()) return;
+    const std::int64_t cores = estimated_cores(snapshot_.requests[job.request], snapshot_);
+    const std::vector<Claim> claims = cores_.claims(job, cores, within_share, nodes_of(job));
+    job.claims.insert(job.claims.end(), claims.begin(), claims.end());
   }
 
   Snapshot& snapshot_;
@@ -209,7 +273,9 @@ class QueueBuilder {
   Interner<NodeSet> intern_nodes_{snapshot_.node_sets};
   std::map<std::pair<std::uint32_t, Access>, std::uint32_t> requests_;
   std::map<std::pair<std::uint32_t, Access>, std::uint32_t> node_sets_;
-  std::vector<Component> queue_;
+  /// By entry and use: a position in the job's alternatives.
+  std::vector<std::int32_t> derived_ = std::vector(snapshot_.queue.size() * kUses, kNotDerived);
+  std::vector<QueueEntry> queue_;
 };
 
 }  // namespace

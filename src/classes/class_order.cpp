@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 #include <tuple>
-#include <unordered_map>
 
 #include "placement/footprint.hpp"
 
@@ -117,51 +116,52 @@ std::vector<ClassLoad> running_loads(const Snapshot& snapshot, const Holdings& h
   return loads;
 }
 
-/// Hands out turns in Slurm's order, counting each job as if those before it had started.
-class TurnTaker {
+/// Goes through the queue in Slurm's order, counting each job as if those before it had started.
+class ClassOrder {
  public:
-  TurnTaker(const Snapshot& snapshot, const Holdings& holdings)
+  ClassOrder(const Snapshot& snapshot, const Holdings& holdings)
       : snapshot_(snapshot),
         limits_(snapshot),
-        loads_(running_loads(snapshot, holdings, limits_)) {}
+        loads_(running_loads(snapshot, holdings, limits_)),
+        first_turns_(snapshot.waiting.size()) {}
 
   void add(std::uint32_t entry) {
-    const Component& job = snapshot_.queue[entry];
-    const std::int64_t cores = estimated_cores(snapshot_.requests[job.request], snapshot_);
-    const auto [known, added] =
-        first_turns_.try_emplace(job.group != 0 ? job.group : job.id, turns_.size(), 0);
-    auto& [first, count] = known->second;
-    if (!added) {
-      // Another partition, or another component, goes with the job's first entry.
+    const QueueEntry& place = snapshot_.queue[entry];
+    auto& [first, count] = first_turns_[place.job];
+    if (count > 0) {
+      // Another alternative goes with the job's first.
       for (std::size_t i = 0; i < count; ++i)
         turns_.emplace_back(Turn(turns_[first + i])).entry = entry;
-      if (job.group != 0) loads_[slot_of(job.owner)].waiting += cores;
       return;
     }
-    for (std::uint32_t done = 0; done < job.copies; ++count) done = add_batch(entry, done, cores);
+    first = turns_.size();
+    for (std::uint32_t done = 0; done < place.copies; ++count) done = add_batch(entry, done);
   }
 
   std::vector<Turn> turns() && { return std::move(turns_); }
 
  private:
-  std::uint32_t add_batch(std::uint32_t entry, std::uint32_t done, std::int64_t cores) {
-    const Component& job = snapshot_.queue[entry];
-    ClassLoad& load = loads_[slot_of(job.owner)];
-    const std::int64_t room = limits_.room(job.owner, cores);
-    std::int64_t batch = job.copies - done;
+  /// A heterogeneous job stands where its least favoured component would.
+  std::uint32_t add_batch(std::uint32_t entry, std::uint32_t done) {
+    std::int64_t batch = snapshot_.queue[entry].copies - done;
     if (!snapshot_.classes.empty())
       batch = std::min<std::int64_t>(batch, 1 + done / kBatchesPerDoubling);
-    if (room > 0) batch = std::min(batch, room);
-    done += static_cast<std::uint32_t>(batch);
-    const auto beyond =
-        static_cast<double>(std::max<std::int64_t>(0, load.beyond_own + load.waiting));
-    turns_.push_back({entry, done, room == 0, load.waiting,
-                      snapshot_.classes.empty() ? 0 : beyond / load.shares});
-    // What cannot start yet takes nothing from the jobs behind it.
-    if (room == 0 || job.not_before > snapshot_.now) return done;
-    limits_.count(job.owner, batch, batch * cores);
-    load.waiting += batch * cores;
-    return done;
+    Turn& turn = turns_.emplace_back(Turn{.entry = entry});
+    for (const Component& job : snapshot_.alternative_at(entry).components) {
+      const std::int64_t cores = estimated_cores(snapshot_.requests[job.request], snapshot_);
+      const std::int64_t room = limits_.room(job.owner, cores);
+      if (room > 0) batch = std::min(batch, room);
+      ClassLoad& load = loads_[slot_of(job.owner)];
+      const auto beyond = static_cast<double>(load.beyond_own + load.waiting);
+      turn.past_soft_limit |= room == 0;
+      turn.cores_ahead = std::max(turn.cores_ahead, load.waiting);
+      if (!snapshot_.classes.empty()) turn.load = std::max(turn.load, beyond / load.shares);
+      // What cannot start yet takes nothing from the jobs behind it.
+      if (room == 0 || job.not_before > snapshot_.now) continue;
+      limits_.count(job.owner, batch, batch * cores);
+      load.waiting += batch * cores;
+    }
+    return turn.copies = done + static_cast<std::uint32_t>(batch);
   }
 
   const Snapshot& snapshot_;
@@ -169,7 +169,7 @@ class TurnTaker {
   std::vector<ClassLoad> loads_;
   std::vector<Turn> turns_;
   /// Where each job's turns begin, and how many there are.
-  std::unordered_map<JobId, std::pair<std::size_t, std::size_t>> first_turns_;
+  std::vector<std::pair<std::size_t, std::size_t>> first_turns_;
 };
 
 }  // namespace
@@ -199,12 +199,12 @@ std::vector<std::int64_t> owned_cores(const Snapshot& snapshot, const Holdings& 
 }
 
 std::vector<Turn> order_by_class(const Snapshot& snapshot, const Holdings& holdings) {
-  TurnTaker taker(snapshot, holdings);
-  for (std::uint32_t entry = 0; entry < snapshot.queue.size(); ++entry) taker.add(entry);
-  std::vector<Turn> turns = std::move(taker).turns();
+  ClassOrder order(snapshot, holdings);
+  for (std::uint32_t entry = 0; entry < snapshot.queue.size(); ++entry) order.add(entry);
+  std::vector<Turn> turns = std::move(order).turns();
   std::stable_sort(turns.begin(), turns.end(), [&](const Turn& a, const Turn& b) {
-    const Rank& first = snapshot.queue[a.entry].rank;
-    const Rank& second = snapshot.queue[b.entry].rank;
+    const Rank& first = snapshot.component_at(a.entry).rank;
+    const Rank& second = snapshot.component_at(b.entry).rank;
     return std::tie(second.in_reservation, a.past_soft_limit, first.preempted_by, second.tier,
                     a.load) < std::tie(first.in_reservation, b.past_soft_limit, second.preempted_by,
                                        first.tier, b.load);

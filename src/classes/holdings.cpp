@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "placement/footprint.hpp"
+
 namespace dovetail {
 namespace {
 
@@ -13,6 +15,8 @@ using Unit = ServiceClass::Unit;
 
 /// A class's first few waiting jobs say which nodes it wants.
 constexpr std::size_t kJobsHeeded = 8;
+/// Of the requests that cannot borrow, so many say which nodes no class should take.
+constexpr std::size_t kNeedsHeeded = 64;
 
 /// The running jobs on one node, as far as ownership cares.
 struct Occupants {
@@ -54,11 +58,16 @@ class NodeDealer {
         owner_(snapshot.nodes.size(), kNoClass),
         in_use_as_own_(snapshot.nodes.size()),
         claimants_(snapshot.nodes.size()),
-        waiting_(snapshot.classes.size()) {
-    for (const Component& job : snapshot.queue) {
-      if (job.owner.service_class == kNoClass || job.not_before > snapshot.now) continue;
-      auto& jobs = waiting_[static_cast<std::size_t>(job.owner.service_class)];
-      if (jobs.size() < kJobsHeeded) jobs.push_back(&snapshot.requests[job.request]);
+        waiting_(snapshot.classes.size()),
+        needed_by_(snapshot.nodes.size(), kNobodyNeedsIt) {
+    for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
+      for (const Component& job : snapshot.alternative_at(entry).components) {
+        if (job.not_before > snapshot.now) continue;
+        note_needs(job, entry);
+        if (job.owner.service_class == kNoClass) continue;
+        auto& jobs = waiting_[static_cast<std::size_t>(job.owner.service_class)];
+        if (jobs.size() < kJobsHeeded) jobs.push_back(&snapshot.requests[job.request]);
+      }
     }
   }
 
@@ -89,6 +98,43 @@ class NodeDealer {
   }
 
  private:
+  static constexpr std::int64_t kNobodyNeedsIt = kNever;
+
+  /// A job that cannot borrow needs nodes that no other class owns. This notes the best for it, so
+  /// that a class with a choice takes others.
+  void note_needs(const Component& job, std::size_t entry) {
+    const std::int32_t own = job.owner.service_class;
+    const bool borrows =
+        own == kNoClass || snapshot_.classes[static_cast<std::size_t>(own)].settings.borrows;
+    if (job.requeueable && borrows && all_lend_) return;
+    const Request& request = snapshot_.requests[job.request];
+    const auto tasks = std::max(request.tasks, request.min_nodes);
+    std::int64_t tasks_left = tasks;
+    std::int32_t nodes_left = request.min_nodes;
+    const auto need = [&](NodeIndex index) {
+      const Node& node = snapshot_.nodes[index];
+      const std::int32_t room = tasks_that_fit(request.footprint, node, node.capacity, tasks);
+      if (room < divide_up(tasks, request.max_nodes)) return;
+      needed_by_[index] = std::min(needed_by_[index], static_cast<std::int64_t>(entry));
+      tasks_left -= room;
+      --nodes_left;
+    };
+    for (const NodeIndex node : request.required_nodes) {
+      if (node < needed_by_.size()) need(node);
+    }
+    const bool is_met = tasks_left <= 0 && nodes_left <= 0;
+    if (is_met || heeded_.size() >= kNeedsHeeded || !heeded_.insert(job.request).second) return;
+    NodeSet nodes = snapshot_.node_sets[request.node_set];
+    std::erase_if(nodes, [&](NodeIndex node) {
+      return !snapshot_.nodes[node].usable || contains(request.required_nodes, node) ||
+             contains(request.excluded_nodes, node);
+    });
+    std::ranges::stable_sort(nodes, {}, [&](NodeIndex node) { return occupants_[node].last_end; });
+    for (const NodeIndex node : nodes) {
+      if (tasks_left > 0 || nodes_left > 0) need(node);
+    }
+  }
+
   [[nodiscard]] bool is_open(NodeIndex node) const {
     return owner_[node] == kNoClass && snapshot_.nodes[node].usable;
   }
@@ -130,13 +176,14 @@ class NodeDealer {
 
   /// A class with work takes the nodes that it can have soonest, from the youngest borrowers. An
   /// idle lender takes nodes that are busy for long, which leaves the idle ones open to any job.
+  /// Either leaves alone what a job that cannot borrow needs, if it has the choice.
   [[nodiscard]] NodeSet best_vacancies(std::size_t position, std::size_t count) const {
     if (count == 0) return {};
     const ServiceClass& settings = snapshot_.classes[position].settings;
     const bool wants_now = !waiting_[position].empty() || !settings.lends;
     const Seconds in_time = snapshot_.now + settings.reclaim_within;
-    using Key = std::tuple<bool, Seconds, std::size_t, std::int32_t, Seconds, Seconds, std::int64_t,
-                           NodeIndex>;
+    using Key = std::tuple<bool, Seconds, std::size_t, std::int64_t, std::int32_t, Seconds,
+                           std::int64_t, Seconds, std::int64_t, NodeIndex>;
     std::vector<Key> ranked;
     for (const NodeIndex node : snapshot_.classes[position].nodes) {
       if (!is_open(node)) continue;
@@ -144,9 +191,10 @@ class NodeDealer {
       const Seconds free_at =
           std::max({on.last_end, snapshot_.nodes[node].ready_at, snapshot_.now});
       ranked.emplace_back(in_use_as_own_[node], std::max(on.firm_until, in_time),
-                          uselessness(position, node), claimants_[node],
+                          uselessness(position, node), wants_now ? 0 : -needed_by_[node],
+                          claimants_[node],
                           wants_now ? std::min(free_at, in_time + kMinute) : -free_at,
-                          -on.first_start, -std::int64_t{on.first_job}, node);
+                          -needed_by_[node], -on.first_start, -std::int64_t{on.first_job}, node);
     }
     const auto chosen =
         ranked.begin() + static_cast<std::ptrdiff_t>(std::min(count, ranked.size()));
@@ -165,6 +213,12 @@ class NodeDealer {
   /// How many classes could own each node.
   std::vector<std::int32_t> claimants_;
   std::vector<std::vector<const Request*>> waiting_;
+  /// By node: the first entry of the queue that needs it unowned.
+  std::vector<std::int64_t> needed_by_;
+  std::set<std::uint32_t> heeded_;
+  bool all_lend_ = std::ranges::all_of(snapshot_.classes, [](const ClassNodes& each) {
+    return each.settings.own == 0 || each.settings.lends;
+  });
 };
 
 std::vector<bool> jobs_within_share(const Snapshot& snapshot,
@@ -268,10 +322,9 @@ std::vector<ClassUse> class_use(const Snapshot& snapshot) {
       uses[own].used += share.taken.cores;
     }
   }
-  std::set<JobId> counted;
-  for (const Component& job : snapshot.queue) {
-    if (job.owner.service_class == kNoClass || !counted.insert(job.id).second) continue;
-    uses[static_cast<std::size_t>(job.owner.service_class)].waiting_jobs += job.copies;
+  for (const WaitingJob& job : snapshot.waiting) {
+    const std::int32_t own = job.alternatives.front().lead().owner.service_class;
+    if (own != kNoClass) uses[static_cast<std::size_t>(own)].waiting_jobs += job.copies;
   }
   std::vector<std::int64_t> spoken_for(snapshot.nodes.size());
   for (std::size_t own = 0; own < uses.size(); ++own) {

@@ -51,7 +51,7 @@ void review_scheduler(const SlurmOptions& options, CheckReport& report) {
 }
 
 void review_types(const SlurmOptions& options, CheckReport& report) {
-  const bool linear_by_default = slurm::kLinearByDefault && options.find("SelectType") == nullptr;
+  const bool linear_by_default = records::kLinearByDefault && options.find("SelectType") == nullptr;
   if (linear_by_default || mentions(options, "SelectType", "linear")) {
     report.add(Level::warning, "SelectType",
                "Slurm cannot carry jobs over from select/linear, so let the cluster run empty "
@@ -67,7 +67,7 @@ void review_types(const SlurmOptions& options, CheckReport& report) {
     report.add(Level::warning, "TopologyPlugin", "Dovetail's placement knows only topology/tree");
   }
   report.needs_overlay.emplace_back("heterogeneous jobs");
-  if (slurm::kReservesCoresByStockName)
+  if (records::kReservesCoresByStockName)
     report.needs_overlay.emplace_back("reservations of cores (CoreCnt=)");
   if (mentions(options, "AccountingStorageType", "slurmdbd")) {
     report.needs_overlay.emplace_back(

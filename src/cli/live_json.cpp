@@ -165,9 +165,9 @@ std::string openings_json(const Facts& facts, const std::vector<explain::Opening
 std::string classes_json(const explain::PlannedCluster& cluster) {
   Json json = answer_about(cluster.facts());
   json["classes"] = Json::array();
-  const std::vector<ClassUse> uses = class_use(cluster.unshared());
+  const std::vector<ClassUse> uses = class_use(cluster.without_classes());
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    const ServiceClass& settings = cluster.unshared().classes[i].settings;
+    const ServiceClass& settings = cluster.without_classes().classes[i].settings;
     json["classes"].push_back(
         {{"name", settings.name},
          {"unit", settings.unit == ServiceClass::Unit::node ? "node" : "core"},

@@ -142,12 +142,12 @@ std::string openings_text(const Facts& facts, const std::vector<explain::Opening
 }
 
 std::string classes_text(const explain::PlannedCluster& cluster) {
-  const std::vector<ClassUse> uses = class_use(cluster.unshared());
+  const std::vector<ClassUse> uses = class_use(cluster.without_classes());
   if (uses.empty())
     return "dovetail.conf defines no service class.\n" + caveats_text(cluster.facts());
   Rows rows{{"CLASS", "UNIT", "SHARES", "OWNED", "USED", "LENT", "BORROWED", "JOBS WAITING"}};
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    const ServiceClass& settings = cluster.unshared().classes[i].settings;
+    const ServiceClass& settings = cluster.without_classes().classes[i].settings;
     const ClassUse& use = uses[i];
     rows.push_back({settings.name, settings.unit == ServiceClass::Unit::node ? "node" : "core",
                     format_count(settings.shares), format_count(use.owned), format_count(use.used),

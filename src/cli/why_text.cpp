@@ -16,7 +16,7 @@ using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kBlockersShown = 8;
 
-/// In the order of explain::Exclusion, and of explain::Misfit.
+/// In the order of Exclusion, and of explain::Misfit.
 constexpr auto kExclusions = std::to_array<NodeCount>({
     {"outside_partition", "outside its partition"},
     {"outside_reservation", "outside its reservation"},
@@ -37,7 +37,7 @@ constexpr auto kMisfits = std::to_array<NodeCount>({
     {"promised", "free now, but promised to a job ahead before it would end"},
     {"fit", "with room for it, or for a part of it"},
 });
-static_assert(kExclusions.size() == static_cast<std::size_t>(explain::Exclusion::none));
+static_assert(kExclusions.size() == static_cast<std::size_t>(Exclusion::none));
 static_assert(kMisfits.size() == static_cast<std::size_t>(explain::Misfit::none) + 1);
 
 std::string section(std::string_view title, std::string_view body) {

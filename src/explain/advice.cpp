@@ -21,23 +21,21 @@ std::vector<Span> spans_to_try(const Request& request, const PlacementRules& rul
   return spans;
 }
 
-/// The job's entry from before any class narrowed its nodes.
-Candidate as_submitted(const PlannedCluster& cluster, const Component& entry) {
-  const Snapshot& snapshot = cluster.unshared();
-  const std::uint32_t partition = cluster.snapshot().requests[entry.request].partition;
-  // A preference comes before the entry that it belongs to.
-  const auto own =
-      std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), [&](const Component& each) {
-        return each.id == entry.id && each.reservation == entry.reservation &&
-               snapshot.requests[each.request].partition == partition;
-      });
-  return {*own, snapshot.requests[own->request]};
+/// The component from before any class narrowed its nodes.
+Candidate as_submitted(const PlannedCluster& cluster, std::size_t entry) {
+  const Snapshot& snapshot = cluster.without_classes();
+  const WaitingJob& job = snapshot.waiting[cluster.snapshot().queue[entry].job];
+  const std::uint32_t tag = cluster.snapshot().component_at(entry).tag;
+  const Component& own = std::ranges::find(job.alternatives, tag, [](const Alternative& each) {
+                           return each.lead().tag;
+                         })->lead();
+  return {own, snapshot.requests[own.request]};
 }
 
 /// Changes that leave the job's rank alone are tried at its place in the queue.
 void advise_in_place(const PlannedCluster& cluster, std::size_t entry, Advice& advice) {
-  const Snapshot& snapshot = cluster.unshared();
-  const Candidate own = as_submitted(cluster, cluster.snapshot().queue[entry]);
+  const Snapshot& snapshot = cluster.without_classes();
+  const Candidate own = as_submitted(cluster, entry);
   const std::vector<Span> spans =
       spans_to_try(own.request, snapshot.partitions[own.request.partition].rules);
   WhatIf what_if(snapshot, cluster.policy(), &cluster.published(), entry, spans.size() + 1);
@@ -81,9 +79,11 @@ void advise_from_behind(PlannedCluster& cluster, const JobFacts& job, bool queue
   }
   if (elsewhere.empty() && released.empty() && shortened.empty()) return;
 
-  Snapshot without = cluster.unshared();
-  if (job.copies == 1)
-    std::erase_if(without.queue, [&](const Component& each) { return each.id == job.id; });
+  Snapshot without = cluster.without_classes();
+  if (job.copies == 1) {
+    std::erase_if(without.waiting, [&](const WaitingJob& each) { return each.id == job.id; });
+    order_queue(without);
+  }
   WhatIf what_if(without, cluster.policy(), &cluster.published(), without.queue.size(),
                  cluster.facts().partitions.size());
   for (const auto& [partition, candidate] : elsewhere) {

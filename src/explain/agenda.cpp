@@ -16,7 +16,7 @@ Item item_of(const PlannedCluster& cluster, const JobFacts& job, const Booking& 
     if (!job.partitions.empty()) item.partition = job.partitions.front();
     return item;
   }
-  const Request& request = snapshot.requests[snapshot.queue[booking.entry].request];
+  const Request& request = snapshot.requests[snapshot.component_of(booking).request];
   item.partition = snapshot.partitions[request.partition].name;
   item.waits_for = waits_for(snapshot, booking);
   if (!booking.guaranteed) item.kind = Item::Kind::estimated;
@@ -78,7 +78,7 @@ Agenda agenda_of(PlannedCluster& cluster, const std::string& user) {
 std::string describe(const Pool& pool) {
   if (pool.kind == Pool::Kind::licence) return "licence " + pool.name;
   if (pool.kind == Pool::Kind::ownership) return pool.name;
-  return (pool.kind == Pool::Kind::limit ? "the limit " : "the ") + pool.name;
+  return (pool.kind == Pool::Kind::throttle ? "the " : "the limit ") + pool.name;
 }
 
 std::string waits_for(const Snapshot& snapshot, const Booking& booking) {

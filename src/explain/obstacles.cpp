@@ -22,8 +22,9 @@ class Survey {
 
   Obstacles take() {
     result_.lacks_nodes = lacks_nodes();
-    for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job_.request].node_set]) {
-      visit(node);
+    const Request& request = snapshot_.requests[job_.request];
+    for (const NodeIndex node : snapshot_.node_sets[request.node_set]) {
+      if (!contains(request.excluded_nodes, node)) visit(node);
     }
     find_shortages();
     find_blockers();
@@ -145,7 +146,7 @@ class Survey {
       consider({other.id, {other.start, other.end}, true}, other.layout, other.claims);
     }
     for (const Booking& other : planner_.plan().bookings) {
-      consider({other.job, other.time}, other.layout, snapshot_.queue[other.entry].claims);
+      consider({other.job, other.time}, other.layout, snapshot_.component_of(other).claims);
     }
     std::ranges::sort(result_.blockers, {}, [](const Blocker& each) {
       return std::tuple(!each.direct, each.time.end, each.job);

@@ -76,9 +76,11 @@ std::int32_t most_tasks(PlannedCluster& cluster, WhatIf& what_if, const JobFacts
     const auto candidate = cluster.admit(sized(job, tasks, job.time_limit), partition);
     return candidate && (what_if.*test)(*candidate);
   };
-  std::int32_t most =
-      largest_size(what_if.idle_cpus(cluster.candidate(job, partition)),
-                   [&](std::int32_t tasks) { return passes(&WhatIf::room_now, tasks); });
+  const std::optional<Candidate> smallest = cluster.admit(job, partition);
+  if (!smallest) return 0;
+  std::int32_t most = largest_size(what_if.idle_cpus(*smallest), [&](std::int32_t tasks) {
+    return passes(&WhatIf::room_now, tasks);
+  });
   // Some of the room may be another class's. That is slow to find out, so few sizes are tried.
   std::int32_t least = 0;
   for (std::int32_t tasks = most; least < most; tasks = (least + most + 1) / 2) {
@@ -100,10 +102,18 @@ void add_openings(PlannedCluster& cluster, WhatIf& what_if, const JobFacts& job,
     if (limit <= covered) continue;
     const std::int32_t tasks = most_tasks(cluster, what_if, sized(job, 1, limit), partition);
     if (tasks == 0) return;
-    Candidate largest = cluster.candidate(sized(job, tasks, longest), partition);
+    const auto layout_for = [&](Seconds time_limit) {
+      const std::optional<Candidate> candidate =
+          cluster.admit(sized(job, tasks, time_limit), partition);
+      return candidate ? what_if.start_now(*candidate) : std::nullopt;
+    };
+    Candidate largest = cluster.admit(sized(job, tasks, limit), partition).value();
+    largest.job.time_limit = longest;
     covered = only > 0 ? only : what_if.longest_limit(largest).value_or(limit);
-    largest.job.time_limit = covered;
-    openings.push_back({partition.name, covered, tasks, what_if.start_now(largest).value().size()});
+    // A longer job may have fewer nodes to choose from, beside a floating reservation.
+    std::optional<Layout> layout = layout_for(covered);
+    if (!layout) layout = layout_for(covered = limit);
+    openings.push_back({partition.name, covered, tasks, layout.value().size()});
   }
 }
 
@@ -135,11 +145,13 @@ std::vector<Opening> find_openings(PlannedCluster& cluster, const OpeningQuery& 
     const std::optional<JobFacts> job = new_job(facts, query, partition);
     if (!job || !partition.open_to_viewer) continue;
     // This puts the job's nodes and limits into the snapshot before it is copied.
-    cluster.candidate(sized(*job, 1, kMinute), partition);
+    for (const Seconds limit : kLimits) cluster.admit(sized(*job, 1, limit), partition);
+    cluster.admit(sized(*job, 1, std::max(kMinute, query.time_limit)), partition);
     jobs.emplace_back(&partition, *job);
   }
-  WhatIf what_if(cluster.unshared(), cluster.policy(), &cluster.published(),
-                 cluster.unshared().queue.size(), jobs.size() * kLimits.size() * kMostSizesTried);
+  WhatIf what_if(cluster.without_classes(), cluster.policy(), &cluster.published(),
+                 cluster.without_classes().queue.size(),
+                 jobs.size() * kLimits.size() * kMostSizesTried);
   std::vector<Opening> openings;
   for (const auto& [partition, job] : jobs) {
     add_openings(cluster, what_if, job, *partition, query.time_limit, openings);

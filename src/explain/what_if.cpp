@@ -23,7 +23,6 @@ Component with_margin(Component job) {
   if (job.min_time > 0) job.time_limit = std::min(job.time_limit, job.min_time);
   job.time_limit += kAdviceMargin;
   job.min_time = 0;
-  job.copies = 1;
   // Nobody is advised to have another job preempted, unless it has borrowed from their class.
   job.victim_set = -1;
   return job;
@@ -35,16 +34,18 @@ WhatIf::WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Pla
                std::size_t entries, std::size_t requests)
     : policy_(policy),
       previous_(previous),
+      known_node_sets_(snapshot.node_sets.size()),
       snapshot_(prepared(snapshot, requests)),
       next_request_(snapshot_.requests.size() - requests),
       planner_(snapshot_, policy, previous) {
-  if (has_classes_or_limits(snapshot)) unshared_ = snapshot;
+  if (has_classes_or_limits(snapshot)) without_classes_ = snapshot;
   planner_.plan_until(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
                                                       : snapshot_.queue.size());
 }
 
 std::optional<Layout> WhatIf::start_now(const Candidate& candidate) {
-  return unshared_ ? start_in_new_plan(candidate) : room_now(candidate);
+  if (candidate.request.node_set >= known_node_sets_) return std::nullopt;
+  return without_classes_ ? start_in_new_plan(candidate) : room_now(candidate);
 }
 
 std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
@@ -59,13 +60,17 @@ std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
 }
 
 std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) const {
-  const auto is_its = [&](const Component& job) { return job.id == candidate.job.id; };
-  Snapshot snapshot = *unshared_;
-  std::erase_if(snapshot.queue, is_its);
-  snapshot.queue.push_back(with_margin(candidate.job));
-  snapshot.queue.back().request = static_cast<std::uint32_t>(snapshot.requests.size());
+  Snapshot snapshot = *without_classes_;
+  std::erase_if(snapshot.waiting,
+                [&](const WaitingJob& job) { return job.id == candidate.job.id; });
+  Component job = with_margin(candidate.job);
+  job.request = static_cast<std::uint32_t>(snapshot.requests.size());
   snapshot.requests.push_back(unproven(candidate.request));
-  sort_queue(snapshot.queue);
+  snapshot.waiting.push_back({.id = job.id, .alternatives = {{{job}}}});
+  const auto is_its = [&](const QueueEntry& entry) {
+    return entry.job + 1 == snapshot.waiting.size();
+  };
+  order_queue(snapshot);
   apply_classes(snapshot);
   Planner planner(snapshot, policy_, previous_);
   const auto last = std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), is_its);
@@ -97,6 +102,7 @@ std::int32_t WhatIf::idle_cpus(const Candidate& candidate) {
   const Interval run{snapshot_.now, snapshot_.now + candidate.job.time_limit};
   std::int64_t cpus = 0;
   for (const NodeIndex node : snapshot_.node_sets[candidate.request.node_set]) {
+    if (contains(candidate.request.excluded_nodes, node)) continue;
     cpus += std::int64_t{availability.timeline(node).room(run).free.cores} *
             usable_threads(candidate.request.footprint, snapshot_.nodes[node]);
   }

@@ -9,17 +9,12 @@
 
 #include "model/snapshot.hpp"
 #include "plan/planner.hpp"
+#include "snapshot/builder.hpp"
 
 namespace dovetail::explain {
 
 /// Advice still holds when it is followed this much later.
 inline constexpr Seconds kAdviceMargin = kMinute;
-
-/// A job with its request beside it. Its node set and pools must be in the snapshot.
-struct Candidate {
-  Component job;
-  Request request;
-};
 
 inline bool has_classes_or_limits(const Snapshot& snapshot) {
   return !snapshot.classes.empty() || !snapshot.soft_limits.empty();
@@ -51,8 +46,9 @@ class WhatIf {
 
   const BackfillPolicy& policy_;
   const Plan* previous_;
+  std::size_t known_node_sets_;
   /// Only with classes or soft limits.
-  std::optional<Snapshot> unshared_;
+  std::optional<Snapshot> without_classes_;
   /// The planner keeps pointers into the table of requests, so its room is made beforehand.
   Snapshot snapshot_;
   std::size_t next_request_;

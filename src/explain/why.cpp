@@ -49,33 +49,36 @@ void find_slot(const Plan& plan, Why& why) {
 }
 
 void count_ranks(const Snapshot& snapshot, std::size_t entry, Why& why) {
-  const auto partition_of = [&](const Component& job) {
-    return snapshot.requests[job.request].partition;
+  const auto partition_at = [&](std::size_t position) {
+    return snapshot.requests[snapshot.component_at(position).request].partition;
   };
-  std::set<JobId> all;
-  std::set<JobId> in_partition;
+  const std::uint32_t own = snapshot.queue[entry].job;
+  std::set<std::uint32_t> all;
+  std::set<std::uint32_t> in_partition;
   for (std::size_t position = 0; position < snapshot.queue.size(); ++position) {
-    const Component& job = snapshot.queue[position];
-    if (all.insert(job.id).second && job.id == why.job->id) why.rank = all.size();
-    if (partition_of(job) != partition_of(snapshot.queue[entry])) continue;
-    if (in_partition.insert(job.id).second && job.id == why.job->id) {
-      why.rank_in_partition = in_partition.size();
-    }
+    const std::uint32_t job = snapshot.queue[position].job;
+    if (all.insert(job).second && job == own) why.rank = all.size();
+    if (partition_at(position) != partition_at(entry)) continue;
+    if (in_partition.insert(job).second && job == own) why.rank_in_partition = in_partition.size();
   }
   why.waiting = all.size();
   why.waiting_in_partition = in_partition.size();
 }
 
-/// The entry that got the slot, or else the job's first that is more than a preference.
-std::optional<std::size_t> entry_of(const Snapshot& snapshot, const Why& why) {
-  if (why.slot && snapshot.queue.size() > why.slot->entry &&
-      snapshot.queue[why.slot->entry].id == why.job->id) {
+/// The entry that got the slot, or else the job's first that is more than a preference. Sets the
+/// component that is explained.
+std::optional<std::size_t> entry_of(const PlannedCluster& cluster, Why& why) {
+  const Snapshot& snapshot = cluster.snapshot();
+  if (why.slot && !cluster.facts().hides_the_queue()) {
+    why.entry = &snapshot.component_of(*why.slot);
     return why.slot->entry;
   }
   for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
-    const Component& job = snapshot.queue[entry];
-    if (job.id == why.job->id && job.protection != Protection::now_only && !job.reclaims)
+    for (const Component& job : snapshot.alternative_at(entry).components) {
+      if (job.id != why.job->id || job.protection == Protection::now_only || job.reclaims) continue;
+      why.entry = &job;
       return entry;
+    }
   }
   return std::nullopt;
 }
@@ -145,11 +148,10 @@ Why explain_job(PlannedCluster& cluster, const JobFacts& job) {
   const Snapshot& snapshot = cluster.snapshot();
   why.levels = levels_of(cluster.facts(), job.association);
   find_slot(cluster.plan(), why);
-  const std::optional<std::size_t> entry = entry_of(snapshot, why);
-  if (entry) why.entry = &snapshot.queue[*entry];
+  const std::optional<std::size_t> entry = entry_of(cluster, why);
   pick_factors(cluster, why);
   if (!entry) add_dependencies(cluster, why);
-  if (entry) why.excluded_nodes = cluster.exclusions(job, *why.entry);
+  if (entry) why.excluded_nodes = cluster.exclusions(*why.entry);
   if (cluster.facts().hides_the_queue()) return why;
 
   if (entry) {

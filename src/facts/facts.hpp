@@ -1,11 +1,13 @@
-// What Slurm's public API tells a user about a cluster, as plain values that mean the same in every
-// release. Unless a field says otherwise, zero and empty mean that it is not set.
+// What Slurm says of a cluster, as plain values that mean the same in every release. Readers copy
+// them from slurmctld's records, from the public API, or from a log; src/snapshot gives them their
+// meaning. Unless a field says otherwise, zero and empty mean that it is not set.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/settings.hpp"
@@ -29,9 +31,22 @@ inline constexpr const char* kJobs = "jobs";
 struct Memory {
   std::int64_t mb = 0;
   bool per_cpu = false;
+
+  bool operator==(const Memory&) const = default;
 };
 
+/// A hash of the options that only slurmctld can judge, by which it notices that they have changed.
+using OtherOptions = std::uint64_t;
+
 enum class PreemptMode : std::uint8_t { off, suspend, remove };
+
+/// The flags of PreemptMode that bring the jobs' priorities into it.
+struct PreemptFlags {
+  bool within = false;
+  bool by_priority = false;
+
+  bool operator==(const PreemptFlags&) const = default;
+};
 
 struct ConfigFacts {
   std::string cluster;
@@ -58,6 +73,12 @@ struct ConfigFacts {
   Seconds resume_timeout = 0;
   /// The words of PrivateData that apply to this viewer.
   Names hidden;
+  std::string preempt_parameters;
+  PreemptFlags preempt_flags;
+  /// AllowAccounts and DenyAccounts also mean the accounts below those that they name.
+  bool accounts_cover_subaccounts = false;
+
+  bool operator==(const ConfigFacts&) const = default;
 };
 
 struct NodeFacts {
@@ -81,6 +102,14 @@ struct NodeFacts {
   std::int32_t used_cpus = 0;
   std::int64_t used_memory_mb = 0;
   Counts used_devices;
+  /// Its own or its partition's; otherwise the cluster's holds.
+  Seconds resume_timeout = 0;
+  /// While it reboots or powers down: when that should be over.
+  bool rebooting = false;
+  Seconds back_at = 0;
+  OtherOptions other_options = 0;
+
+  bool operator==(const NodeFacts&) const = default;
 };
 
 struct PartitionFacts {
@@ -99,7 +128,7 @@ struct PartitionFacts {
   std::int64_t max_nodes = kUnlimited;
   std::int64_t max_cpus_per_node = kUnlimited;
   Seconds max_time = kYear;
-  /// These have the cluster's values where the partition sets none.
+  /// These have the cluster's values where the partition sets none: see partition_under.
   Grain grain = Grain::core;
   Memory default_memory;
   std::int64_t cpus_per_gpu = 0;
@@ -109,12 +138,28 @@ struct PartitionFacts {
   bool exclusive = false;
   bool exclusive_user = false;
   bool least_loaded = false;
+  Seconds default_time = 0;
+  /// It has SelectTypeParameters of its own, which gave `grain` and this.
+  bool selects_differently = false;
+  bool books_memory = false;
+  /// OverSubscribe lets jobs share cores; and makes them.
+  bool may_oversubscribe = false;
+  bool must_oversubscribe = false;
+  PreemptFlags preempt_flags;
+  OtherOptions other_options = 0;
+
+  bool operator==(const PartitionFacts&) const = default;
 };
 
 /// The weighted factors of a job in one partition, as sprio shows them.
 struct FactorFacts {
   std::string partition;
   priority::Points points;
+  /// For a job that names several.
+  std::string qos = {};
+
+  /// They only explain JobFacts::priority.
+  bool operator==(const FactorFacts& /*other*/) const { return true; }
 };
 
 /// A running job's part of one node.
@@ -123,6 +168,10 @@ struct Holding {
   std::int32_t cpus = 0;
   std::int64_t memory_mb = 0;
   Counts devices;
+  /// Of a suspended job: the CPUs that another job is using meanwhile. They are not in `cpus`.
+  std::int32_t lent_cpus = 0;
+
+  bool operator==(const Holding&) const = default;
 };
 
 struct JobFacts {
@@ -144,6 +193,7 @@ struct JobFacts {
   Names user_groups;
   std::string account;
   std::uint32_t association = 0;
+  /// Several between commas, for a waiting job that has the choice.
   std::string qos;
   Names partitions;
   Names reservations;
@@ -161,12 +211,14 @@ struct JobFacts {
   NodeSet planned_nodes;
   Seconds end_time = 0;
   Seconds suspend_time = 0;
+  /// Zero if each partition gives the job its default.
   Seconds time_limit = kYear;
   Seconds min_time = 0;
   Seconds deadline = 0;
   /// From when it may be preempted, and when it was.
   Seconds preemptable_time = 0;
   Seconds preempt_time = 0;
+  /// For a running job, as it was at its start.
   bool requeueable = false;
 
   /// What the job itself says; the parts from cluster, partition and limits are left out.
@@ -184,6 +236,60 @@ struct JobFacts {
   /// What it has if it runs, and otherwise the least that it needs.
   Counts tres;
   std::vector<Holding> holdings;
+  std::uint32_t gid = 0;
+  /// Slurm has found no association for it, so `account` is merely what the user wrote.
+  bool account_unverified = false;
+  /// --cpus-per-task was given, which sets DefCpuPerGPU aside.
+  bool cpus_given = false;
+  bool oversubscribes = false;
+  bool expedited = false;
+  /// --signal=R: it leaves a reservation within this time when asked.
+  Seconds leaves_within = kNever;
+  /// The TRES for which an administrator has lifted the limits.
+  Names waived_limits;
+  /// --exclusive=topo: no other job may use these while it runs.
+  NodeSet closed_nodes;
+  OtherOptions other_options = 0;
+
+  bool operator==(const JobFacts&) const = default;
+};
+
+/// One way in which Slurm would try a waiting job.
+struct Choice {
+  std::string partition;
+  std::string qos;
+  std::string reservation;
+  std::uint32_t priority = 1;
+  /// With the features of --prefer; in a reservation that the job did not name.
+  bool preferred = false;
+  bool magnetic = false;
+  /// Here it has an option that the model knows nothing of.
+  bool beyond_model = false;
+  /// What default memory and MaxMemPerCPU make of the job in this partition. All are unknown if
+  /// cpus_per_task is zero.
+  std::int32_t cpus_per_task = 0;
+  std::int64_t min_cpus = 0;
+  std::int64_t min_cpus_per_node = 0;
+  Memory memory;
+};
+
+/// What slurmctld itself says of a waiting job. The builder works out what it can of this for the
+/// readers that cannot ask.
+struct Verdict {
+  /// None if the job may not start, as things stand.
+  std::vector<Choice> choices;
+  /// Ruled out by --extra and the like.
+  NodeSet unfit_nodes;
+  /// After a failed start: the nodes on which Slurm says that it could run.
+  NodeSet required_nodes;
+  /// Of alternative licences, the one that is free.
+  Counts licences;
+  /// Its data is being staged in, or its submission may still be withdrawn.
+  Seconds not_before = 0;
+  /// Its starts have failed so often that it books nothing.
+  bool resting = false;
+  /// It has just preempted, and its victims have this long to leave.
+  Seconds patience = 0;
 };
 
 struct ReservationFacts {
@@ -200,6 +306,13 @@ struct ReservationFacts {
   bool flex = false;
   bool any_nodes = false;
   Seconds max_start_delay = 0;
+  /// Of one that recurs. If they are missing, its days are those of UTC.
+  std::vector<Seconds> later_starts;
+  /// TIME_FLOAT: start and end count from now, whenever that is.
+  bool floats = false;
+  OtherOptions other_options = 0;
+
+  bool operator==(const ReservationFacts&) const = default;
 };
 
 /// The limits that associations and QOS have in common.
@@ -209,6 +322,11 @@ struct JobLimits {
   Counts per_node;
   Seconds max_time = 0;
   std::uint32_t min_priority_to_book = 0;
+  /// GrpTRESRunMins.
+  Counts minutes_to_run;
+  OtherOptions other_options = 0;
+
+  bool operator==(const JobLimits&) const = default;
 };
 
 struct AssociationFacts {
@@ -225,6 +343,8 @@ struct AssociationFacts {
   JobLimits limits;
   /// Negative if there is no such limit.
   std::int64_t max_jobs = -1;
+
+  bool operator==(const AssociationFacts&) const = default;
 };
 
 struct QosFacts {
@@ -233,7 +353,9 @@ struct QosFacts {
   JobLimits limits;
   Counts per_user;
   Counts per_account;
+  /// It has a LimitFactor, which snapshots of Dovetail 0.1 do not give.
   bool scales_limits = false;
+  double limit_factor = 0;
   bool overrides_partition_qos = false;
   bool overrides_min_nodes = false;
   bool overrides_max_nodes = false;
@@ -242,12 +364,18 @@ struct QosFacts {
   Names preempts;
   /// The cluster's if the QOS sets none.
   PreemptMode preemption = PreemptMode::off;
+  PreemptFlags preempt_flags;
+  double usage_factor = 1;
+
+  bool operator==(const QosFacts&) const = default;
 };
 
 struct LicenceFacts {
   std::string name;
   std::int64_t total = 0;
   std::int64_t in_use = 0;
+
+  bool operator==(const LicenceFacts&) const = default;
 };
 
 /// A cluster at one instant, as one user may see it.
@@ -262,6 +390,8 @@ struct Facts {
   std::vector<NodeFacts> nodes;
   std::vector<PartitionFacts> partitions;
   std::vector<JobFacts> jobs;
+  /// Beside the jobs, from the controller. Otherwise empty.
+  std::vector<Verdict> verdicts;
   std::vector<ReservationFacts> reservations;
   std::vector<AssociationFacts> associations;
   std::vector<QosFacts> qos;
@@ -278,5 +408,22 @@ struct Facts {
     return hides("jobs") || hides("nodes") || hides("partitions");
   }
 };
+
+/// A partition that sets nothing of its own.
+PartitionFacts partition_under(const ConfigFacts& config);
+
+struct SwitchFacts {
+  bool is_leaf = false;
+  NodeSet nodes;
+};
+
+/// Gives each node its leaf switch and, unless TopoOptional is set, the largest one above it as its
+/// fabric.
+void number_switches(const std::vector<SwitchFacts>& switches, bool optional,
+                     std::vector<NodeFacts>& nodes);
+
+/// Whether the plan models the limit that Slurm names as a job's reason, and so knows when it
+/// lifts.
+bool is_planned_limit(std::string_view reason);
 
 }  // namespace dovetail

@@ -39,6 +39,11 @@ void fields(auto& visit, Memory& it) {
   visit("per_cpu", it.per_cpu);
 }
 
+void fields(auto& visit, PreemptFlags& it) {
+  visit("within", it.within);
+  visit("by_priority", it.by_priority);
+}
+
 void fields(auto& visit, ConfigFacts& it) {
   visit("cluster", it.cluster, Naming::cluster);
   visit("slurm_version", it.slurm_version);
@@ -61,6 +66,9 @@ void fields(auto& visit, ConfigFacts& it) {
   visit("reservation_overrun", it.reservation_overrun);
   visit("resume_timeout", it.resume_timeout);
   visit("hidden", it.hidden);
+  visit("preempt_parameters", it.preempt_parameters);
+  visit("preempt_flags", it.preempt_flags);
+  visit("accounts_cover_subaccounts", it.accounts_cover_subaccounts);
 }
 
 void fields(auto& visit, PlacementRules& it) {
@@ -123,6 +131,9 @@ void fields(auto& visit, NodeFacts& it) {
   visit("used_cpus", it.used_cpus);
   visit("used_memory_mb", it.used_memory_mb);
   visit("used_devices", it.used_devices);
+  visit("resume_timeout", it.resume_timeout);
+  visit("rebooting", it.rebooting);
+  visit("back_at", it.back_at);
 }
 
 void fields(auto& visit, PartitionFacts& it) {
@@ -149,6 +160,12 @@ void fields(auto& visit, PartitionFacts& it) {
   visit("exclusive", it.exclusive);
   visit("exclusive_user", it.exclusive_user);
   visit("least_loaded", it.least_loaded);
+  visit("default_time", it.default_time);
+  visit("selects_differently", it.selects_differently);
+  visit("books_memory", it.books_memory);
+  visit("may_oversubscribe", it.may_oversubscribe);
+  visit("must_oversubscribe", it.must_oversubscribe);
+  visit("preempt_flags", it.preempt_flags);
 }
 
 void fields(auto& visit, priority::Points& it) {
@@ -166,6 +183,7 @@ void fields(auto& visit, priority::Points& it) {
 void fields(auto& visit, FactorFacts& it) {
   visit("partition", it.partition, Naming::partition);
   visit("points", it.points);
+  visit("qos", it.qos, Naming::qos);
 }
 
 void fields(auto& visit, Holding& it) {
@@ -173,6 +191,7 @@ void fields(auto& visit, Holding& it) {
   visit("cpus", it.cpus);
   visit("memory_mb", it.memory_mb);
   visit("devices", it.devices);
+  visit("lent_cpus", it.lent_cpus);
 }
 
 void fields(auto& visit, DeviceRequest& it) {
@@ -260,6 +279,37 @@ void fields(auto& visit, JobFacts& it) {
   visit("licences", it.licences, Naming::licence);
   visit("tres", it.tres, Naming::tres);
   visit("holdings", it.holdings);
+  visit("account_unverified", it.account_unverified);
+  visit("cpus_given", it.cpus_given);
+  visit("oversubscribes", it.oversubscribes);
+  visit("expedited", it.expedited);
+  visit("leaves_within", it.leaves_within);
+  visit("waived_limits", it.waived_limits, Naming::tres);
+  visit("closed_nodes", it.closed_nodes);
+}
+
+void fields(auto& visit, Choice& it) {
+  visit("partition", it.partition, Naming::partition);
+  visit("qos", it.qos, Naming::qos);
+  visit("reservation", it.reservation, Naming::reservation);
+  visit("priority", it.priority);
+  visit("preferred", it.preferred);
+  visit("magnetic", it.magnetic);
+  visit("beyond_model", it.beyond_model);
+  visit("cpus_per_task", it.cpus_per_task);
+  visit("min_cpus", it.min_cpus);
+  visit("min_cpus_per_node", it.min_cpus_per_node);
+  visit("memory", it.memory);
+}
+
+void fields(auto& visit, Verdict& it) {
+  visit("choices", it.choices);
+  visit("unfit_nodes", it.unfit_nodes);
+  visit("required_nodes", it.required_nodes);
+  visit("licences", it.licences, Naming::licence);
+  visit("not_before", it.not_before);
+  visit("resting", it.resting);
+  visit("patience", it.patience);
 }
 
 void fields(auto& visit, ReservationFacts& it) {
@@ -275,6 +325,8 @@ void fields(auto& visit, ReservationFacts& it) {
   visit("flex", it.flex);
   visit("any_nodes", it.any_nodes);
   visit("max_start_delay", it.max_start_delay);
+  visit("later_starts", it.later_starts);
+  visit("floats", it.floats);
 }
 
 void fields(auto& visit, JobLimits& it) {
@@ -283,6 +335,7 @@ void fields(auto& visit, JobLimits& it) {
   visit("per_node", it.per_node, Naming::tres);
   visit("max_time", it.max_time);
   visit("min_priority_to_book", it.min_priority_to_book);
+  visit("minutes_to_run", it.minutes_to_run, Naming::tres);
 }
 
 void fields(auto& visit, AssociationFacts& it) {
@@ -314,6 +367,9 @@ void fields(auto& visit, QosFacts& it) {
   visit("books_nothing", it.books_nothing);
   visit("preempts", it.preempts, Naming::qos);
   visit("preemption", it.preemption);
+  visit("limit_factor", it.limit_factor);
+  visit("preempt_flags", it.preempt_flags);
+  visit("usage_factor", it.usage_factor);
 }
 
 void fields(auto& visit, LicenceFacts& it) {
@@ -337,6 +393,7 @@ void fields(auto& visit, Facts& it) {
   visit("qos", it.qos);
   visit("licences", it.licences);
   visit("gaps", it.gaps);
+  visit("verdicts", it.verdicts);
 }
 
 }  // namespace dovetail

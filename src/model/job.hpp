@@ -66,8 +66,7 @@ enum class Protection : std::uint8_t {
   now_only,
 };
 
-/// One way for a waiting job to run. A job that names several partitions or reservations, or
-/// prefers a feature, is in the queue once for each, with the same id.
+/// A waiting job in one partition, QOS and reservation: what a slot is looked for.
 struct Component {
   JobId id = 0;
   Owner owner;
@@ -75,11 +74,6 @@ struct Component {
   Rank rank;
   /// In Snapshot::requests.
   std::uint32_t request = 0;
-  /// The waiting tasks of an array: how many have a slot once this entry is planned.
-  std::uint32_t copies = 1;
-  /// The components of a heterogeneous job share this, and start together. Otherwise zero.
-  JobId group = 0;
-
   Seconds time_limit = kYear;
   /// --time-min, or zero.
   Seconds min_time = 0;
@@ -115,9 +109,27 @@ struct Component {
   std::uint32_t tag = 0;
 };
 
+/// One way for a waiting job to run.
+struct Alternative {
+  /// Several for a heterogeneous job. They start together, with one rank and one protection.
+  std::vector<Component> components;
+
+  [[nodiscard]] const Component& lead() const { return components.front(); }
+};
+
+struct WaitingJob {
+  /// Of its first component.
+  JobId id = 0;
+  /// The waiting tasks of an array.
+  std::uint32_t copies = 1;
+  /// Its partitions, QOS and reservations, and its features with and without --prefer.
+  std::vector<Alternative> alternatives;
+};
+
 struct RunningJob {
   JobId id = 0;
   Owner owner;
+  /// In the future only for the cores that a suspended job will get back.
   Seconds start = 0;
   /// When it is expected to have left; after Snapshot::now.
   Seconds end = 0;
@@ -131,6 +143,8 @@ struct RunningJob {
   bool suspends = false;
   /// It has been preempted already, and is in its grace time.
   bool leaving = false;
+  /// PreemptExemptTime protects it until then.
+  Seconds preemptable_from = 0;
 };
 
 }  // namespace dovetail

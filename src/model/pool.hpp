@@ -7,7 +7,14 @@ namespace dovetail {
 
 /// Something countable that belongs to no node: a licence, room under a limit, an array's throttle.
 struct Pool {
-  enum class Kind : std::uint8_t { licence, limit, throttle, ownership };
+  enum class Kind : std::uint8_t {
+    licence,
+    limit,
+    throttle,
+    ownership,
+    /// GrpTRESRunMins. A job takes its amount times the seconds that it still has to run.
+    time_to_run,
+  };
 
   Kind kind = Kind::licence;
   /// For people: "matlab", "GrpTRES cpu of account physics".

@@ -5,36 +5,32 @@
 namespace dovetail {
 namespace {
 
-struct LocalTime {
-  Seconds time;
-  bool weekend;
-};
-
-LocalTime days_later(Seconds time, int days) {
-  const std::time_t instant = time;
-  std::tm local{};
-  localtime_r(&instant, &local);
-  local.tm_mday += days;
-  local.tm_isdst = -1;
-  const Seconds later = std::mktime(&local);
-  return {later, local.tm_wday == 0 || local.tm_wday == 6};
+std::tm calendar_at(Seconds time, Zone zone) {
+  const std::time_t instant = within_calendar(time);
+  std::tm calendar{};
+  (zone == Zone::local ? localtime_r : gmtime_r)(&instant, &calendar);
+  return calendar;
 }
 
 }  // namespace
 
-std::vector<Interval> recurring_windows(Interval first, Recurrence recurrence) {
-  std::vector<Interval> windows{first};
-  if (recurrence == Recurrence::none) return windows;
-  for (int step = 1; windows.size() < kMaxWindows; ++step) {
-    LocalTime next{first.start + step * kHour, false};
-    if (recurrence != Recurrence::hourly) {
-      next = days_later(first.start, recurrence == Recurrence::weekly ? 7 * step : step);
-    }
-    if (recurrence == (next.weekend ? Recurrence::weekdays : Recurrence::weekends)) continue;
-    if (next.time <= windows.back().start) break;
-    windows.push_back({next.time, next.time + first.length()});
+std::vector<Seconds> later_starts(Seconds first, Recurrence recurrence, Zone zone) {
+  std::vector<Seconds> starts;
+  if (recurrence == Recurrence::none || first != within_calendar(first)) return starts;
+  const Seconds period = recurrence == Recurrence::hourly   ? kHour
+                         : recurrence == Recurrence::weekly ? 7 * kDay
+                                                            : kDay;
+  const Seconds first_offset = calendar_at(first, zone).tm_gmtoff;
+  for (Seconds next = first + period;
+       starts.size() + 1 < kMaxWindows && next == within_calendar(next); next += period) {
+    // Summer time moves the instant, and leaves the time of day.
+    const Seconds start =
+        period == kHour ? next : next + first_offset - calendar_at(next, zone).tm_gmtoff;
+    const bool weekend = calendar_at(start, zone).tm_wday % 6 == 0;
+    if (recurrence != (weekend ? Recurrence::weekdays : Recurrence::weekends))
+      starts.push_back(start);
   }
-  return windows;
+  return starts;
 }
 
 }  // namespace dovetail

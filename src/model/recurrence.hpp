@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -12,7 +13,9 @@ enum class Recurrence : std::uint8_t { none, hourly, daily, weekdays, weekends, 
 /// The plan knows this many windows of a recurring reservation.
 inline constexpr std::size_t kMaxWindows = 100;
 
-/// The first window and those after it, at the same local time of day.
-std::vector<Interval> recurring_windows(Interval first, Recurrence recurrence);
+enum class Zone : std::uint8_t { local, utc };
+
+/// When a reservation starts again after its first window: at the same time of day in that zone.
+std::vector<Seconds> later_starts(Seconds first, Recurrence recurrence, Zone zone);
 
 }  // namespace dovetail

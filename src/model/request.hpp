@@ -60,8 +60,10 @@ struct Request {
   std::int32_t memory_per_gpu_mb = 0;
   Span span;
 
-  /// In Snapshot::node_sets: the nodes of its partition, reservation and features, less -x.
+  /// In Snapshot::node_sets: the nodes of its partition, reservation and features.
   std::uint32_t node_set = 0;
+  /// -x. It is kept apart, so that jobs with lists of their own still share a node set.
+  NodeSet excluded_nodes;
   /// -w.
   NodeSet required_nodes;
   /// In Snapshot::partitions.

@@ -1,32 +1,25 @@
 #include "model/snapshot.hpp"
 
 #include <algorithm>
-#include <map>
-#include <numeric>
+#include <utility>
 
 namespace dovetail {
 
-void sort_queue(std::vector<Component>& queue) {
-  // The components of a heterogeneous job stand together, where the first of them would.
-  std::map<JobId, Rank> group_ranks;
-  for (const Component& job : queue) {
-    if (job.group == 0) continue;
-    Rank& best = group_ranks.try_emplace(job.group, job.rank).first->second;
-    if (ahead_of(job.rank, best)) best = job.rank;
+void order_queue(Snapshot& snapshot) {
+  std::vector<std::pair<Rank, QueueEntry>> ranked;
+  ranked.reserve(snapshot.waiting.size());
+  for (std::uint32_t position = 0; position < snapshot.waiting.size(); ++position) {
+    const WaitingJob& job = snapshot.waiting[position];
+    for (std::uint32_t alternative = 0; alternative < job.alternatives.size(); ++alternative) {
+      ranked.push_back(
+          {job.alternatives[alternative].lead().rank, {position, alternative, job.copies}});
+    }
   }
-  for (Component& job : queue) {
-    if (job.group != 0) job.rank = group_ranks[job.group];
-  }
-
-  std::vector<std::uint32_t> order(queue.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) {
-    return ahead_of(queue[a].rank, queue[b].rank);
-  });
-  std::vector<Component> sorted;
-  sorted.reserve(queue.size());
-  for (const std::uint32_t position : order) sorted.push_back(std::move(queue[position]));
-  queue = std::move(sorted);
+  std::ranges::stable_sort(ranked, ahead_of,
+                           [](const auto& each) -> const Rank& { return each.first; });
+  snapshot.queue.clear();
+  snapshot.queue.reserve(ranked.size());
+  for (const auto& each : ranked) snapshot.queue.push_back(each.second);
 }
 
 }  // namespace dovetail

@@ -28,6 +28,15 @@ struct ClassNodes {
   NodeSet nodes;
 };
 
+/// A point in the queue at which the planner tries one of a job's alternatives.
+struct QueueEntry {
+  /// In Snapshot::waiting.
+  std::uint32_t job = 0;
+  std::uint32_t alternative = 0;
+  /// How many of an array's tasks have a slot once this entry is planned.
+  std::uint32_t copies = 1;
+};
+
 /// A cluster at one instant: all that the planner knows.
 struct Snapshot {
   Seconds now = 0;
@@ -39,18 +48,41 @@ struct Snapshot {
   std::vector<ClassNodes> classes;
   std::vector<SoftLimit> soft_limits;
   std::vector<RunningJob> running;
-  /// In the order in which it is planned; see sort_queue.
-  std::vector<Component> queue;
+  std::vector<WaitingJob> waiting;
+  /// The order in which they are planned; see order_queue.
+  std::vector<QueueEntry> queue;
 
   // Tables that many jobs point into. The planner does its preparation once for each entry.
   std::vector<Request> requests;
   std::vector<NodeSet> node_sets;
   /// Positions in running, the first to be preempted first.
   std::vector<std::vector<std::uint32_t>> victim_sets;
+  /// Victims must be taken in that order, even where others would be fewer.
+  bool strict_victim_order = false;
   std::vector<std::string> accounts;
+
+  [[nodiscard]] const Alternative& alternative_at(std::size_t entry) const {
+    return waiting[queue[entry].job].alternatives[queue[entry].alternative];
+  }
+  [[nodiscard]] const Component& component_at(std::size_t entry, std::size_t component = 0) const {
+    return alternative_at(entry).components[component];
+  }
+  /// Of a Booking, an Omission or a Proposal.
+  [[nodiscard]] const Component& component_of(const auto& decision) const {
+    return component_at(decision.entry, decision.component);
+  }
 };
 
-/// Puts the queue in Slurm's order. Entries of equal rank keep theirs.
-void sort_queue(std::vector<Component>& queue);
+/// Lists every alternative of every waiting job in Slurm's order. Those of equal rank keep theirs.
+void order_queue(Snapshot& snapshot);
+
+/// Calls visit(component) for all components of all alternatives of the waiting jobs.
+void for_each_component(auto& snapshot, auto visit) {
+  for (auto& job : snapshot.waiting) {
+    for (auto& alternative : job.alternatives) {
+      for (auto& component : alternative.components) visit(component);
+    }
+  }
+}
 
 }  // namespace dovetail

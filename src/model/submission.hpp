@@ -19,6 +19,8 @@ struct DeviceRequest {
   std::int64_t per_task = 0;
   std::int32_t cpus_each = 0;
   std::int64_t memory_each_mb = 0;
+
+  bool operator==(const DeviceRequest&) const = default;
 };
 
 /// A job's geometry in Slurm's own terms, from the controller or from its API. Zero means not
@@ -58,6 +60,8 @@ struct Submission {
   std::int64_t max_memory_per_node_mb = kUnlimited;
   /// The catalog's kind for the partition's MaxCPUsPerNode, or empty.
   std::string cpu_quota;
+
+  bool operator==(const Submission&) const = default;
 };
 
 /// The catalog's name for a typed device, and for a partition's MaxCPUsPerNode.

@@ -48,14 +48,15 @@ std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
   return amount;
 }
 
-Availability::Availability(const Snapshot& snapshot, const View& view) : snapshot_(snapshot), view_(view) {
+Availability::Availability(const Snapshot& snapshot, const View& view)
+    : snapshot_(snapshot), view_(view) {
   timelines_.reserve(snapshot.nodes.size());
   for (const Node& node : snapshot.nodes) {
     timelines_.emplace_back(snapshot.now, node.usable ? node.capacity : Resources{})
         .close({snapshot.now, node.ready_at});
   }
   pools_.reserve(snapshot.pools.size());
-  for (const Pool& pool : snapshot.pools) pools_.emplace_back(snapshot.now, pool.capacity);
+  for (const Pool& pool : snapshot.pools) pools_.emplace_back(snapshot.now, pool);
   add_running_jobs();
   for (std::size_t position = 0; position < snapshot.reservations.size(); ++position) {
     add_reservation(static_cast<std::int32_t>(position));
@@ -177,7 +178,7 @@ void Availability::trim() {
 }
 
 void Availability::find_holes(const Level& level, NodeIndex node, Interval within, Seconds from,
-                       std::vector<Interval>& holes) const {
+                              std::vector<Interval>& holes) const {
   holes.clear();
   const Steps<Room>& steps = timelines_[node].steps();
   Seconds start = within.start;

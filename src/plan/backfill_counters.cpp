@@ -10,29 +10,29 @@ bool reached(std::uint32_t count, std::uint32_t limit) { return limit > 0 && cou
 
 }  // namespace
 
-bool BackfillCounters::admit(const Component& job) {
-  struct Counter {
-    std::unordered_map<std::uint64_t, std::uint32_t>& counts;
-    std::uint64_t key;
-    std::uint32_t limit;
+/// Calls visit(count, limit) for each limit that is set.
+void BackfillCounters::for_each_counter(const Component& job, const auto& visit) {
+  const auto consider = [&](auto& counts, std::uint64_t key, std::uint32_t limit) {
+    if (limit > 0) visit(counts[key], limit);
   };
   const std::uint64_t user = job.owner.user;
-  const std::array<Counter, 4> counters{{
-      {by_user_, user, policy_.max_jobs_per_user},
-      {by_partition_, partition_of(job), policy_.max_jobs_per_partition},
-      {by_association_, job.association,
-       job.association != 0 ? policy_.max_jobs_per_association : 0},
-      {by_user_and_partition_, user << 32U | partition_of(job),
-       policy_.max_jobs_per_user_and_partition},
-  }};
-  const auto is_full = [](const Counter& counter) {
-    return counter.limit > 0 && counter.counts[counter.key] >= counter.limit;
-  };
-  if (std::any_of(counters.begin(), counters.end(), is_full)) return false;
-  for (const Counter& counter : counters) {
-    if (counter.limit > 0) ++counter.counts[counter.key];
-  }
-  return true;
+  consider(by_user_, user, policy_.max_jobs_per_user);
+  consider(by_partition_, partition_of(job), policy_.max_jobs_per_partition);
+  if (job.association != 0)
+    consider(by_association_, job.association, policy_.max_jobs_per_association);
+  consider(by_user_and_partition_, user << 32U | partition_of(job),
+           policy_.max_jobs_per_user_and_partition);
+}
+
+bool BackfillCounters::admits(const Component& job) {
+  bool has_room = true;
+  for_each_counter(job,
+                   [&](std::uint32_t count, std::uint32_t limit) { has_room &= count < limit; });
+  return has_room;
+}
+
+void BackfillCounters::count_admission(const Component& job) {
+  for_each_counter(job, [](std::uint32_t& count, std::uint32_t /*limit*/) { ++count; });
 }
 
 Protection BackfillCounters::protection(const Component& job) const {

@@ -17,8 +17,10 @@ class BackfillCounters {
   BackfillCounters(const Snapshot& snapshot, const BackfillPolicy& policy)
       : snapshot_(snapshot), policy_(policy), booked_in_partition_(snapshot.partitions.size()) {}
 
-  /// Whether the job is looked at. If so, it is counted.
-  bool admit(const Component& job);
+  /// Whether bf_max_job_user and its kin let one more job or task be looked at, and counts one.
+  [[nodiscard]] bool admits(const Component& job);
+  void count_admission(const Component& job);
+
   /// Whether no job ahead waits for nodes in its partition and reservation. Slurm's own loop would
   /// then start it, whatever the limits of backfill.
   [[nodiscard]] bool is_next_in_line(const Component& job) const {
@@ -31,6 +33,7 @@ class BackfillCounters {
   void count_booking(const Component& job, Wait wait);
 
  private:
+  void for_each_counter(const Component& job, const auto& visit);
   [[nodiscard]] std::uint32_t partition_of(const Component& job) const {
     return snapshot_.requests[job.request].partition;
   }

@@ -38,6 +38,8 @@ struct Booking {
   std::uint32_t pool = 0;
   /// Positions in Snapshot::running of the jobs that it preempts. Only for a start now.
   std::vector<std::uint32_t> victims;
+  /// In the entry's alternative.
+  std::uint32_t component = 0;
 };
 
 /// A waiting job that has no slot.
@@ -56,6 +58,7 @@ struct Omission {
   JobId job = 0;
   std::uint32_t entry = 0;
   Cause cause = Cause::no_slot;
+  std::uint32_t component = 0;
 };
 
 struct Plan {

@@ -1,6 +1,7 @@
 #include "plan/planner.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "plan/heterogeneous.hpp"
 
@@ -15,16 +16,23 @@ Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const P
                  Starter* starter)
     : snapshot_(snapshot),
       policy_(policy),
-      previous_(previous),
       starter_(starter),
       finder_(snapshot, policy_),
-      counters_(snapshot, policy_) {
+      counters_(snapshot, policy_),
+      budget_(snapshot),
+      progress_(snapshot.waiting.size()) {
   plan_.now = snapshot.now;
   plan_.bookings.reserve(snapshot.queue.size());
-  progress_.reserve(snapshot.queue.size());
   if (previous == nullptr) return;
-  for (const Booking& booking : previous->bookings) {
-    if (!booking.started) progress_.try_emplace(booking.job, Progress{.previous = &booking});
+  const std::span<const Booking> bookings = previous->bookings;
+  std::unordered_map<JobId, std::size_t> first_of;
+  first_of.reserve(bookings.size());
+  for (std::size_t position = 0; position < bookings.size(); ++position) {
+    if (!bookings[position].started) first_of.try_emplace(bookings[position].job, position);
+  }
+  for (std::size_t job = 0; job < progress_.size(); ++job) {
+    const auto first = first_of.find(snapshot.waiting[job].id);
+    if (first != first_of.end()) progress_[job].previous = bookings.subspan(first->second);
   }
 }
 
@@ -50,152 +58,166 @@ Plan Planner::finish() {
 }
 
 Planner::Entries Planner::entries_at(std::size_t entry) const {
-  const std::vector<Component>& queue = snapshot_.queue;
-  const Component& job = queue[entry];
+  const std::vector<QueueEntry>& queue = snapshot_.queue;
   std::size_t end = entry + 1;
-  while (end < queue.size() &&
-         (job.group != 0 ? queue[end].group == job.group && queue[end].id != job.id
-                         : queue[end].id == job.id && queue[end].copies == job.copies)) {
+  while (end < queue.size() && queue[end].job == queue[entry].job &&
+         queue[end].copies == queue[entry].copies) {
     ++end;
   }
   return {static_cast<std::uint32_t>(entry), static_cast<std::uint32_t>(end - entry)};
 }
 
+/// Whether holds(entry, its first component) is true for any of the entries.
+bool Planner::any_lead(Entries entries, const auto& holds) const {
+  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
+    if (holds(entry, snapshot_.component_at(entry))) return true;
+  }
+  return false;
+}
+
 void Planner::plan_job(Entries entries, Pass pass) {
-  const Component& job = snapshot_.queue[entries.first];
-  Progress& progress = progress_[job.id];
+  const QueueEntry& entry = snapshot_.queue[entries.first];
+  Progress& progress = progress_[entry.job];
   // Under an entry further back, a job that has a slot may still find an earlier one.
-  const bool revisited = pass == Pass::bookings && progress.planned > 0 &&
-                         progress.started + progress.planned >= job.copies;
-  while (progress.started + (revisited ? 0 : progress.planned) < job.copies) {
+  const bool revisited =
+      pass == Pass::bookings && progress.planned > 0 && progress.served() >= entry.copies;
+  while ((revisited ? progress.started : progress.served()) < entry.copies) {
     if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
-    if (!plan_.complete) return;
-    if (pass == Pass::bookings && !counters_.admit(job)) pass = Pass::starts;
-    const bool tried = pass != Pass::starts || is_next_in_line(entries);
-    Step step = tried ? plan_copy(entries, pass, progress) : Step::none;
-    // A job that is refused in one partition or QOS may be welcome in another.
-    while (step == Step::refused) {
-      if (is_refused(entries)) return;
-      step = plan_copy(entries, pass, progress);
-    }
-    if (step == Step::none) {
-      if (pass == Pass::starts && progress.started + progress.planned == 0)
-        omit(entries, Omission::Cause::policy);
-      return;
-    }
+    if (!plan_.complete || plan_task(entries, pass, progress) == Step::none) return;
     if (revisited && !plan_.bookings.back().started) return;
   }
 }
 
-bool Planner::is_next_in_line(Entries entries) const {
-  const auto jobs = std::span(snapshot_.queue).subspan(entries.first, entries.count);
-  return std::any_of(jobs.begin(), jobs.end(),
-                     [&](const Component& job) { return counters_.is_next_in_line(job); });
-}
-
-bool Planner::is_refused(Entries entries) const {
-  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
-    if (!refused_.contains(entry)) return false;
+/// Each task counts once towards bf_max_job_user and its kin, however many alternatives it has.
+Planner::Step Planner::plan_task(Entries entries, Pass pass, Progress& progress) {
+  const Component& job = snapshot_.component_at(entries.first + entries.count - 1);
+  const std::uint32_t task = std::min(progress.served() + 1, snapshot_.queue[entries.first].copies);
+  const bool uncounted = pass == Pass::bookings && progress.counted < task;
+  if (uncounted && !counters_.admits(job)) pass = Pass::starts;
+  const auto is_open = [&](std::uint32_t entry, const Component& lead) {
+    return !refused_.contains(entry) && (pass != Pass::starts || counters_.is_next_in_line(lead));
+  };
+  // A job that is refused in one partition or QOS may be welcome in another.
+  Step step = Step::none;
+  while (any_lead(entries, is_open) &&
+         (step = try_task(entries, pass, progress)) == Step::refused) {
   }
-  return true;
+  if (pass == Pass::starts && step == Step::none && progress.served() == 0) {
+    omit(entries, Omission::Cause::policy);
+  }
+  // A preference that cannot be had now is no look at the job.
+  if (uncounted && pass == Pass::bookings &&
+      (step == Step::taken || job.protection != Protection::now_only)) {
+    counters_.count_admission(job);
+    progress.counted = task;
+  }
+  return step == Step::taken ? step : Step::none;
 }
 
 /// Starts or books the job, or one task of it.
-Planner::Step Planner::plan_copy(Entries entries, Pass pass, Progress& progress) {
-  const Component& job = snapshot_.queue[entries.first];
+Planner::Step Planner::try_task(Entries entries, Pass pass, Progress& progress) {
   const bool may_start = pass != Pass::estimates && counters_.may_start();
   Slots slots = find_slots(entries, pass, progress);
   const bool due = !slots.empty() && slots.front().booking.time.start == snapshot_.now;
-  const bool placed_natively = due && !finder_.shapes(job).left_to_ledger;
+  const bool placed_natively =
+      due && !finder_.shapes(snapshot_.component_of(slots.front().booking)).left_to_ledger;
   if (may_start && !placed_natively && start_anywhere(entries, progress)) return Step::taken;
   if (!plan_.complete) return Step::none;
   if (due && may_start) return start(slots, progress);
   if (pass == Pass::starts) return Step::none;
-
   if (slots.empty()) {
-    const Component& last = snapshot_.queue[entries.first + entries.count - 1];
-    const Protection protection = counters_.protection(last);
-    if (pass == Pass::bookings && protection != Protection::booked) {
-      if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
-    } else if (progress.started + progress.planned == 0) {
-      const bool has_shapes = !finder_.shapes(last).shapes.empty();
-      omit(entries, is_full()    ? Omission::Cause::policy
-                    : has_shapes ? Omission::Cause::no_slot
-                                 : Omission::Cause::nodes_unusable);
-    }
+    leave_without_slot(entries, pass, progress);
     return Step::none;
   }
   for (Slot& slot : slots) {
     slot.booking.guaranteed = pass == Pass::bookings;
     if (slot.booking.wait == Wait::nothing) slot.booking.wait = Wait::nodes;
     slot.booking.victims.clear();
-    if (pass == Pass::bookings && &slot == &slots.front())
-      counters_.count_booking(snapshot_.queue[slot.booking.entry], slot.booking.wait);
-    record(std::move(slot.booking), progress);
   }
+  if (pass == Pass::bookings && progress.served() < snapshot_.queue[entries.first].copies) {
+    const Booking& booking = slots.front().booking;
+    counters_.count_booking(snapshot_.component_of(booking), booking.wait);
+  }
+  record(std::move(slots), progress);
   return Step::taken;
 }
 
-/// Whether the job may get a slot in the future.
-bool Planner::books(Pass pass, const Component& job) const {
-  if (is_full() || pass == Pass::starts) return false;
-  return pass == Pass::estimates || counters_.protection(job) == Protection::booked;
+void Planner::leave_without_slot(Entries entries, Pass pass, const Progress& progress) {
+  const Component& last = snapshot_.component_at(entries.first + entries.count - 1);
+  const Protection protection = counters_.protection(last);
+  if (pass == Pass::bookings && protection != Protection::booked) {
+    if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
+  } else if (progress.served() == 0) {
+    omit(entries, !budget_.allows(snapshot_.queue[entries.first].job, 0) ? Omission::Cause::policy
+                  : finder_.shapes(last).shapes.empty() ? Omission::Cause::nodes_unusable
+                                                        : Omission::Cause::no_slot);
+  }
 }
 
+/// Whether the job may get a slot in the future under this entry.
+bool Planner::may_wait(std::uint32_t entry, Pass pass, const Progress& progress) const {
+  const QueueEntry& place = snapshot_.queue[entry];
+  const Alternative& alternative = snapshot_.alternative_at(entry);
+  const bool is_simple = place.copies == 1 && alternative.components.size() == 1;
+  if (pass == Pass::starts || (progress.served() >= place.copies && !is_simple)) return false;
+  return budget_.allows(place.job, progress.planned) &&
+         (pass == Pass::estimates ||
+          counters_.protection(alternative.lead()) == Protection::booked);
+}
+
+/// The earliest of the alternatives, with a slot for each of its components.
 Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& progress) {
-  const Component& job = snapshot_.queue[entries.first];
-  Slots slots;
-  if (job.group != 0) {
-    const bool may_wait = progress.planned == 0 && books(pass, job);
-    const auto components = std::span(snapshot_.queue).subspan(entries.first, entries.count);
-    std::vector<const Booking*> previous;
-    for (const Component& component : components)
-      previous.push_back(progress_[component.id].previous);
-    slots = find_heterogeneous(finder_, components, may_wait ? kNever : snapshot_.now, previous);
-    for (std::uint32_t i = 0; i < slots.size(); ++i) slots[i].booking.entry = entries.first + i;
-    return slots;
-  }
+  Slots best;
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
-    const Seconds before = slots.empty() ? kNever + 1 : slots.front().booking.time.start;
-    if (std::optional<Slot> slot = find_for_entry(entry, pass, progress, before)) {
-      slots.clear();
-      slots.push_back(std::move(*slot));
+    const bool only_now =
+        counters_.protection(snapshot_.component_at(entry)) == Protection::now_only;
+    if (refused_.contains(entry) || (pass == Pass::estimates && only_now)) continue;
+    const Seconds until = best.empty() ? kNever : best.front().booking.time.start - 1;
+    Slots slots = find_for_entry(entry, pass, progress, until);
+    for (std::uint32_t component = 0; component < slots.size(); ++component) {
+      slots[component].booking.entry = entry;
+      slots[component].booking.component = component;
     }
+    if (!slots.empty()) best = std::move(slots);
   }
-  return slots;
+  return best;
 }
 
-std::optional<Slot> Planner::find_for_entry(std::uint32_t entry, Pass pass,
-                                            const Progress& progress, Seconds before) {
-  const Component& job = snapshot_.queue[entry];
-  if (refused_.contains(entry) ||
-      (pass == Pass::estimates && counters_.protection(job) == Protection::now_only)) {
-    return std::nullopt;
+Planner::Slots Planner::find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
+                                       Seconds until) {
+  const std::vector<Component>& components = snapshot_.alternative_at(entry).components;
+  const auto previous_of = [&](std::size_t component) {
+    const bool known = component < progress.previous.size() &&
+                       progress.previous[component].job == components[component].id;
+    return known ? &progress.previous[component] : nullptr;
+  };
+  if (!may_wait(entry, pass, progress)) until = std::min(until, snapshot_.now);
+  const bool has_slot = progress.planned > 0 && progress.served() >= snapshot_.queue[entry].copies;
+  if (has_slot) until = std::min(until, plan_.bookings[progress.booking].time.start - 1);
+  if (components.size() > 1) {
+    std::vector<const Booking*> previous;
+    while (previous.size() < components.size()) previous.push_back(previous_of(previous.size()));
+    return find_heterogeneous(finder_, components, until, previous);
   }
-  SlotQuery query{.until = before - 1, .previous = progress.previous};
-  const bool has_all_slots = progress.started + progress.planned >= job.copies;
-  const bool may_wait = books(pass, job) && progress.planned < kMaxPlannedArrayTasks &&
-                        (job.copies == 1 || !has_all_slots);
-  if (!may_wait) query.until = std::min(query.until, snapshot_.now);
-
+  SlotQuery query{.until = until, .previous = previous_of(0)};
   Occupation own;
-  if (has_all_slots && progress.planned > 0) {
+  if (has_slot) {
     const Booking& known = plan_.bookings[progress.booking];
-    own = occupation_of(snapshot_.queue[known.entry], known);
-    query.until = std::min(query.until, known.time.start - 1);
+    own = occupation_of(snapshot_.component_of(known), known);
     query.not_charged = std::span(&own, 1);
   }
-  std::optional<Slot> slot = finder_.find(job, query);
-  if (slot) slot->booking.entry = entry;
-  return slot;
+  Slots slots;
+  if (auto slot = finder_.find(components.front(), query)) slots.push_back(std::move(*slot));
+  return slots;
 }
 
 /// Lets the starter look for room that the model cannot see, on nodes that are owed to nobody.
 bool Planner::start_anywhere(Entries entries, Progress& progress) {
   if (starter_ == nullptr) return false;
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
-    const Component& job = snapshot_.queue[entry];
-    if (job.group != 0 || (!job.may_oversubscribe && !finder_.shapes(job).left_to_ledger)) continue;
+    const Component& job = snapshot_.component_at(entry);
+    if (snapshot_.alternative_at(entry).components.size() > 1) continue;
+    if (!job.may_oversubscribe && !finder_.shapes(job).left_to_ledger) continue;
     if (refused_.contains(entry) || refused_anywhere_.contains(entry)) continue;
     const std::tuple kind(job.request, job.reservation, job.owner);
     const auto failed = unplaceable_.find(kind);
@@ -218,13 +240,14 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
     if (outcome.kind == Outcome::Kind::refused) refused_anywhere_.insert(entry);
     if (outcome.kind == Outcome::Kind::pending) unplaceable_[kind] = job.time_limit;
     if (outcome.kind != Outcome::Kind::started) continue;
-    Booking booking;
-    booking.job = job.id;
-    booking.entry = entry;
-    booking.time = {snapshot_.now, outcome.ends.front()};
-    booking.layout = std::move(outcome.layouts.front());
-    booking.started = true;
-    record(std::move(booking), progress);
+
+    Slots slots(1);
+    slots.front().booking = {.job = job.id,
+                             .entry = entry,
+                             .time = {snapshot_.now, outcome.ends.front()},
+                             .layout = std::move(outcome.layouts.front()),
+                             .started = true};
+    record(std::move(slots), progress);
     return true;
   }
   return false;
@@ -235,7 +258,8 @@ Planner::Step Planner::start(Slots& slots, Progress& progress) {
   if (starter_ != nullptr) {
     std::vector<Proposal> proposals;
     for (const Slot& slot : slots) {
-      proposals.push_back(finder_.proposal_for(snapshot_.queue[slot.booking.entry], slot));
+      proposals.push_back(finder_.proposal_for(snapshot_.component_of(slot.booking), slot));
+      proposals.back().component = slot.booking.component;
       proposals.back().overtakes = has_blocked_job_;
     }
     outcome = starter_->start(proposals);
@@ -245,9 +269,8 @@ Planner::Step Planner::start(Slots& slots, Progress& progress) {
     return Step::none;
   }
   if (outcome.kind == Outcome::Kind::refused) {
-    for (const Slot& slot : slots) refused_.insert(slot.booking.entry);
-    omit({slots.front().booking.entry, static_cast<std::uint32_t>(slots.size())},
-         Omission::Cause::refused);
+    refused_.insert(slots.front().booking.entry);
+    omit({slots.front().booking.entry, 1}, Omission::Cause::refused);
     return Step::refused;
   }
   for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -259,35 +282,44 @@ Planner::Step Planner::start(Slots& slots, Progress& progress) {
       booking.time.end = outcome.ends[i];
     }
     finder_.note_victims(booking.victims);
-    record(std::move(booking), progress);
   }
+  record(std::move(slots), progress);
   return Step::taken;
 }
 
-void Planner::record(Booking booking, Progress& progress) {
-  const Booking& kept = plan_.bookings.emplace_back(std::move(booking));
-  const Component& job = snapshot_.queue[kept.entry];
-  const Occupation occupation = occupation_of(job, kept);
-  finder_.calendar().book(occupation);
-  shares_ += kept.layout.size();
-  if (kept.started) {
+void Planner::record(Slots slots, Progress& progress) {
+  const std::size_t first = plan_.bookings.size();
+  std::size_t nodes = 0;
+  for (Slot& slot : slots) {
+    const Booking& kept = plan_.bookings.emplace_back(std::move(slot.booking));
+    const Occupation occupation = occupation_of(snapshot_.component_of(kept), kept);
+    finder_.calendar().book(occupation);
+    nodes += kept.layout.size();
+    if (kept.started) {
+      counters_.count_start();
+    } else {
+      finder_.calendar().promise(occupation);
+    }
+  }
+  const Booking& lead = plan_.bookings[first];
+  if (lead.started) {
     ++progress.started;
-    counters_.count_start();
   } else {
-    ++progress.planned;
-    progress.booking = plan_.bookings.size() - 1;
-    finder_.calendar().promise(occupation);
+    budget_.count(snapshot_.queue[lead.entry].job, progress.planned++, nodes);
+    progress.booking = first;
   }
   // An array's tasks stand side by side in a plan.
-  if (progress.previous != nullptr && progress.previous != &previous_->bookings.back() &&
-      std::next(progress.previous)->job == job.id) {
-    ++progress.previous;
+  if (progress.previous.size() > 1 && progress.previous[1].job == lead.job) {
+    progress.previous = progress.previous.subspan(1);
   }
 }
 
 void Planner::omit(Entries entries, Omission::Cause cause) {
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
-    plan_.omissions.push_back({snapshot_.queue[entry].id, entry, cause});
+    const std::vector<Component>& components = snapshot_.alternative_at(entry).components;
+    for (std::uint32_t component = 0; component < components.size(); ++component) {
+      plan_.omissions.push_back({components[component].id, entry, cause, component});
+    }
   }
 }
 

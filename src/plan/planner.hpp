@@ -5,25 +5,18 @@
 #include <optional>
 #include <span>
 #include <tuple>
-#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "model/snapshot.hpp"
 #include "plan/backfill_counters.hpp"
+#include "plan/booking_budget.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
 #include "plan/slot_finder.hpp"
 #include "plan/starter.hpp"
 
 namespace dovetail {
-
-/// Of one array, only this many tasks that cannot start now are planned.
-inline constexpr std::uint32_t kMaxPlannedArrayTasks = 10'000;
-/// Past this many bookings, jobs may still start at once, but get no start time.
-inline constexpr std::size_t kMaxBookings = 500'000;
-/// The same for the nodes of all bookings together, on which a plan's memory depends.
-inline constexpr std::size_t kMaxBookedShares = 2'000'000;
 
 /// Gives each job of the queue, in order, the earliest slot that delays no job ahead of it.
 /// A waiting job leaves its nodes of the previous plan only for an earlier start.
@@ -48,7 +41,7 @@ class Planner {
   SlotFinder& finder() { return finder_; }
 
  private:
-  /// Neighbouring entries of the queue: a job's alternatives, or a heterogeneous job's components.
+  /// Neighbouring entries of the queue: alternatives of one job, of which the earliest wins.
   struct Entries {
     std::uint32_t first = 0;
     std::uint32_t count = 1;
@@ -57,10 +50,14 @@ class Planner {
   struct Progress {
     std::uint32_t started = 0;
     std::uint32_t planned = 0;
-    /// In the plan, of the last that was planned.
+    /// How many of its tasks have counted towards bf_max_job_user and its kin.
+    std::uint32_t counted = 0;
+    /// In the plan, of the last that was planned; of its first component.
     std::size_t booking = 0;
-    /// In the previous plan: the booking to compare the next one with.
-    const Booking* previous = nullptr;
+    /// Those of the previous plan that the next ones are compared with, one for each component.
+    std::span<const Booking> previous;
+
+    [[nodiscard]] std::uint32_t served() const { return started + planned; }
   };
   /// Under `starts`, a job starts now or gets nothing.
   enum class Pass : std::uint8_t { bookings, starts, estimates };
@@ -69,32 +66,29 @@ class Planner {
 
   [[nodiscard]] Entries entries_at(std::size_t entry) const;
   void plan_job(Entries entries, Pass pass);
-  [[nodiscard]] bool is_next_in_line(Entries entries) const;
-  [[nodiscard]] bool is_refused(Entries entries) const;
-  Step plan_copy(Entries entries, Pass pass, Progress& progress);
-  [[nodiscard]] bool is_full() const {
-    return plan_.bookings.size() >= kMaxBookings || shares_ >= kMaxBookedShares;
-  }
-  [[nodiscard]] bool books(Pass pass, const Component& job) const;
+  Step plan_task(Entries entries, Pass pass, Progress& progress);
+  [[nodiscard]] bool any_lead(Entries entries, const auto& holds) const;
+  Step try_task(Entries entries, Pass pass, Progress& progress);
+  void leave_without_slot(Entries entries, Pass pass, const Progress& progress);
+  [[nodiscard]] bool may_wait(std::uint32_t entry, Pass pass, const Progress& progress) const;
   Slots find_slots(Entries entries, Pass pass, const Progress& progress);
-  std::optional<Slot> find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
-                                     Seconds before);
+  Slots find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress, Seconds until);
   bool start_anywhere(Entries entries, Progress& progress);
   Step start(Slots& slots, Progress& progress);
-  void record(Booking booking, Progress& progress);
+  void record(Slots slots, Progress& progress);
   void omit(Entries entries, Omission::Cause cause);
 
   const Snapshot& snapshot_;
   BackfillPolicy policy_;
-  const Plan* previous_;
   Starter* starter_;
   SlotFinder finder_;
   BackfillCounters counters_;
+  BookingBudget budget_;
   Plan plan_;
   std::size_t next_entry_ = 0;
-  std::size_t shares_ = 0;
   bool has_blocked_job_ = false;
-  std::unordered_map<JobId, Progress> progress_;
+  /// Beside Snapshot::waiting.
+  std::vector<Progress> progress_;
   std::vector<Entries> to_estimate_;
   /// The entries that the starter has refused: in their slots, and outside the plan.
   std::unordered_set<std::uint32_t> refused_;

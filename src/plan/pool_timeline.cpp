@@ -4,13 +4,14 @@ namespace dovetail {
 
 void PoolTimeline::take(Interval time, std::int64_t amount) {
   if (amount < 0) bounds_.clear();
+  if (time_to_run_) return time_to_run_->take(time, amount);
   free_.update(time, [&](std::int64_t& free) { free -= amount; });
 }
 
 Seconds PoolTimeline::earliest(Seconds from, Seconds duration, std::int64_t amount) {
   constexpr std::size_t kWorthRemembering = 64;
   if (amount <= 0) return from;
-  if (free_.size() < kWorthRemembering) return scan(from, duration, amount);
+  if (!time_to_run_ && free_.size() < kWorthRemembering) return scan(from, duration, amount);
   LowerBounds& bounds = bounds_[amount];
   const Seconds first = scan(bounds.at_least(duration, free_[0].start), duration, amount);
   bounds.note(duration, first);
@@ -18,11 +19,13 @@ Seconds PoolTimeline::earliest(Seconds from, Seconds duration, std::int64_t amou
 }
 
 Seconds PoolTimeline::holds_until(Interval time, std::int64_t amount) const {
+  if (time_to_run_ && amount > 0) return time_to_run_->holds_until(time, amount);
   return free_.holds_until(time.start, time.end,
                            [&](std::int64_t free) { return amount <= 0 || free >= amount; });
 }
 
 Seconds PoolTimeline::scan(Seconds from, Seconds duration, std::int64_t amount) const {
+  if (time_to_run_) return time_to_run_->earliest(from, duration, amount);
   Seconds start = from;
   for (std::size_t step = free_.at(from); step < free_.size(); ++step) {
     if (free_[step].start >= start + duration) break;

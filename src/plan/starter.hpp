@@ -14,6 +14,8 @@ namespace dovetail {
 struct Proposal {
   /// In Snapshot::queue.
   std::uint32_t entry = 0;
+  /// In the entry's alternative.
+  std::uint32_t component = 0;
   /// Null if the starter is to place the job itself, on any of `nodes`.
   const Shape* shape = nullptr;
   NodeSet nodes;

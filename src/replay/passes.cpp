@@ -100,7 +100,8 @@ void Passes::plan_candidates(Planner& planner) const {
   for (const std::size_t candidate : selection_.candidates) {
     while (planned <= candidate) {
       const bool near = candidate < planned + kWorthAsking;
-      if (!near && !planner.finder().find(snapshot_.queue[candidate], {.until = snapshot_.now}))
+      if (!near &&
+          !planner.finder().find(snapshot_.component_at(candidate), {.until = snapshot_.now}))
         break;
       planned =
           near ? candidate + 1 : std::min(candidate + 1, planned + planned / 8 + kWorthAsking);
@@ -111,7 +112,7 @@ void Passes::plan_candidates(Planner& planner) const {
 
 void Passes::note_start(const State& state, const Booking& booking) {
   Start& start = starts_.emplace_back(
-      Start{.position = selection_.entries[snapshot_.queue[booking.entry].tag]});
+      Start{.position = selection_.entries[snapshot_.component_of(booking).tag]});
   for (const Share& share : booking.layout) {
     start.cpus += share.taken.cores * snapshot_.nodes[share.node].threads_per_core;
   }
@@ -150,7 +151,7 @@ Owner Passes::owner_of(std::uint32_t job) const {
 }
 
 void Passes::fill_queue(const State& state) {
-  if (!classes_.owners.empty()) snapshot_.queue.clear();
+  snapshot_.waiting.resize(selection_.entries.size());
   snapshot_.queue.resize(selection_.entries.size());
   snapshot_.requests.clear();
   requests_listed_.clear();
@@ -163,8 +164,12 @@ void Passes::fill_queue(const State& state) {
       requests_listed_.push_back(request);
       snapshot_.requests.push_back(workload_->requests[request]);
     }
-    Component& job = snapshot_.queue[entry];
-    job.id = waiting.job + 1;
+    snapshot_.queue[entry] = {.job = static_cast<std::uint32_t>(entry)};
+    WaitingJob& whole = snapshot_.waiting[entry];
+    whole.alternatives.resize(1);
+    whole.alternatives.front().components.resize(1);
+    Component& job = whole.alternatives.front().components.front();
+    whole.id = job.id = waiting.job + 1;
     job.owner = owner_of(waiting.job);
     job.rank = waiting.rank;
     job.request = position;

@@ -80,7 +80,7 @@ std::vector<Booking> starts_in_order(const Snapshot& snapshot,
   std::vector<bool> blocked(partitions.size());
   NodeSet closed;
   for (std::uint32_t entry = 0; entry < snapshot.queue.size(); ++entry) {
-    const Component& job = snapshot.queue[entry];
+    const Component& job = snapshot.component_at(entry);
     const std::uint32_t partition = snapshot.requests[job.request].partition;
     if (blocked[partition] || !cycle.finder.may_start_now(job)) continue;
     if (auto slot = cycle.finder.find(job, {.until = snapshot.now, .excluded = &closed})) {
@@ -103,7 +103,7 @@ std::vector<Booking> starts_by_backfill(const Snapshot& snapshot, const Stock& s
   std::size_t tested = 0;
   for (std::uint32_t entry = 0; entry < snapshot.queue.size() && tested < stock.max_job_test;
        ++entry) {
-    const Component& job = snapshot.queue[entry];
+    const Component& job = snapshot.component_at(entry);
     std::size_t& of_user = by_user[job.owner.user];
     std::size_t& of_partition = by_partition[snapshot.requests[job.request].partition];
     const auto is_full = [](std::size_t count, std::size_t most) {

@@ -101,10 +101,10 @@ void add_classes(Snapshot& snapshot, std::uint32_t count) {
     job.owner = member_of(job.layout.front().node * count / snapshot.nodes.size());
     job.requeueable = true;
   }
-  for (Component& job : snapshot.queue) {
+  for_each_component(snapshot, [&](Component& job) {
     job.owner = member_of(job.id % count);
     job.requeueable = true;
-  }
+  });
 }
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
@@ -124,7 +124,9 @@ int main(int argc, char** argv) {
   Workload workload(snapshot);
   fill(snapshot, workload);
   for (std::uint32_t job = 0; job < number(argv[2]); ++job) {
-    snapshot.queue.push_back(workload.next(kUnlimited));
+    const Component next = workload.next(kUnlimited);
+    snapshot.waiting.push_back({.id = next.id, .alternatives = {{{next}}}});
+    snapshot.queue.push_back({.job = job});
   }
 
   if (argc > 3 && number(argv[3]) > 0) add_classes(snapshot, number(argv[3]));

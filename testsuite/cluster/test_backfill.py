@@ -129,10 +129,10 @@ def test_a_job_in_two_partitions_takes_the_earlier(c):
     c.expect_start(head, c.end(busy))
 
 
-def test_begin_is_planned_and_met(c):
+def test_begin_is_estimated_and_met_but_books_nothing(c):
     later = c.submit("-N2 --exclusive -t 60 --begin=now+3600")
-    still_waits(c, c.submit("-n1 -t 120"))
     c.expect_start(later, int(c.job(later)["EligibleTime"]))
+    c.expect_start(later, c.end(c.running("-n1 -t 120")))
     soon = c.submit("-n1 -t 5 --begin=now+2")
     c.expect_running(soon)
     assert int(c.job(soon)["StartTime"]) >= int(c.job(soon)["EligibleTime"])

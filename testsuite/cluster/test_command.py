@@ -320,11 +320,11 @@ def test_a_job_that_may_preempt_is_planned_as_the_controller_plans_it():
 
 
 def test_classes_are_shown_and_a_borrower_is_told_how_short_it_must_be():
-    classes = ("ServiceClass=mine Accounts=mine Own=1\n"
-               "ServiceClass=theirs Accounts=theirs Own=3 ReclaimWithin=30\n")
+    classes = (f"ServiceClass=mine Users={USER} Own=1\n"
+               "ServiceClass=theirs Users=nobody Own=3 ReclaimWithin=30\n")
     with Cluster([("a", 4, 24)], files={"dovetail.conf": classes}) as c:
-        c.running("-A mine -n48 -t 600 --requeue")
-        job = c.submit("-A mine -n24 -t 600 --no-requeue")
+        c.running("-n48 -t 600 --requeue")
+        job = c.submit("-n24 -t 600 --no-requeue")
         assert [[each[key] for key in ("name", "owned", "used", "lent", "borrowed", "waiting")]
                 for each in ask(c, "classes")["classes"]] == [
             ["mine", 1, 2, 0, 1, 1], ["theirs", 3, 0, 1, 0, 0]]
@@ -334,6 +334,6 @@ def test_classes_are_shown_and_a_borrower_is_told_how_short_it_must_be():
         c.run("dovetail plan --anonymise --save classes.json")
         assert ask(c, f"why {job} --load classes.json")["commands"] == why["commands"]
         follow(c, job, "TimeLimit")
-        [opening] = ask(c, "free -A mine")["openings"]
+        [opening] = ask(c, "free")["openings"]
         assert opening["tasks"] == 24
-        c.running("-A mine -n24 -t 600")
+        c.running("-n24 -t 600")

@@ -21,7 +21,7 @@ void enrol(Snapshot& snapshot, std::vector<ServiceClass> classes,
   for (std::size_t i = 0; i < classes.size(); ++i) classes[i].users = {std::to_string(i + 1)};
   const Membership membership(std::move(classes), std::move(limits), system_directory());
   membership.describe(snapshot, features);
-  for (Component& job : snapshot.queue) membership.admit(job.owner, 0, {});
+  for_each_component(snapshot, [&](Component& job) { membership.admit(job.owner, 0, {}); });
   for (RunningJob& job : snapshot.running) membership.admit(job.owner, 0, {});
 }
 
@@ -29,7 +29,7 @@ void enrol(Snapshot& snapshot, std::vector<ServiceClass> classes,
 Snapshot site(const std::string& nodes, const std::string& script,
               const std::set<JobId>& firm = {}) {
   Snapshot snapshot = Cluster(nodes).load(script).snapshot;
-  for (Component& job : snapshot.queue) job.requeueable = !firm.contains(job.id);
+  for_each_component(snapshot, [&](Component& job) { job.requeueable = !firm.contains(job.id); });
   for (RunningJob& job : snapshot.running) job.requeueable = !firm.contains(job.id);
   return snapshot;
 }
@@ -75,6 +75,45 @@ TEST(ownership_moves_to_the_nodes_that_a_job_names) {
   Snapshot snapshot = site("4x24", "-n24 -w3 --user=1", {1});
   enrol(snapshot, {{.own = 2}, {.own = 2}});
   check_text(starts(snapshot), "1 on 3:24");
+}
+
+TEST(an_idle_class_leaves_the_nodes_that_a_firm_job_needs) {
+  for (const bool lends : {true, false}) {
+    for (const char* script :
+         {"-n24 -w0", "-n24 -w1", "-n24 --on=0", "-n24 --on=1", "-n24 --mem=500"}) {
+      Snapshot snapshot = site("1x24,mem=100 1x24,mem=900", script + std::string(" --user=2"), {1});
+      enrol(snapshot, {{.own = 1, .lends = lends}, {}});
+      ck_assert_msg(starts(snapshot).starts_with("1 on "), "%s", script);
+    }
+  }
+}
+
+TEST(a_heterogeneous_job_stays_whole_under_classes) {
+  for (const Unit unit : {Unit::node, Unit::core}) {
+    const std::int32_t own = unit == Unit::node ? 1 : 24;
+    Snapshot snapshot = site(
+        "2x24", "run on=1 cores=24; -n24 --het=1 --user=1; -n24 --het=1 --user=2", {1, 2, 1001});
+    enrol(snapshot, {{.own = own, .unit = unit}, {}});
+    check_text(starts(snapshot), "");
+    snapshot.running.clear();
+    ck_assert_uint_eq(split(starts(snapshot), ';').size(), 2);
+  }
+}
+
+TEST(a_job_of_a_class_counts_once_against_bf_max_job_user) {
+  Snapshot snapshot =
+      site("3x24", "run on=0 cores=24 user=1; -n72 --user=1; -n72 --user=1; -n24 -t600");
+  enrol(snapshot, {{.own = 2}});
+  apply_classes(snapshot);
+  const std::string planned = describe_starts(make_plan(snapshot, {.max_jobs_per_user = 2}));
+  ck_assert_msg(planned.starts_with("1@60 3@120 2@720"), "%s", planned.c_str());
+}
+
+TEST(a_borrower_that_joins_a_reservation_elsewhere_still_gives_back) {
+  Snapshot snapshot =
+      site("2x24", "reserve on=1; run on=0 cores=24 reservation=0; -n24 --on=0 --user=1");
+  enrol(snapshot, {{.own = 1}});
+  check_text(starts(snapshot), "1 on 0:24 for 1001");
 }
 
 TEST(lend_and_borrow_can_be_switched_off) {
@@ -204,7 +243,7 @@ class Trial {
       started = true;
       const Component& job = submitted_[booking.job];
       for (const auto victim : booking.victims) requeue(shared.running[victim].id);
-      std::erase_if(now.queue, [&](const Component& each) { return each.id == job.id; });
+      dequeue_if(now, [&](const Component& each) { return each.id == job.id; });
       now.running.push_back({job.id,
                              job.owner,
                              now.now,
@@ -216,7 +255,7 @@ class Trial {
       ck_assert(booking.victims.empty() || held(job.owner.user) <= owned(job.owner.user));
     }
     ck_assert_int_le(held(0) + held(1) + held(2) + held(3), kUnits);
-    sort_queue(now.queue);
+    order_queue(now);
     return started;
   }
 
@@ -228,13 +267,14 @@ class Trial {
     ck_assert_msg(held(job.owner.user) > owned(job.owner.user),
                   "a job within its share was preempted");
     std::erase_if(now.running, [&](const RunningJob& each) { return each.id == id; });
-    now.queue.push_back(job);
+    enqueue(now, job);
     ++requeues;
   }
 
   void check_owners_are_served() const {
     std::set<std::uint32_t> seen;
-    for (const Component& job : cluster_.snapshot.queue) {
+    for (std::size_t entry = 0; entry < cluster_.snapshot.queue.size(); ++entry) {
+      const Component& job = cluster_.snapshot.component_at(entry);
       if (!seen.insert(job.owner.user).second) continue;
       ck_assert_msg(held(job.owner.user) + sizes_.at(job.id) > owned(job.owner.user),
                     "job %u waits though its class's share has room", job.id);

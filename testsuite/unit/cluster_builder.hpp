@@ -73,6 +73,40 @@ class Options {
   std::map<std::string, std::string> values_;
 };
 
+/// At the tail of the queue: as a further component of the job `group`, as a further alternative of
+/// the job with its id, or as a new job.
+inline Component& enqueue(Snapshot& snapshot, Component component, std::uint32_t copies = 1,
+                          JobId group = 0) {
+  const JobId id = group != 0 ? group : component.id;
+  auto job = std::ranges::find(snapshot.waiting, id, &WaitingJob::id);
+  if (job == snapshot.waiting.end()) job = snapshot.waiting.insert(job, {id, copies});
+  if (component.id == id || job->alternatives.empty()) {
+    snapshot.queue.push_back({static_cast<std::uint32_t>(job - snapshot.waiting.begin()),
+                              static_cast<std::uint32_t>(job->alternatives.size()), copies});
+    job->alternatives.emplace_back();
+  }
+  std::vector<Component>& components = job->alternatives.back().components;
+  if (!components.empty()) component.protection = components.front().protection;
+  return components.emplace_back(std::move(component));
+}
+
+/// Takes out the jobs of which unwanted(component) is true for any component. The queue keeps its
+/// order.
+void dequeue_if(Snapshot& snapshot, auto unwanted) {
+  std::vector<std::int64_t> positions;
+  std::vector<WaitingJob> kept;
+  for (WaitingJob& job : snapshot.waiting) {
+    const bool goes = std::ranges::any_of(job.alternatives, [&](const Alternative& each) {
+      return std::ranges::any_of(each.components, unwanted);
+    });
+    positions.push_back(goes ? -1 : std::ssize(kept));
+    if (!goes) kept.push_back(std::move(job));
+  }
+  snapshot.waiting = std::move(kept);
+  std::erase_if(snapshot.queue, [&](const QueueEntry& entry) { return positions[entry.job] < 0; });
+  for (QueueEntry& entry : snapshot.queue) entry.job = positions[entry.job];
+}
+
 class Cluster {
  public:
   Snapshot snapshot;
@@ -103,8 +137,8 @@ class Cluster {
     job.owner = owner(options, "--");
     job.association = options.number("--association");
     job.rank.priority = options.number("--priority", 1);
-    job.copies = options.number("--array", 1);
-    job.group = options.number("--het");
+    const std::uint32_t copies = options.number("--array", 1);
+    const JobId group = options.number("--het");
     job.time_limit = options.length("-t", kHour);
     job.min_time = options.length("--time-min");
     job.not_before = options.instant("--begin", 0);
@@ -121,7 +155,7 @@ class Cluster {
     if (options.flag("--no-reserve")) job.protection = Protection::estimated;
     job.claims = claims(options.text("-L"));
     options.expect_no_more();
-    return snapshot.queue.emplace_back(std::move(job));
+    return enqueue(snapshot, std::move(job), copies, group);
   }
 
   /// A job, numbered from 1001, with so many cores on each of the nodes: "on=0,1 cores=4 for=30".

@@ -4,6 +4,7 @@
 #include "explain/agenda.hpp"
 #include "explain/openings.hpp"
 #include "explain/share_levels.hpp"
+#include "explain/what_if.hpp"
 #include "explain/why.hpp"
 #include "facts/saved.hpp"
 #include "text/slurm_text.hpp"

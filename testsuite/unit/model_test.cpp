@@ -2,8 +2,6 @@
 #include <string>
 #include <vector>
 
-#include "model/expected_end.hpp"
-#include "model/limits.hpp"
 #include "model/submission.hpp"
 #include "plan/policy.hpp"
 #include "unit/table.hpp"
@@ -13,31 +11,11 @@ using namespace dovetail::test;
 
 namespace {
 
-constexpr int kCpu = 0;
-constexpr int kNode = 2;
-constexpr int kGpu = 3;
-
 Request request_of(const std::string& line) {
   Cluster cluster("1x24,threads=2,gpus=4,type=a100");
   cluster.submit(line);
   return cluster.snapshot.requests.front();
 }
-
-struct Book {
-  std::vector<Pool> pools;
-  PoolBook book{pools, {"cpu", "mem", "node", "gres/gpu"}};
-
-  /// A limit that is counted but not waited for stands in brackets.
-  std::string limits(const LimitHolders& holders) {
-    std::string text;
-    for (const LimitUse& use : book.uses(holders)) {
-      const std::string limit =
-          pools[use.pool].name + "=" + std::to_string(pools[use.pool].capacity);
-      text += (use.binding ? limit : "(" + limit + ")") + ";";
-    }
-    return text;
-  }
-};
 
 }  // namespace
 
@@ -97,69 +75,20 @@ TEST(kinds_of_device_share_a_slot_unless_they_meet) {
   ck_assert(translate({.devices = {{"f", "", 0, 1}}}, catalog).request.left_to_ledger);
 }
 
-TEST(limits_follow_slurms_precedence) {
-  const AssociationLimits ann{"ann", {{kCpu, 10}}, 3};
-  const AssociationLimits physics{"physics", {{kJobCount, 5}, {kNode, 2}}, 1};
-  check_text(Book().limits({{ann, physics}}),
-             "GrpTRES cpu of ann=10;GrpJobs of physics=5;GrpTRES node of physics=2000;"
-             "MaxJobs of ann=3;");
-  check_text(Book().limits({{ann}, {{"q", {{kCpu, 20}}, {{kJobCount, 7}}}}, "ann"}),
-             "GrpTRES cpu of QOS q=20;MaxJobsPerUser of QOS q for ann=7;"
-             "(GrpTRES cpu of ann=10);(MaxJobs of ann=3);");
-  check_text(Book().limits({{}, {{"p", {}, {}, {{kGpu, 1}}}, {"q", {}, {}, {{kGpu, 2}}}}, "", "x"}),
-             "MaxTRESPerAccount gres/gpu of QOS p for x=1;"
-             "(MaxTRESPerAccount gres/gpu of QOS q for x=2);");
-  check_text(Book().limits({{ann}, {{.name = "q", .scales_limits = true}}}),
-             "(GrpTRES cpu of ann=10);MaxJobs of ann=3;");
-}
-
-TEST(limits_of_one_holder_are_one_pool) {
-  Book book;
-  const AssociationLimits physics{"physics", {{kCpu, 10}}};
-  ck_assert_int_eq(book.book.uses({{{"ann"}, physics}}).at(0).pool,
-                   book.book.uses({{{"bob"}, physics}}).at(0).pool);
-  ck_assert_int_eq(book.pools.size(), 1);
-}
-
-TEST(limits_are_claimed_by_layout_only_while_a_job_waits) {
-  using enum Claim::Measure;
-  Book book;
-  const Cluster cluster("1x24,gpus=4");
-  const auto uses = book.book.uses({{{"ann", {{kJobCount, 1}, {kCpu, 9}, {kNode, 9}, {kGpu, 9}}}}});
-  const auto claims = [&](const Request* request, std::vector<std::uint64_t> counts) {
-    std::vector<Claim> result;
-    book.book.add_claims(uses, counts, request, cluster.catalog, result);
-    return result;
-  };
-  const Request request = request_of("-n4 --gpus-per-node=2");
-  ck_assert(claims(nullptr, {4, 0, 1, 2}) ==
-            (std::vector<Claim>{{0, fixed, 1}, {1, fixed, 4}, {2, node_parts, 1}, {3, fixed, 2}}));
-  ck_assert(claims(&request, {4, 0, 1, 2}) ==
-            (std::vector<Claim>{{0, fixed, 1}, {1, cpus}, {2, node_parts, 1}, {3, devices, 0}}));
-  ck_assert(claims(nullptr, {~std::uint64_t{1}}) ==
-            (std::vector<Claim>{{0, fixed, 1}, {2, node_parts, 0}}));
-}
-
 TEST(the_queue_is_sorted_as_slurm_sorts_it) {
   Cluster cluster("1x1");
-  cluster.load("-n1; -n1 --het=2; --priority=5; --priority=9 --het=2; -n1; -n1; --priority=99");
-  std::vector<Component>& queue = cluster.snapshot.queue;
-  queue[4].rank.tier = 1;
-  queue[5].rank.in_reservation = true;
-  queue[6].rank.preempted_by = 1;
-  sort_queue(queue);
+  cluster.load("-n1; --priority=9; --priority=5; -n1; -n1; -n1; --priority=99");
+  Snapshot& snapshot = cluster.snapshot;
+  for_each_component(snapshot, [](Component& job) {
+    job.rank.tier = job.id == 5 ? 1 : 0;
+    job.rank.in_reservation = job.id == 6;
+    job.rank.preempted_by = job.id == 7 ? 1 : 0;
+  });
+  order_queue(snapshot);
   std::string order;
-  for (const Component& job : queue) order += std::to_string(job.id);
-  check_text(order, "6524317");
-}
-
-TEST(late_jobs_and_nodes_are_expected_soon) {
-  ck_assert_int_eq(expected_end(100, 150, 600), 150);
-  ck_assert_int_eq(expected_end(100, 90, 600), 690);
-  ck_assert_int_eq(expected_end(100, 100, 0), 100 + kOverdueGrace);
-  ck_assert_int_eq(expected_end(1000, 100, kNever), 1900);
-  ck_assert_int_eq(expected_ready(100, 100), 101);
-  ck_assert_int_eq(expected_ready(100, 40), 160);
+  for (const QueueEntry& entry : snapshot.queue)
+    order += std::to_string(snapshot.waiting[entry.job].id);
+  check_text(order, "6523147");
 }
 
 TEST(scheduler_parameters_state_a_policy) {

@@ -58,7 +58,7 @@ class Leftovers {
                           other.suspends});
     }
     for (const Booking& booking : ahead) {
-      const Component& other = snapshot.queue[booking.entry];
+      const Component& other = snapshot.component_of(booking);
       holders_.push_back(
           {booking.time, &booking.layout, &other.claims, other.owner, other.reservation});
     }
@@ -200,7 +200,7 @@ inline std::string fault_of(const Booking& booking, const std::string& what) {
 
 /// Whether the booking gives the job the nodes and tasks that it asked for.
 inline std::string find_wrong_layout(const Snapshot& snapshot, const Booking& booking) {
-  const Request& request = snapshot.requests[snapshot.queue[booking.entry].request];
+  const Request& request = snapshot.requests[snapshot.component_of(booking).request];
   NodeSet used;
   std::int64_t tasks = 0;
   for (const Share& share : booking.layout) {
@@ -228,7 +228,7 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
   std::set<std::uint32_t> preempted;
   for (std::size_t position = 0; position < plan.bookings.size(); ++position) {
     const Booking& booking = plan.bookings[position];
-    const Component& job = snapshot.queue[booking.entry];
+    const Component& job = snapshot.component_of(booking);
     preempted.insert(booking.victims.begin(), booking.victims.end());
     std::set<std::uint32_t> gone = preempted;
     if (job.victim_set >= 0 && (booking.time.start > snapshot.now || !booking.guaranteed)) {
@@ -287,7 +287,7 @@ inline std::string find_needless_wait(const Snapshot& snapshot, const Plan& plan
   for (std::size_t position = 0; position < bookings.size(); ++position) {
     const Booking& booking = bookings[position];
     const auto start =
-        naive_start(snapshot, bookings.first(position), snapshot.queue[booking.entry]);
+        naive_start(snapshot, bookings.first(position), snapshot.component_of(booking));
     if (!start || *start >= booking.time.start) continue;
     return fault_of(booking,
                     "could start " + std::to_string(booking.time.start - *start) + " s earlier");
@@ -296,7 +296,7 @@ inline std::string find_needless_wait(const Snapshot& snapshot, const Plan& plan
     const auto behind = std::find_if(bookings.begin(), bookings.end(), [&](const Booking& each) {
       return each.entry > omission.entry;
     });
-    if (!naive_start(snapshot, {bookings.begin(), behind}, snapshot.queue[omission.entry]))
+    if (!naive_start(snapshot, {bookings.begin(), behind}, snapshot.component_of(omission)))
       continue;
     return "job " + std::to_string(omission.job) + " was left out, but has a slot";
   }

@@ -290,7 +290,7 @@ class Scenario {
 
 /// Drops the jobs that the host would place, of which the checker knows nothing.
 Snapshot native_jobs_of(Snapshot snapshot) {
-  std::erase_if(snapshot.queue, [&](const Component& job) {
+  dequeue_if(snapshot, [&](const Component& job) {
     const Request& request = snapshot.requests[job.request];
     const Inventory all(snapshot.nodes, snapshot.node_sets[request.node_set],
                         Inventory::Counting::all_nodes);
@@ -314,7 +314,6 @@ std::string safety_trial(Dice& dice) {
   const auto plan_of = [&](const Snapshot& state) { return make_plan(state, policy); };
   const Plan plan = plan_of(snapshot);
   std::size_t head = dice.roll(0, static_cast<int>(snapshot.queue.size()));
-  while (head < snapshot.queue.size() && snapshot.queue[head].group != 0) ++head;
   return scenario.with(find_overbooking(snapshot, plan) +
                        find_delay_by_lesser_job(snapshot, plan, head, plan_of));
 }
@@ -329,27 +328,28 @@ class Churn {
  public:
   Churn(Dice& dice, const Snapshot& snapshot, bool ends_early)
       : dice_(dice), state_(snapshot), ends_early_(ends_early) {
-    for (Component& job : state_.queue) job.copies = 1;
+    for_each_component(snapshot, [&](const Component& job) { arrivals_.push_back(job); });
     // Slurm wants room for a job's whole limit, but only the part before the cut is booked.
     for (Reservation& reservation : state_.reservations) reservation.overrun = kYear;
     // What a reservation's job uses of it counts twice for all other jobs. So its jobs rank first,
     // as in Slurm's queue, and two reservations share nothing.
-    std::ranges::stable_partition(state_.queue,
+    std::ranges::stable_partition(arrivals_,
                                   [](const Component& job) { return job.reservation >= 0; });
     for (Reservation& reservation : state_.reservations) {
       if (state_.reservations.size() == 1) break;
       reservation.licences.clear();
       reservation.maintenance = reservation.may_overlap = false;
     }
-    arrivals_.assign(state_.queue.rbegin(), state_.queue.rend());
+    std::ranges::reverse(arrivals_);
     state_.queue.clear();
+    state_.waiting.clear();
   }
 
   std::string run() {
     Plan previous;
     for (int cycle = 0; cycle < 25; ++cycle) {
       for (int count = dice_.roll(0, 3); count > 0 && !arrivals_.empty(); --count) {
-        state_.queue.push_back(arrivals_.back());
+        enqueue(state_, arrivals_.back());
         arrivals_.pop_back();
       }
       Plan plan = make_plan(state_, {}, &previous);
@@ -370,7 +370,8 @@ class Churn {
 
   [[nodiscard]] std::string find_slip(const Plan& before, const Plan& after) const {
     std::vector<Interval> moved_ahead;
-    for (const Component& job : state_.queue) {
+    for (const WaitingJob& waiting : state_.waiting) {
+      const Component& job = waiting.alternatives.front().lead();
       const Booking* old = booking_of(before, job.id);
       const Booking* fresh = booking_of(after, job.id);
       if (old != nullptr) {
@@ -393,13 +394,13 @@ class Churn {
   void advance(const Plan& plan) {
     Seconds next = state_.now + dice_.roll(1, 30) * kMinute;
     for (const Booking& booking : plan.bookings) {
-      const Component& job = state_.queue[booking.entry];
+      const Component& job = state_.component_of(booking);
       if (!booking.started) next = std::min(next, booking.time.start);
       if (!booking.started) continue;
       state_.running.push_back({job.id, job.owner, state_.now, booking.time.end, booking.layout,
                                 job.claims, job.reservation});
     }
-    std::erase_if(state_.queue, [&](const Component& job) {
+    dequeue_if(state_, [&](const Component& job) {
       const Booking* booking = booking_of(plan, job.id);
       return booking == nullptr || booking->started || (ends_early_ && dice_.one_in(30));
     });

@@ -43,7 +43,7 @@ class MockStarter : public Starter {
 
   Outcome start(std::span<const Proposal> proposals) override {
     proposed.insert(proposed.end(), proposals.begin(), proposals.end());
-    const auto answer = answers.find(snapshot_.queue[proposals.front().entry].id);
+    const auto answer = answers.find(snapshot_.component_of(proposals.front()).id);
     if (answer != answers.end()) return answer->second;
     Outcome outcome{Outcome::Kind::started};
     for (const Proposal& proposal : proposals) {
@@ -305,6 +305,12 @@ TEST(each_option_of_the_policy_has_its_effect) {
   check({.max_jobs_per_user = 1}, "-n24; -n1", "1@60 2:policy");
   check({.max_jobs_per_user = 1}, "-n24; -n1 -p1", "1@60 2@0");
   check({.max_jobs_per_user = 1}, "-n24 --begin=90; -n1; -n24", "1@90 2@0 3:policy");
+  check({.max_jobs_per_user = 2},
+        "-n24 --id=1 --now-only; -n24 --id=2 --now-only; -n24 --id=1; -n24 --id=2; -n24",
+        "1@60 2@120 3:policy");
+  check({.max_jobs_per_user = 2}, "-n24 --id=1; -n24 --id=2 --user=2; -n24 --id=1 -p1; -n24",
+        "1@60 2@120 3@180");
+  check({.max_jobs_per_user = 1}, "-n24 --het=1; -n24 --user=2", "1@60 2@120");
   check({.max_jobs_per_partition = 1}, "-n24; -n24; -n24 -p1", "1@60 3@120 2:policy");
   check({.max_jobs_per_association = 1}, "-n24 --association=1; -n24 --association=1; -n24",
         "1@60 3@120 2:policy");
@@ -440,10 +446,30 @@ TEST(a_huge_array_is_planned_in_part) {
   ck_assert_int_eq(plan.bookings.size(), 4 + kMaxPlannedArrayTasks);
 }
 
-TEST(a_queue_of_wide_jobs_is_planned_in_part) {
+TEST(a_wide_array_is_planned_in_part_and_costs_no_other_job_its_slot) {
   const Plan plan = make_plan(Cluster("1000x1").load("-n1000 --array=9000; -n1").snapshot, {});
-  ck_assert_int_eq(plan.bookings.size(), kMaxBookedShares / 1000);
-  ck_assert(plan.omissions.at(0).cause == Omission::Cause::policy);
+  ck_assert_int_eq(plan.bookings.size(), 2 + kMaxBookedShares / 2 / 1000 + 1);
+  ck_assert(plan.bookings.back().job == 2 && plan.omissions.empty());
+}
+
+TEST(many_arrays_share_the_room_for_their_tasks_equally) {
+  Cluster cluster("1x4,busy=4");
+  for (int array = 0; array < 20; ++array) cluster.submit("-n4 --array=10000");
+  cluster.load("-n4 --array=11; -n4");
+  std::map<JobId, std::size_t> planned;
+  for (const Booking& booking : make_plan(cluster.snapshot, {}).bookings) ++planned[booking.job];
+  ck_assert_int_eq(planned[1], 1 + (kMaxLaterTasks - 10) / 20);
+  ck_assert(planned[20] == planned[1] && planned[21] == 11 && planned[22] == 1);
+}
+
+TEST(a_flood_of_wide_jobs_loses_only_its_own_tail) {
+  Cluster cluster("1000x1,busy=1");
+  for (int job = 0; job < 600; ++job) cluster.submit("-n1000 --user=1");
+  cluster.submit("-n1000 --user=2");
+  const Plan plan = make_plan(cluster.snapshot, {});
+  ck_assert_int_eq(plan.bookings.size(), kMaxBookedShares / 4 / 1000 + 1);
+  ck_assert(plan.bookings.back().job == 601 &&
+            plan.omissions.at(0).cause == Omission::Cause::policy);
 }
 
 TEST(a_previous_plan_of_another_cluster_is_harmless) {

@@ -1,69 +1,41 @@
-#include "host/records/nodes.hpp"
-
+// Nodes, partitions and reservations.
 #include <algorithm>
-#include <stdexcept>
+#include <functional>
 
-#include "host/release/release.hpp"
-#include "host/shared/settings_check.hpp"
-#include "host/shared/settings_store.hpp"
-#include "host/slurm/records.hpp"
-#include "model/submission.hpp"
+#include "host/records/reader.hpp"
 #include "placement/footprint.hpp"
 
 namespace dovetail::host {
 namespace {
 
-/// When a node that should be back by now is expected instead.
-constexpr Seconds kLateNode = 30;
-
-bool is_out_of_service(const node_record_t* node) {
-  const bool silent = IS_NODE_NO_RESPOND(node) && !IS_NODE_POWERING_UP(node) &&
-                      !IS_NODE_POWERED_DOWN(node) && !IS_NODE_POWERING_DOWN(node);
-  return IS_NODE_DOWN(node) || IS_NODE_DRAIN(node) || IS_NODE_FAIL(node) || IS_NODE_FUTURE(node) ||
-         IS_NODE_INVALID_REG(node) || silent;
+Seconds own_or(std::uint16_t own, Seconds of_cluster) {
+  return own == 0 ? of_cluster : records::set_or(own, of_cluster);
 }
 
-Seconds timeout(std::uint16_t own, std::uint16_t of_cluster) {
-  return own == 0 || own == NO_VAL16 ? of_cluster : own;
-}
-
-void read_state(const node_record_t* record, Seconds now, Node& node) {
-  const Seconds to_boot = timeout(record->resume_timeout, slurm_conf.resume_timeout);
-  const bool returns_from_reboot = has_bit(rs_node_bitmap, record->index);
-  node.usable = returns_from_reboot || !is_out_of_service(record);
-  if (returns_from_reboot) {
-    node.ready_at = std::max(record->boot_req_time + to_boot, now + kLateNode);
-  } else if (IS_NODE_POWERING_DOWN(record)) {
-    const Seconds to_sleep = timeout(record->suspend_timeout, slurm_conf.suspend_timeout);
-    node.ready_at = std::max(record->power_save_req_time + to_sleep, now + kLateNode);
-  } else if (IS_NODE_COMPLETING(record)) {
-    node.ready_at = now + 1;
+void read_state(const node_record_t& record, NodeFacts& node) {
+  records::read_node_state(record.node_state, node);
+  node.resume_timeout = own_or(record.resume_timeout, 0);
+  const bool available = has_bit(avail_node_bitmap, record.index);
+  // Without ASAP, a node that is to reboot takes jobs until it happens to be idle.
+  node.rebooting = has_bit(rs_node_bitmap, record.index) && !(node.usable && available);
+  if (node.rebooting) {
+    node.back_at = record.boot_req_time + own_or(record.resume_timeout, slurm_conf.resume_timeout);
+  } else if (node.powering_down) {
+    node.back_at =
+        record.power_save_req_time + own_or(record.suspend_timeout, slurm_conf.suspend_timeout);
   }
-  if (IS_NODE_POWERED_DOWN(record) || IS_NODE_POWERING_DOWN(record)) node.boot_time = to_boot;
+  // A node can be out of Slurm's reach for reasons that its state does not show.
+  node.usable &= available || node.completing || node.powering_down;
 }
 
-Node read_node(const node_record_t& record, Seconds now) {
-  Node node;
-  node.name = view(record.name);
-  node.capacity.cores = record.node_spec_bitmap != nullptr ? bit_set_count(record.node_spec_bitmap)
-                                                           : record.tot_cores;
-  const std::uint64_t kept_mb = std::min(record.mem_spec_limit, record.real_memory);
-  node.capacity.memory_mb = saturated(static_cast<std::int64_t>(record.real_memory - kept_mb));
-  node.threads_per_core = std::max<std::int32_t>(1, record.tpc);
-  node.cores_per_socket = std::max<std::int32_t>(1, record.cores);
-  node.weight = record.weight;
-  read_state(&record, now, node);
-  return node;
-}
-
-void add_devices(const node_record_t& record, DeviceCatalog& catalog) {
+void read_devices(const node_record_t& record, Counts& devices) {
   for (const gres_state_t* gres : each<gres_state_t>(record.gres_list)) {
     const auto& state = *static_cast<const gres_node_state_t*>(gres->gres_data);
-    // A count too large for the model stays out of the catalog, which leaves it to the ledger.
+    // A count too large for the model stays out of it, which leaves it to the ledger.
     if (state.gres_cnt_avail >= std::uint64_t{kUnlimited}) continue;
     const auto add = [&](const std::string& kind, std::uint64_t count) {
-      const bool endless = state.no_consume && count > 0;
-      catalog.add(kind, record.index, endless ? kUnlimited - 1 : static_cast<std::int32_t>(count));
+      if (count > 0)
+        devices[kind] = state.no_consume ? kUnlimited : static_cast<std::int64_t>(count);
     };
     const std::string name(view(gres->gres_name));
     add(name, state.gres_cnt_avail);
@@ -73,61 +45,82 @@ void add_devices(const node_record_t& record, DeviceCatalog& catalog) {
   }
 }
 
-void add_partition(const part_record_t& record, LiveSnapshot& live) {
-  const std::string name(view(record.name));
-  const bool least_loaded =
-      (slurm_conf.select_type_param & CR_LLN) != 0 || (record.flags & PART_FLAG_LLN) != 0;
-  live.snapshot.partitions.push_back({name, live.settings->rules_for(name), least_loaded});
-  if (record.max_cpus_per_node == INFINITE) return;
-  for (const NodeIndex node : node_set(record.node_bitmap)) {
-    live.catalog.add(cpu_quota_kind(name), node, saturated(record.max_cpus_per_node));
+NodeFacts read_node(const node_record_t& record) {
+  NodeFacts node;
+  node.name = view(record.name);
+  node.cores = record.node_spec_bitmap != nullptr ? bit_set_count(record.node_spec_bitmap)
+                                                  : record.tot_cores;
+  node.memory_mb = saturated(static_cast<std::int64_t>(
+      record.real_memory - std::min(record.mem_spec_limit, record.real_memory)));
+  node.threads_per_core = std::max<std::int32_t>(1, record.tpc);
+  node.cores_per_socket = std::max<std::int32_t>(1, record.cores);
+  node.tmp_disk_mb = record.tmp_disk;
+  node.weight = record.weight;
+  node.features = records::features_of(slurm_conf, record.features, record.features_act);
+  node.other_options = other_options(record);
+  read_devices(record, node.devices);
+  read_state(record, node);
+  return node;
+}
+
+ReservationFacts read_reservation(const slurmctld_resv_t& record) {
+  ReservationFacts reservation;
+  reservation.name = view(record.name);
+  if ((record.flags & RESERVE_FLAG_TIME_FLOAT) != 0) {
+    reservation.start = record.start_time;
+    reservation.end = reservation.start +
+                      (record.duration != 0 ? records::minutes_or(record.duration, kYear) : kYear);
+  } else {
+    reservation.start = std::min(record.start_time_first, record.start_time);
+    reservation.end = record.end_time;
   }
+  records::read_reservation_flags(record.flags, reservation);
+  reservation.nodes = node_set(record.node_bitmap);
+  if ((record.ctld_flags & RESV_CTLD_FULL_NODE) == 0) {
+    for (const NodeIndex node : reservation.nodes)
+      reservation.cores.push_back(reserved_cores(record, node));
+  }
+  reservation.licences = licence_counts(record.license_list, false);
+  reservation.max_start_delay = record.max_start_delay;
+  reservation.other_options = record.flags;
+  for (const char* text : {record.users, record.accounts, record.groups, record.partition}) {
+    reservation.other_options = combine(reservation.other_options, text);
+  }
+  return reservation;
 }
 
 }  // namespace
 
-LiveSnapshot capture_nodes() {
-  LiveSnapshot live;
-  Snapshot& snapshot = live.snapshot;
-  live.settings = settings();
-  live.membership = membership();
-  snapshot.now = time(nullptr);
-  snapshot.nodes.resize(static_cast<std::size_t>(node_record_count), Node{.usable = false});
-  for (NodeIndex index = 0; index < snapshot.nodes.size(); ++index) {
+Facts Reader::read_cluster() {
+  Facts facts;
+  facts.now = time(nullptr);
+  facts.config = records::config_of(slurm_conf);
+  facts.nodes.reserve(static_cast<std::size_t>(node_record_count));
+  for (NodeIndex index = 0; std::cmp_less(index, node_record_count); ++index) {
     const node_record_t* record = node_record(index);
-    if (record == nullptr) continue;
-    snapshot.nodes[index] = read_node(*record, snapshot.now);
-    add_devices(*record, live.catalog);
+    facts.nodes.push_back(record != nullptr ? read_node(*record) : NodeFacts{.usable = false});
   }
-  for (const part_record_t* record : each<part_record_t>(part_list)) add_partition(*record, live);
-  live.catalog.assign_slots(snapshot.nodes);
-  read_switches(snapshot.nodes);
-  describe_classes(*live.membership, snapshot);
-  return live;
-}
-
-void describe_classes(const Membership& membership, Snapshot& snapshot) {
-  if (membership.empty()) return;
-  std::vector<std::string> features;
-  for (NodeIndex index = 0; index < snapshot.nodes.size(); ++index) {
-    const node_record_t* record = node_record(index);
-    features.emplace_back(record != nullptr ? view(record->features) : "");
+  if (!std::ranges::equal(node_names_, facts.nodes, {}, {}, &NodeFacts::name)) {
+    known_lists_.clear();
+    node_names_.clear();
+    for (const NodeFacts& node : facts.nodes) node_names_.push_back(node.name);
   }
-  membership.describe(snapshot, features);
+  number_switches(read_switches(),
+                  xstrcasestr(slurm_conf.topology_param, "TopoOptional") != nullptr, facts.nodes);
+  for (const part_record_t* record : each<part_record_t>(part_list)) {
+    PartitionFacts& partition =
+        facts.partitions.emplace_back(records::partition_of(*record, facts.config));
+    partition.nodes = node_set(record->node_bitmap);
+    partition.other_options = static_cast<OtherOptions>(last_part_update);
+  }
+  return facts;
 }
 
-std::uint32_t position_of(const part_record_t& partition, const Snapshot& snapshot) {
-  const auto found =
-      std::find_if(snapshot.partitions.begin(), snapshot.partitions.end(),
-                   [&](const Partition& each) { return each.name == view(partition.name); });
-  if (found == snapshot.partitions.end()) throw std::logic_error("a job's partition is not listed");
-  return static_cast<std::uint32_t>(found - snapshot.partitions.begin());
-}
-
-std::uint16_t select_parameters(const part_record_t& partition) {
-  const std::uint16_t of_cluster = slurm_conf.select_type_param;
-  const bool overridden = partition.cr_type != 0 && (of_cluster & (CR_CORE | CR_SOCKET)) != 0;
-  return overridden ? partition.cr_type : of_cluster;
+std::vector<ReservationFacts> read_reservations() {
+  std::vector<ReservationFacts> reservations;
+  for (const slurmctld_resv_t* record : each<slurmctld_resv_t>(resv_list))
+    reservations.push_back(read_reservation(*record));
+  return reservations;
 }
 
 }  // namespace dovetail::host

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "dovetail_config.h"
@@ -23,7 +24,7 @@ char* slurm_job_reason_string(enum job_state_reason reason);
 #endif
 }
 
-namespace dovetail::cli::slurm {
+namespace dovetail::records {
 
 inline constexpr std::uint16_t kEnforcesLimits = 2;
 
@@ -42,11 +43,50 @@ inline constexpr unsigned kByCpu = CR_CPU, kByCore = CR_CORE, kBySocket = CR_SOC
                           kLeastLoaded = CR_LLN;
 #endif
 
-#if DOVETAIL_SLURM_RELEASE >= 2411
-using SlurmList = list_t*;
+inline constexpr bool kAccountsCoverSubaccounts = DOVETAIL_SLURM_RELEASE >= 2302;
+/// Whether the API leaves out cloud nodes that are powered down, unless they are asked for by name.
+inline constexpr bool kHidesCloudNodes = DOVETAIL_SLURM_RELEASE < 2302;
+
+#ifdef PREEMPT_MODE_PRIORITY
+inline constexpr unsigned kPreemptsByPriority = PREEMPT_MODE_PRIORITY;
 #else
-using SlurmList = List;
+inline constexpr unsigned kPreemptsByPriority = 0;
 #endif
+
+inline const char* preempt_parameters_of([[maybe_unused]] const slurm_conf_t& conf) {
+#if DOVETAIL_SLURM_RELEASE >= 2302
+  return conf.preempt_params;
+#else
+  return nullptr;
+#endif
+}
+
+/// The name under which `scontrol show topology` has the partition's switches: empty for the
+/// cluster's own, and null if there are none.
+inline const char* topology_of([[maybe_unused]] const partition_info_t& partition,
+                               [[maybe_unused]] const slurm_conf_t& conf) {
+#if DOVETAIL_SLURM_RELEASE >= 2511
+  // With topology.yaml, TopologyPlugin says nothing.
+  return partition.topology_name != nullptr ? partition.topology_name : "";
+#else
+  return conf.topology_plugin != nullptr &&
+                 std::string_view(conf.topology_plugin) == "topology/tree"
+             ? ""
+             : nullptr;
+#endif
+}
+
+template <typename Item>
+std::vector<const Item*> items_of(decltype(slurm_conf_t::job_defaults_list) list) {
+  std::vector<const Item*> items;
+  if (list == nullptr) return items;
+  items.reserve(static_cast<std::size_t>(slurm_list_count(list)));
+  auto* iterator = slurm_list_iterator_create(list);
+  while (const void* item = slurm_list_next(iterator))
+    items.push_back(static_cast<const Item*>(item));
+  slurm_list_iterator_destroy(iterator);
+  return items;
+}
 
 inline void free_conf(slurm_conf_t* conf) {
 #if DOVETAIL_SLURM_RELEASE >= 2605
@@ -68,13 +108,20 @@ inline bool was_given_tasks(const slurm_job_info_t& job) {
   return (job.bitflags & JOB_NTASKS_SET) != 0;
 }
 
-/// 26.05 fills in the number of tasks, which is no range of nodes to be used in full.
-inline bool has_implicit_max_nodes([[maybe_unused]] const slurm_job_info_t& job) {
+/// The most nodes that a waiting job asked for, or zero. `least` is the fewest that it asked for.
+inline std::uint32_t max_nodes_of(const slurm_job_info_t& job, std::uint32_t least) {
 #if DOVETAIL_SLURM_RELEASE >= 2605
-  return (job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0;
-#else
-  return false;
+  // It fills in the number of tasks, which is no range of nodes to be used in full.
+  if ((job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0) return 0;
+#elif DOVETAIL_SLURM_RELEASE >= 2411
+  // For a plain number of tasks, they may report their own estimate of the nodes as both bounds.
+  const bool is_plain = was_given_tasks(job) && job.ntasks_per_node == 0 && job.cpus_per_task <= 1;
+  if (is_plain && job.max_nodes == job.num_nodes && least < job.num_nodes) return 0;
 #endif
+  // After a requeue it reports only the nodes of the last run, which were within the bound.
+  if (job.max_nodes == 0 && job.restart_cnt > 0 && (least > 1 || job.num_nodes == 1))
+    return job.num_nodes;
+  return job.max_nodes < NO_VAL ? job.max_nodes : 0;
 }
 
 struct NodeUse {
@@ -135,6 +182,14 @@ inline std::uint32_t job_id_of(const priority_factors_object_t& row) {
 #endif
 }
 
+inline const char* qos_of([[maybe_unused]] const priority_factors_object_t& row) {
+#if DOVETAIL_SLURM_RELEASE >= 2411
+  return row.qos;
+#else
+  return nullptr;
+#endif
+}
+
 /// Null for a priority that was set by hand.
 inline const auto* factors_of(const priority_factors_object_t& row) {
 #if DOVETAIL_SLURM_RELEASE >= 2411
@@ -144,4 +199,4 @@ inline const auto* factors_of(const priority_factors_object_t& row) {
 #endif
 }
 
-}  // namespace dovetail::cli::slurm
+}  // namespace dovetail::records

@@ -1,6 +1,6 @@
 // The controller's state, its settings, and what it expects of a scheduler.
-#include "host/slurm/records.hpp"
 #include "host/release/release.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 
@@ -87,15 +87,6 @@ void launch(job_record_t& job) {
   } else if (!IS_JOB_CONFIGURING((&job))) {
     launch_job(&job);
   }
-}
-
-Recurrence recurrence_of(const slurmctld_resv_t& reservation) {
-  const auto has = [&](std::uint64_t flag) { return (reservation.flags & flag) != 0; };
-  if (has(RESERVE_FLAG_HOURLY)) return Recurrence::hourly;
-  if (has(RESERVE_FLAG_DAILY)) return Recurrence::daily;
-  if (has(RESERVE_FLAG_WEEKDAY)) return Recurrence::weekdays;
-  if (has(RESERVE_FLAG_WEEKEND)) return Recurrence::weekends;
-  return has(RESERVE_FLAG_WEEKLY) ? Recurrence::weekly : Recurrence::none;
 }
 
 std::int32_t reserved_cores(const slurmctld_resv_t& reservation, NodeIndex node) {

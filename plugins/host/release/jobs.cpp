@@ -1,15 +1,11 @@
 // What every release knows of a job, but keeps in its own way.
 #include <algorithm>
 
-#include "host/slurm/records.hpp"
 #include "host/release/release.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
-
-bool partition_excludes_users(const job_record_t& job) {
-  return job.part_ptr != nullptr && (job.part_ptr->flags & PART_FLAG_EXCLUSIVE_USER) != 0;
-}
 
 std::size_t choices_in(list_t* list) {
   return static_cast<std::size_t>(std::max(1, list != nullptr ? list_count(list) : 0));
@@ -40,8 +36,7 @@ Exclusive exclusiveness(const job_record_t& job) {
   const unsigned wishes = job.details->whole_node;
   if ((wishes & WHOLE_NODE_REQUIRED) != 0) return Exclusive::node;
   if ((wishes & WHOLE_NODE_MCS) != 0) return Exclusive::security_label;
-  const bool by_user = (wishes & WHOLE_NODE_USER) != 0 || partition_excludes_users(job);
-  return by_user ? Exclusive::user : Exclusive::no;
+  return (wishes & WHOLE_NODE_USER) != 0 ? Exclusive::user : Exclusive::no;
 }
 
 const char* reason_text(std::uint32_t reason) {
@@ -51,8 +46,6 @@ const char* reason_text(std::uint32_t reason) {
 bool waits_for_a_limit(job_record_t& job) {
   return job_state_reason_check(static_cast<job_state_reason>(job.state_reason), JSR_QOS_ASSOC);
 }
-
-std::uint32_t scheduling_state(const job_record_t& job) { return job.job_state; }
 
 #else
 
@@ -70,8 +63,7 @@ Exclusive exclusiveness(const job_record_t& job) {
   const std::uint8_t wish = job.details->whole_node;
   if (wish == WHOLE_NODE_REQUIRED) return Exclusive::node;
   if (wish == WHOLE_NODE_MCS) return Exclusive::security_label;
-  const bool by_user = wish == WHOLE_NODE_USER || partition_excludes_users(job);
-  return by_user ? Exclusive::user : Exclusive::no;
+  return wish == WHOLE_NODE_USER ? Exclusive::user : Exclusive::no;
 }
 
 const char* reason_text(std::uint32_t reason) {
@@ -79,10 +71,6 @@ const char* reason_text(std::uint32_t reason) {
 }
 
 bool waits_for_a_limit(job_record_t& job) { return !acct_policy_job_runnable_state(&job); }
-
-std::uint32_t scheduling_state(const job_record_t& job) {
-  return job.job_state & ~std::uint32_t{JOB_UPDATE_DB};
-}
 
 #endif
 

@@ -2,7 +2,6 @@
 #include <functional>
 #include <string_view>
 
-#include "host/records/digest.hpp"
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
 
@@ -18,6 +17,8 @@ bool is_alternative(const licenses_t& licence) { return licence.op_or; }
 
 bool is_external(const job_record_t& job) { return (job.bit_flags & EXTERNAL_JOB) != 0; }
 
+bool has_external_nodes() { return bit_ffs(external_node_bitmap) >= 0; }
+
 void drop_by_latest_options(job_record_t& job, bitstr_t* nodes) {
   if (!is_external(job)) bit_and_not(nodes, external_node_bitmap);
   hres_filter(&job, nodes);
@@ -30,6 +31,7 @@ const char* switches_of(const node_record_t& node) { return node.topology_str; }
 bool is_hierarchical(const licenses_t& /*licence*/) { return false; }
 bool is_alternative(const licenses_t& /*licence*/) { return false; }
 [[maybe_unused]] bool is_external(const job_record_t& /*job*/) { return false; }
+[[maybe_unused]] bool has_external_nodes() { return false; }
 [[maybe_unused]] void drop_by_latest_options(job_record_t& /*job*/, bitstr_t* /*nodes*/) {}
 [[maybe_unused]] const char* switches_of(const node_record_t& /*node*/) { return nullptr; }
 
@@ -44,22 +46,26 @@ bool is_free(job_record_t& job, licenses_t* licence) {
 
 }  // namespace
 
-std::vector<const licenses_t*> pooled_licences(list_t* list, job_record_t* job) {
+std::vector<const licenses_t*> pooled_licences(list_t* list, bool waiting) {
   std::vector<const licenses_t*> pooled;
-  for (licenses_t* licence : each<licenses_t>(list)) {
-    if (is_hierarchical(*licence)) continue;
-    const bool is_choice = job != nullptr && is_pending(*job) && is_alternative(*licence);
-    if (is_choice && is_free(*job, licence)) return {licence};
-    if (!is_choice || pooled.empty()) pooled.push_back(licence);
+  for (const licenses_t* licence : each<licenses_t>(list)) {
+    const bool is_further_choice = waiting && is_alternative(*licence) && !pooled.empty();
+    if (!is_hierarchical(*licence) && !is_further_choice) pooled.push_back(licence);
   }
   return pooled;
+}
+
+const licenses_t* free_alternative(job_record_t& job) {
+  for (licenses_t* licence : each<licenses_t>(job.license_list)) {
+    if (!is_hierarchical(*licence) && is_alternative(*licence) && is_free(job, licence))
+      return licence;
+  }
+  return nullptr;
 }
 
 #if DOVETAIL_SLURM_SINCE(2411)
 
 namespace {
-
-std::uint64_t text_digest(const char* text) { return std::hash<std::string_view>{}(view(text)); }
 
 bool has_hierarchical_licence(const job_record_t& job) {
   for (const licenses_t* licence : each<licenses_t>(job.license_list)) {
@@ -102,36 +108,41 @@ bool options_are_beyond_model(const job_record_t& job) {
          (job.gres_list_req != nullptr && has_reserved_devices(partition));
 }
 
-void drop_unfit_nodes(job_record_t& job, bitstr_t* nodes) {
-  drop_by_latest_options(job, nodes);
-  if (job.extra_constraints == nullptr) return;
-  for (const NodeIndex node : node_set(nodes)) {
+NodeSet unfit_nodes(job_record_t& job) {
+  if (job.extra_constraints == nullptr && !has_hierarchical_licence(job) && !has_external_nodes())
+    return {};
+  const Bitmap nodes(bit_alloc(node_record_count));
+  bit_not(nodes.get());
+  drop_by_latest_options(job, nodes.get());
+  for (const NodeIndex node :
+       job.extra_constraints != nullptr ? node_set(nodes.get()) : NodeSet()) {
     data_t* extra = node_record(node)->extra_data;
-    if (extra == nullptr || !extra_constraints_test(job.extra_constraints, extra)) {
-      bit_clear(nodes, node);
-    }
+    if (extra == nullptr || !extra_constraints_test(job.extra_constraints, extra))
+      bit_clear(nodes.get(), node);
   }
+  bit_not(nodes.get());
+  return node_set(nodes.get());
 }
 
-std::uint64_t options_digest(const job_record_t& job) {
-  Digest digest = combine(job.details->segment_size, is_external(job) ? 1 : 0);
+OtherOptions other_options(const job_record_t& job) {
+  OtherOptions digest = combine(job.details->segment_size, is_external(job) ? 1U : 0U);
   if (bitstr_t* sizes = job.details->job_size_bitmap) {
-    digest = combine(digest, text_digest(XString(bit_fmt_full(sizes)).get()));
+    digest = combine(digest, XString(bit_fmt_full(sizes)).get());
   }
-  if (job.extra_constraints != nullptr) digest = combine(digest, text_digest(job.extra));
-  return has_hierarchical_licence(job) ? combine(digest, text_digest(job.licenses)) : digest;
+  if (job.extra_constraints != nullptr) digest = combine(digest, job.extra);
+  return has_hierarchical_licence(job) ? combine(digest, job.licenses) : digest;
 }
 
-std::uint64_t options_digest(const node_record_t& node) {
-  return combine(text_digest(node.extra), text_digest(switches_of(node)));
+OtherOptions other_options(const node_record_t& node) {
+  return combine(combine(0, node.extra), switches_of(node));
 }
 
 #else
 
 bool options_are_beyond_model(const job_record_t& /*job*/) { return false; }
-void drop_unfit_nodes(job_record_t& /*job*/, bitstr_t* /*nodes*/) {}
-std::uint64_t options_digest(const job_record_t& /*job*/) { return 0; }
-std::uint64_t options_digest(const node_record_t& /*node*/) { return 0; }
+NodeSet unfit_nodes(job_record_t& /*job*/) { return {}; }
+OtherOptions other_options(const job_record_t& /*job*/) { return 0; }
+OtherOptions other_options(const node_record_t& /*node*/) { return 0; }
 
 #endif
 

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/node.hpp"
-#include "model/recurrence.hpp"
+#include "facts/facts.hpp"
 
 // Last: Slurm's macros have everyday names.
 #include "host/slurm/handles.hpp"
@@ -82,8 +81,7 @@ void repair_reservations();
 void prepare_cycle();
 void count_complete_cycle();
 
-/// Sets each node's leaf_switch and fabric.
-void read_switches(std::span<Node> nodes);
+std::vector<SwitchFacts> read_switches();
 /// Whether the topology plugin has rules that the model knows nothing of.
 bool topology_is_beyond_model(const job_record_t& job);
 /// The nodes that no other job may use while this one runs, because of --exclusive=topo.
@@ -93,13 +91,15 @@ NodeSet nodes_closed_by(const job_record_t& job);
 
 /// Whether the job, or the partition that it points at, has one that the model lacks.
 bool options_are_beyond_model(const job_record_t& job);
-/// Clears the nodes that they rule out: --extra, external nodes, hierarchical resources.
-void drop_unfit_nodes(job_record_t& job, bitstr_t* nodes);
-std::uint64_t options_digest(const job_record_t& job);
-std::uint64_t options_digest(const node_record_t& node);
+/// The nodes that they rule out: --extra, external nodes, hierarchical resources.
+NodeSet unfit_nodes(job_record_t& job);
+OtherOptions other_options(const job_record_t& job);
+OtherOptions other_options(const node_record_t& node);
 /// Those licences of a list that are counted for the whole cluster. Of a waiting job's
-/// alternatives, the one that Slurm would give it now, or else the first. The job may be null.
-std::vector<const licenses_t*> pooled_licences(list_t* list, job_record_t* job);
+/// alternatives, the first.
+std::vector<const licenses_t*> pooled_licences(list_t* list, bool waiting);
+/// Of a waiting job's alternative licences, the one that Slurm would give it now, or null.
+const licenses_t* free_alternative(job_record_t& job);
 
 enum class Exclusive : std::uint8_t { no, node, user, security_label };
 Exclusive exclusiveness(const job_record_t& job);
@@ -122,14 +122,11 @@ std::uint32_t priority_in(const job_record_t& job, std::size_t position);
 time_t unsettled_until(const job_record_t& job);
 /// --requeue=expedite has put it ahead of the whole queue.
 bool is_expedited(const job_record_t& job);
-/// Its state, less the flags that are the accounting's own.
-std::uint32_t scheduling_state(const job_record_t& job);
 /// Whether its reason is a limit of an association or a QOS.
 bool waits_for_a_limit(job_record_t& job);
 const char* reason_text(std::uint32_t reason);
 bool preempts_by_qos();
 
-Recurrence recurrence_of(const slurmctld_resv_t& reservation);
 /// How many of the node's cores a reservation of cores holds.
 std::int32_t reserved_cores(const slurmctld_resv_t& reservation, NodeIndex node);
 

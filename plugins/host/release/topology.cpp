@@ -4,32 +4,11 @@
 #include <memory>
 #include <stdexcept>
 
-#include "host/slurm/records.hpp"
 #include "host/release/release.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
-
-struct Switch {
-  bool is_leaf = false;
-  NodeSet nodes;
-};
-
-/// A node's fabric is the largest switch above it.
-void number_switches(const std::vector<Switch>& switches, std::span<Node> nodes) {
-  const bool optional = xstrcasestr(slurm_conf.topology_param, "TopoOptional") != nullptr;
-  std::vector<std::size_t> reach(switches.empty() ? 0 : nodes.size());
-  std::int32_t number = 0;
-  for (const auto& [is_leaf, below] : switches) {
-    ++number;
-    for (const NodeIndex node : below) {
-      if (is_leaf && nodes[node].leaf_switch == 0) nodes[node].leaf_switch = number;
-      if (optional || below.size() <= reach[node]) continue;
-      reach[node] = below.size();
-      nodes[node].fabric = number;
-    }
-  }
-}
 
 #if DOVETAIL_SLURM_SINCE(2511)
 
@@ -100,10 +79,10 @@ class TreeMessage {
     set_buf_offset(buffer_.get(), 0);
   }
 
-  std::vector<Switch> switches() {
+  std::vector<SwitchFacts> switches() {
     require(next32() == TOPOLOGY_PLUGIN_TREE);
-    std::vector<Switch> all(next32());
-    for (Switch& each : all) {
+    std::vector<SwitchFacts> all(next32());
+    for (SwitchFacts& each : all) {
       each.is_leaf = next16() == 0;
       next32();     // link speed
       next_text();  // name
@@ -165,18 +144,18 @@ bool shares_nodes_with_another(int topology) {
   return false;
 }
 
-std::vector<Switch> all_switches() {
+std::vector<SwitchFacts> all_switches() {
   std::map<int, const part_record_t*> by_topology;
   for (const part_record_t* partition : each<part_record_t>(part_list)) {
     by_topology.emplace(topology_of(*partition), partition);
   }
-  std::vector<Switch> all;
+  std::vector<SwitchFacts> all;
   for (const auto& [topology, partition] : by_topology) {
     if (plugin_of(*partition) != TOPOLOGY_PLUGIN_TREE || shares_nodes_with_another(topology)) {
       continue;
     }
     const Bitmap own = nodes_under(topology);
-    for (Switch& each : TreeMessage(*partition).switches()) {
+    for (SwitchFacts& each : TreeMessage(*partition).switches()) {
       std::erase_if(each.nodes, [&](NodeIndex node) { return !has_bit(own.get(), node); });
       all.push_back(std::move(each));
     }
@@ -217,8 +196,8 @@ NodeSet nodes_closed_by(const job_record_t& job) {
 
 #else
 
-std::vector<Switch> all_switches() {
-  std::vector<Switch> all;
+std::vector<SwitchFacts> all_switches() {
+  std::vector<SwitchFacts> all;
   for (int i = 0; switch_record_table != nullptr && i < switch_record_cnt; ++i) {
     const switch_record_t& record = switch_record_table[i];
     all.push_back({record.level == 0, node_set(record.node_bitmap)});
@@ -234,6 +213,6 @@ NodeSet nodes_closed_by(const job_record_t& /*job*/) { return {}; }
 
 #endif
 
-void read_switches(std::span<Node> nodes) { number_switches(all_switches(), nodes); }
+std::vector<SwitchFacts> read_switches() { return all_switches(); }
 
 }  // namespace dovetail::host

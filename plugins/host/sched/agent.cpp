@@ -9,10 +9,10 @@
 #include <string>
 #include <thread>
 
-#include "host/slurm/boundary.hpp"
 #include "host/sched/cycle.hpp"
 #include "host/sched/publish.hpp"
 #include "host/shared/wake.hpp"
+#include "host/slurm/boundary.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -107,7 +107,7 @@ bool start_planner(const char* plugin_type) noexcept {
     if (agent().running && !stop_requested()) return;
     request_stop(false);
     reconfigure_planner();
-    publish_verdicts({});
+    publish_summary({});
     // A thread that was left behind, and has yet to see its stop, goes on as the planner.
     if (!agent().running) {
       if (agent().thread.joinable()) agent().thread.join();

@@ -1,14 +1,20 @@
 #include "host/sched/cycle.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <fstream>
 #include <string>
 
 #include "classes/apply_classes.hpp"
-#include "host/records/queue.hpp"
+#include "config/file.hpp"
+#include "facts/saved.hpp"
+#include "facts/users.hpp"
+#include "host/records/verdicts.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
-#include "host/select/gate.hpp"
 #include "host/shared/settings_check.hpp"
+#include "host/shared/settings_store.hpp"
+#include "host/slurm/boundary.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 #include "plan/planner.hpp"
@@ -18,14 +24,14 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// For what changes unannounced: usage limits, federation locks, exemptions from preemption.
+/// For what changes unannounced: usage limits and federation locks.
 constexpr Seconds kRecheck = 30;
 constexpr milliseconds kDeferral{100};
 /// Each job that passes the gate may cut a cycle short. After so many in a row, none may.
 constexpr int kMostCutShort = 2;
 
-void report(void (*log)(std::string_view) noexcept, const std::string& what,
-            const std::vector<std::string>& options) {
+void report_options(void (*log)(std::string_view) noexcept, const std::string& what,
+                    const std::vector<std::string>& options) {
   if (options.empty()) return;
   std::string line = "SchedulerParameters: " + what + ":";
   for (const std::string& option : options) line += " " + option;
@@ -46,20 +52,21 @@ Clock::duration rest_after(Clock::duration worked, Clock::duration starting) {
   return worked + std::min<Clock::duration>(planning, kLongestExtra);
 }
 
-std::size_t jobs_in(const std::vector<Component>& queue) {
-  std::vector<JobId> ids(queue.size());
-  std::ranges::transform(queue, ids.begin(), &Component::id);
-  std::ranges::sort(ids);
-  return static_cast<std::size_t>(std::unique(ids.begin(), ids.end()) - ids.begin());
+std::size_t jobs_in(const Snapshot& snapshot) {
+  std::size_t jobs = 0;
+  for (const WaitingJob& job : snapshot.waiting) jobs += job.alternatives.front().components.size();
+  return jobs;
 }
 
-/// When the next job reaches its begin time, or the next reservation opens.
+/// When the next job reaches its begin time, the next reservation opens, or the next job may be
+/// preempted.
 Seconds next_opening(const Snapshot& snapshot) {
   Seconds next = kNever;
   const auto consider = [&](Seconds time) {
     if (time > snapshot.now) next = std::min(next, time);
   };
-  for (const Component& job : snapshot.queue) consider(job.not_before);
+  for_each_component(snapshot, [&](const Component& job) { consider(job.not_before); });
+  for (const RunningJob& job : snapshot.running) consider(job.preemptable_from);
   for (const Reservation& reservation : snapshot.reservations) {
     for (const Interval& window : reservation.windows) consider(window.start);
   }
@@ -71,13 +78,15 @@ bool waits_by_partition() {
   return xstrcasestr(slurm_conf.sched_params, "reduce_completing_frag") != nullptr;
 }
 
-void hold_up_completing_partitions(Snapshot& snapshot) {
+NodeSet nodes_of_completing_partitions() {
   const Bitmap nodes(bit_alloc(node_record_count));
-  if (!job_is_completing(nodes.get())) return;
-  for (const NodeIndex index : node_set(nodes.get())) {
-    Seconds& ready_at = snapshot.nodes[index].ready_at;
-    ready_at = std::max(ready_at, snapshot.now + 1);
-  }
+  return waits_by_partition() && job_is_completing(nodes.get()) ? node_set(nodes.get()) : NodeSet();
+}
+
+/// For DebugFlags=BackfillMap. `dovetail plan --load` reads it.
+void dump(Facts facts, const std::string& folder) {
+  name_users(facts);
+  std::ofstream(folder + "/dovetail_facts.json") << save_facts(std::move(facts));
 }
 
 }  // namespace
@@ -85,9 +94,11 @@ void hold_up_completing_partitions(Snapshot& snapshot) {
 void Cycle::configure() {
   const ControllerLock lock(kReadingLocks);
   const SchedulerParameters parameters = parse_scheduler_parameters(view(slurm_conf.sched_params));
-  report(log_info, "ignored, since the whole queue is planned at every change", parameters.ignored);
-  report(log_error, "ignored, since the value is not a count", parameters.invalid);
-  report(log_error, "refused, since Dovetail does not support them", parameters.unsupported);
+  report_options(log_info, "ignored, since the whole queue is planned at every change",
+                 parameters.ignored);
+  report_options(log_error, "ignored, since the value is not a count", parameters.invalid);
+  report_options(log_error, "refused, since Dovetail does not support them",
+                 parameters.unsupported);
   for (const std::string& option : unsupported_preempt_parameters())
     log_error("PreemptParameters: refused, since Dovetail does not support it: " + option);
   policy_ = parameters.policy;
@@ -100,7 +111,7 @@ void Cycle::configure() {
 bool Cycle::is_due() {
   if (time(nullptr) >= due_) return true;
   const bool hinted = await_wake(watch_.interval());
-  return !is_stopping() && watch_.changed(hinted);
+  return !is_stopping() && watch_.changed(reader_, hinted);
 }
 
 /// The conditions under which the stock backfill skips a cycle too. Needs the locks.
@@ -109,51 +120,71 @@ bool Cycle::must_wait() const {
          (!waits_by_partition() && job_is_completing(nullptr)) || !fed_mgr_sibs_synced();
 }
 
+std::optional<Cycle::Reading> Cycle::read() {
+  const ControllerLock lock(kSchedulingLocks);
+  if (must_wait()) return std::nullopt;
+  Reading reading{.epoch = Epoch::current(),
+                  .unplanned_starts = unplanned_starts(),
+                  .debug_flags = slurm_conf.debug_flags,
+                  .state_folder = slurm_conf.state_save_location,
+                  .began = Clock::now()};
+  reading.facts = read_with_verdicts(reader_, reading.waiting);
+  reading.facts.config.runs_dovetail = true;
+  reading.facts.config.places_as_stock = !select_is_ours();
+  reading.held_up_nodes = nodes_of_completing_partitions();
+  failed_starts_.apply(reader_, reading.facts);
+  watch_.note_snapshot(!reading.waiting.empty());
+  reading.locked = Clock::now() - reading.began;
+  return reading;
+}
+
 Clock::duration Cycle::run() {
   const Clock::duration cpu_before = thread_cpu_time();
   due_ = 0;
   refresh_membership();
   repair_reservations();
-  std::optional<ControllerLock> lock(std::in_place, kSchedulingLocks);
-  if (must_wait()) return kDeferral;
-  const Clock::time_point began = Clock::now();
-  LiveSnapshot live = capture_cluster(failed_starts_);
-  Snapshot& snapshot = live.snapshot;
-  if (waits_by_partition()) hold_up_completing_partitions(snapshot);
-  live.digest = watch_.captured(!live.waiting_jobs.empty() || !snapshot.queue.empty());
-  policy_.reservation_depth = live.settings->reservation_depth;
-  Launcher launcher(live, policy_, failed_starts_);
-  if (std::exchange(previous_epoch_, Epoch::current()).nodes != node_record_count)
-    previous_.reset();
-  const bool explain = (slurm_conf.debug_flags & DEBUG_FLAG_BACKFILL) != 0;
-  lock.reset();
-  const Clock::duration locked = Clock::now() - began;
+  std::optional<Reading> reading = read();
+  if (!reading) return kDeferral;
 
-  sort_queue(snapshot.queue);
+  LiveSnapshot live(std::move(reading->facts), settings(), membership());
+  Snapshot& snapshot = live.snapshot;
+  if (!reading->waiting.empty()) live.builder.add_jobs();
+  for (const NodeIndex node : reading->held_up_nodes) {
+    snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, snapshot.now + 1);
+  }
   apply_classes(snapshot);
-  // The stock select plugin knows no shapes.
-  for (Partition& partition : snapshot.partitions) partition.rules.enabled &= select_is_ours();
+  if (std::exchange(previous_epoch_, reading->epoch).nodes != reading->epoch.nodes)
+    previous_.reset();
+  policy_.reservation_depth = live.settings->reservation_depth;
+  Launcher launcher(live, policy_, reader_, failed_starts_, reading->epoch,
+                    reading->unplanned_starts);
   Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);
   launcher.finish();
-
+  watch_.compare_with(live.facts);
   cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {
-    publish(plan, live);
-    const Clock::duration duration = Clock::now() - began;
-    if (!snapshot.queue.empty()) count_cycle(plan, live, duration);
-    if (explain) {
-      log_plan(plan, live);
-      log_info("planned " + std::to_string(snapshot.queue.size()) + " jobs in " +
-               std::to_string(duration / std::chrono::microseconds(1)) +
-               " us; the snapshot held the locks for " +
-               std::to_string(locked / std::chrono::microseconds(1)) + " us");
-    }
+    publish(plan, snapshot, reading->waiting);
+    report(plan, live, *reading);
     serve_burst_buffers();
-    due_ = launcher.wants_another_cycle() ? 0 : next_due(plan, live);
+    due_ = launcher.wants_another_cycle() ? 0 : next_due(plan, live, reading->waiting.size());
     previous_ = std::move(plan);
   }
   return rest_after(thread_cpu_time() - cpu_before, launcher.time_starting());
+}
+
+void Cycle::report(const Plan& plan, const LiveSnapshot& live, const Reading& reading) {
+  const Clock::duration duration = Clock::now() - reading.began;
+  if (!live.snapshot.queue.empty()) count_cycle(plan, live.snapshot, duration);
+  if ((reading.debug_flags & DEBUG_FLAG_BACKFILL) != 0) {
+    log_plan(plan, live.snapshot);
+    log_info("planned " + std::to_string(live.snapshot.waiting.size()) + " jobs in " +
+             std::to_string(duration / std::chrono::microseconds(1)) +
+             " us; the snapshot held the locks for " +
+             std::to_string(reading.locked / std::chrono::microseconds(1)) + " us");
+  }
+  if ((reading.debug_flags & DEBUG_FLAG_BACKFILL_MAP) == 0) return;
+  guarded("saving the facts", [&] { dump(*live.facts, reading.state_folder); });
 }
 
 /// Stage-in goes by the start times that were just published.
@@ -164,21 +195,27 @@ void Cycle::serve_burst_buffers() {
     buffers_loaded_ = Clock::now();
     bb_g_load_state(false);
   }
+  // The stock backfill gives a job no start time before its begin time, and so stages nothing in.
+  std::deque<Override<time_t>> hidden;
+  const time_t now = time(nullptr);
+  for (job_record_t* job : each<job_record_t>(job_list)) {
+    if (is_pending(*job) && job->details != nullptr && job->details->begin_time > now)
+      hidden.emplace_back(job->start_time, 0);
+  }
   bb_g_job_try_stage_in();
 }
 
 /// Holes only shrink as time passes, so nothing new can start before the first planned start. But
 /// the ledger may see room that the plan does not, as soon as a job's time has come.
-Seconds Cycle::next_due(const Plan& plan, const LiveSnapshot& live) const {
+Seconds Cycle::next_due(const Plan& plan, const LiveSnapshot& live, std::size_t waiting) const {
   Seconds due = next_opening(live.snapshot);
   for (const Booking& booking : plan.bookings) {
     if (!booking.started) due = std::min(due, booking.time.start);
   }
   const bool has_unplanned =
       !plan.omissions.empty() || !failed_starts_.empty() || policy_.min_age_to_book > 0;
-  const std::vector<Component>& queue = live.snapshot.queue;
-  const bool has_left_out = jobs_in(queue) < live.waiting_jobs.size();
-  if (has_left_out || (!queue.empty() && (live.ages || has_unplanned)))
+  const bool has_left_out = jobs_in(live.snapshot) < waiting;
+  if (has_left_out || (!live.snapshot.queue.empty() && has_unplanned))
     due = std::min(due, plan.now + kRecheck);
   return std::max(due, plan.now + 1);
 }

@@ -24,11 +24,30 @@ class Cycle {
   Clock::duration run();
 
  private:
+  /// What is done under the locks.
+  struct Reading {
+    Facts facts;
+    /// The jobs that are neither held nor dependent.
+    std::vector<JobId> waiting;
+    /// With reduce_completing_frag: those of the partitions in which a job is completing.
+    NodeSet held_up_nodes;
+    Epoch epoch;
+    std::uint64_t unplanned_starts = 0;
+    std::uint64_t debug_flags = 0;
+    std::string state_folder;
+    Clock::time_point began;
+    Clock::duration locked{};
+  };
+
+  std::optional<Reading> read();
   [[nodiscard]] bool must_wait() const;
   void serve_burst_buffers();
-  [[nodiscard]] Seconds next_due(const Plan& plan, const LiveSnapshot& live) const;
+  void report(const Plan& plan, const LiveSnapshot& live, const Reading& reading);
+  [[nodiscard]] Seconds next_due(const Plan& plan, const LiveSnapshot& live,
+                                 std::size_t waiting) const;
 
   BackfillPolicy policy_;
+  Reader reader_;
   Watch watch_;
   FailedStarts failed_starts_;
   std::optional<Plan> previous_;

@@ -1,10 +1,9 @@
 #include "host/sched/job_setup.hpp"
 
-#include <string>
-
-#include "host/records/entries.hpp"
-#include "host/select/gate.hpp"
+#include "host/shared/planned_start.hpp"
 #include "host/slurm/records.hpp"
+
+#include <string>
 
 namespace dovetail::host {
 namespace {
@@ -14,6 +13,16 @@ void set_excluded(job_record_t& job, Bitmap nodes) {
 }
 
 Bitmap copy_of(bitstr_t* bits) { return Bitmap(bits != nullptr ? bit_copy(bits) : nullptr); }
+
+/// The QOS of this name, if the job names it among several. Otherwise null.
+slurmdb_qos_rec_t* chosen_qos(const job_record_t& job, std::string_view name) {
+  if (qos_choices(job) == nullptr) return nullptr;
+  const AssocLock lock({.qos = READ_LOCK});
+  for (auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job))) {
+    if (view(qos->name) == name) return qos;
+  }
+  return nullptr;
+}
 
 bool has_valid_qos(const job_record_t& job) {
   if ((accounting_enforce & ACCOUNTING_ENFORCE_QOS) == 0 || job.qos_id == 0 ||
@@ -26,8 +35,7 @@ bool has_valid_qos(const job_record_t& job) {
 
 }  // namespace
 
-JobSetup::JobSetup(job_record_t& job, const Component& entry, const Proposal& proposal,
-                   const LiveSnapshot& live)
+JobSetup::JobSetup(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live)
     : job_(job),
       id_(job.job_id),
       partition_(job.part_ptr),
@@ -36,27 +44,23 @@ JobSetup::JobSetup(job_record_t& job, const Component& entry, const Proposal& pr
       priority_(job.priority),
       time_limit_(job.time_limit) {
   // All that can throw comes before the record is changed.
-  const Snapshot& snapshot = live.snapshot;
-  const EntrySource& source = live.sources[entry.tag];
-  std::string name = snapshot.partitions[snapshot.requests[entry.request].partition].name;
-  part_record_t* partition = find_part_record(name.data());
-  slurmctld_resv_t* reservation = nullptr;
-  if (entry.reservation != kNoReservation) {
-    name = snapshot.reservations[static_cast<std::size_t>(entry.reservation)].name;
-    reservation = find_resv_name(name.data());
-  }
-  found_ = partition != nullptr && (reservation != nullptr || entry.reservation == kNoReservation);
+  const Component& entry = live.snapshot.component_of(proposal);
+  Choice choice = live.builder.source_of(entry).choice;
+  part_record_t* partition = find_part_record(choice.partition.data());
+  slurmctld_resv_t* reservation =
+      choice.reservation.empty() ? nullptr : find_resv_name(choice.reservation.data());
+  found_ = partition != nullptr && (reservation != nullptr || choice.reservation.empty());
   if (!found_) return;
 
   job.part_ptr = partition;
-  if (slurmdb_qos_rec_t* qos = chosen_qos(job, source.qos)) {
+  if (slurmdb_qos_rec_t* qos = chosen_qos(job, choice.qos)) {
     job.qos_ptr = qos;
     job.qos_id = qos->id;
   }
   if (!priorities_by_choice(job).empty() && job.direct_set_prio == 0)
-    job.priority = entry.rank.priority;
-  use_features(job, source.preferred_features);
-  if (reservation != nullptr) enter_reservation(reservation, source.magnetic);
+    job.priority = choice.priority;
+  use_features(job, choice.preferred);
+  if (reservation != nullptr) enter_reservation(reservation, choice.magnetic);
   const bool cut = entry.min_time > 0 || (job.deadline != 0 && job.deadline != NO_VAL);
   if (cut && proposal.time_limit < kYear)
     job.time_limit = static_cast<std::uint32_t>(proposal.time_limit / kMinute);

@@ -14,8 +14,7 @@ namespace dovetail::host {
 /// limit. Whatever is still waiting afterwards, the job or the rest of its array, is put back.
 class JobSetup {
  public:
-  JobSetup(job_record_t& job, const Component& entry, const Proposal& proposal,
-           const LiveSnapshot& live);
+  JobSetup(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live);
   ~JobSetup();
   JobSetup(const JobSetup&) = delete;
   JobSetup& operator=(const JobSetup&) = delete;

@@ -5,10 +5,9 @@
 #include <deque>
 #include <numeric>
 
-#include "host/records/running.hpp"
+#include "host/records/limits.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/job_setup.hpp"
-#include "host/select/gate.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 
@@ -16,9 +15,6 @@ namespace dovetail::host {
 namespace {
 
 using Kind = Outcome::Kind;
-
-/// How long a job books nothing, once it would not start even where Slurm said that it could.
-constexpr Seconds kRest = 60;
 
 std::atomic<std::uint64_t> reconfigurations = 0;
 
@@ -74,13 +70,14 @@ bool too_many_rpcs(const BackfillPolicy& policy) {
   return std::cmp_greater_equal(pending, policy.max_pending_rpcs);
 }
 
-Launcher::Launcher(const LiveSnapshot& live, const BackfillPolicy& policy,
-                   FailedStarts& failed_starts)
+Launcher::Launcher(const LiveSnapshot& live, const BackfillPolicy& policy, Reader& reader,
+                   FailedStarts& failed_starts, Epoch epoch, std::uint64_t unplanned_starts)
     : live_(live),
       policy_(policy),
+      reader_(reader),
       failed_starts_(failed_starts),
-      epoch_(Epoch::current()),
-      unplanned_starts_(unplanned_starts()) {}
+      epoch_(epoch),
+      unplanned_starts_(unplanned_starts) {}
 
 bool Launcher::carry_on() {
   lock_.yield_if_due();
@@ -103,16 +100,25 @@ Outcome Launcher::start_locked(std::span<const Proposal> proposals) {
     if (const std::optional<Kind> kind = obstacle(proposal)) return {*kind};
   }
   if (const std::optional<Kind> kind = reclaim(proposals)) return {*kind};
-  // A heterogeneous job is rehearsed first, so that no component starts without the others.
-  const bool rehearse = proposals.size() > 1 && select_is_ours();
-  for (const Proposal& proposal : rehearse ? proposals : proposals.first(0)) {
-    job_record_t& job = *find_job_record(entry_of(proposal).id);
-    const Attempt rehearsal = attempt(job, proposal, true);
-    if (rehearsal.placed == Placed::no || rehearsal.result == ESLURM_ACCOUNTING_POLICY) {
-      return {after_failure(job, proposal, rehearsal)};
-    }
-  }
+  if (const std::optional<Kind> kind = rehearse(proposals)) return {*kind};
   return start_all(proposals);
+}
+
+/// No component of a heterogeneous job may start without the others, so all are tried first.
+std::optional<Kind> Launcher::rehearse(std::span<const Proposal> proposals) {
+  if (proposals.size() == 1) return std::nullopt;
+  std::deque<AsIfRunning> earlier;
+  for (const Proposal& proposal : proposals) {
+    job_record_t& job = record_of(proposal);
+    if (select_is_ours()) {
+      const Attempt rehearsal = attempt(job, proposal, true);
+      if (rehearsal.placed == Placed::no) return after_failure(job, proposal, rehearsal);
+    }
+    const JobSetup setup(job, proposal, live_);
+    if (setup.objection() != SLURM_SUCCESS || !limits_let_it_run(job)) return Kind::refused;
+    earlier.emplace_back(job, proposal.time_limit);
+  }
+  return std::nullopt;
 }
 
 Outcome Launcher::start_all(std::span<const Proposal> proposals) {
@@ -124,7 +130,7 @@ Outcome Launcher::start_all(std::span<const Proposal> proposals) {
   Outcome outcome{Kind::started, std::vector<Layout>(order.size()),
                   std::vector<Seconds>(order.size())};
   for (const std::size_t i : order) {
-    job_record_t& job = *find_job_record(entry_of(proposals[i]).id);
+    job_record_t& job = record_of(proposals[i]);
     const Attempt start = attempt(job, proposals[i], false);
     if (start.result != SLURM_SUCCESS) {
       const Kind kind = after_failure(job, proposals[i], start);
@@ -144,9 +150,9 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
   std::optional<Kind> kind;
   for (const Proposal& proposal : proposals) {
     if (!entry_of(proposal).reclaims || proposal.victims.empty()) continue;
-    job_record_t& owner = *find_job_record(entry_of(proposal).id);
+    job_record_t& owner = record_of(proposal);
     // Nobody loses work, over and over, for a job that Slurm would not start anyway.
-    const JobSetup setup(owner, entry_of(proposal), proposal, live_);
+    const JobSetup setup(owner, proposal, live_);
     if (setup.objection() != SLURM_SUCCESS || !limits_let_it_run(owner)) return Kind::refused;
     kind = Kind::pending;
     owner.details->preempt_start_time = time(nullptr);
@@ -154,6 +160,8 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
       job_record_t* borrower = find_job_record(live_.snapshot.running[victim].id);
       if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower))
         continue;
+      // Its owner may have switched that off since it borrowed the nodes.
+      const Override allowed(borrower->details->requeue, 1);
       const std::string line =
           job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
       log_info(line +
@@ -164,13 +172,16 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
 }
 
 /// Why the job is not even tried. Whatever has changed brings on another cycle by itself.
-std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
+std::optional<Kind> Launcher::obstacle(const Proposal& proposal) {
   const Component& entry = entry_of(proposal);
-  const EntrySource& source = live_.sources[entry.tag];
   job_record_t* job = find_job_record(entry.id);
   if (job == nullptr || !wants_to_start(*job) || is_completing(*job)) return Kind::refused;
-  if (job_digest(*job) != source.job || time(nullptr) > proposal.latest_start) return Kind::pending;
-  if (const auto known = over_limit_.find(source.kind); known != over_limit_.end()) {
+  if (!reader_.is_unchanged(*job, *live_.builder.source_of(entry).job) ||
+      time(nullptr) > proposal.latest_start)
+    return Kind::pending;
+  if (const auto known =
+          over_limit_.empty() ? over_limit_.end() : over_limit_.find(limit_key(proposal));
+      known != over_limit_.end()) {
     set_reason(*job, known->second);
     return Kind::refused;
   }
@@ -180,28 +191,36 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) const {
 }
 
 Launcher::Attempt Launcher::attempt(job_record_t& job, const Proposal& proposal, bool rehearsal) {
-  const JobSetup setup(job, entry_of(proposal), proposal, live_);
+  const JobSetup setup(job, proposal, live_);
   if (const int objection = setup.objection(); objection != SLURM_SUCCESS) return {objection};
-  const PlannedStart order(job, proposal, live_, rehearsal);
-  if (rehearsal) return {select_job_nodes(job, false), order.placed()};
-
-  if (fed_mgr_job_lock(&job) != SLURM_SUCCESS) {
+  // Slurm preempts for a record only once in a while. An array's further tasks have victims of
+  // their own.
+  const auto stays = [&](std::uint32_t victim) { return !live_.snapshot.running[victim].leaving; };
+  if (!rehearsal && job.array_recs != nullptr && std::ranges::any_of(proposal.victims, stays))
+    job.details->preempt_start_time = 0;
+  const PlannedStart start(job, proposal, live_, rehearsal);
+  if (!rehearsal && fed_mgr_job_lock(&job) != SLURM_SUCCESS) {
     set_reason(job, WAIT_FED_JOB_LOCK);
     return {ESLURM_FED_JOB_LOCK};
   }
-  const int result = select_job_nodes(job, proposal.overtakes);
-  if (result == SLURM_SUCCESS) {
-    fed_mgr_job_start(&job, job.start_time);
-  } else {
-    fed_mgr_job_unlock(&job);
-  }
-  return {result, order.placed()};
+  const int result = select_job_nodes(job, proposal.overtakes && !rehearsal);
+  if (!rehearsal && result == SLURM_SUCCESS) fed_mgr_job_start(&job, job.start_time);
+  if (!rehearsal && result != SLURM_SUCCESS) fed_mgr_job_unlock(&job);
+  if (start.failure) std::rethrow_exception(start.failure);
+  return {result, start.placed};
+}
+
+Launcher::LimitKey Launcher::limit_key(const Proposal& proposal) const {
+  const Component& entry = entry_of(proposal);
+  const Source& source = live_.builder.source_of(entry);
+  return {entry.request,       entry.association, entry.owner.user,
+          proposal.time_limit, source.choice.qos, source.job->tres};
 }
 
 Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt) {
   const int result = attempt.result;
   if (result == ESLURM_ACCOUNTING_POLICY) {
-    over_limit_[live_.sources[entry_of(proposal).tag].kind] = job.state_reason;
+    over_limit_[limit_key(proposal)] = job.state_reason;
     return Kind::refused;
   }
   if (!is_for_want_of_nodes(result)) return Kind::refused;
@@ -209,30 +228,25 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
   const bool preempting =
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
-  const bool overtaken = !select_is_ours() && cluster_digest() != live_.digest;
+  const bool overtaken = !select_is_ours() && reader_.jobs_or_nodes_differ(*live_.facts);
   const bool rearranged = std::max(last_resv_update, last_part_update) >= live_.snapshot.now;
   if (!preempting && !overtaken && !rearranged) note_failed_start(job, proposal);
   return Kind::pending;
 }
 
-/// The model and Slurm disagree about this job. Each time, it is trusted less.
+/// The model and Slurm disagree about this job.
 void Launcher::note_failed_start(job_record_t& job, const Proposal& proposal) {
-  const auto [known, first] = failed_starts_.try_emplace(job.job_id);
-  FailedStart& failed_start = known->second;
-  std::string next = "the ledger will place it";
-  if (!first && failed_start.stage == FailedStart::Stage::pinned) {
-    failed_start = {FailedStart::Stage::resting, 0, {}, time(nullptr) + kRest};
-    next = "it rests for a minute";
-  } else if (proposal.has_whole_nodes) {
-    Proposal anywhere;
-    anywhere.time_limit = proposal.time_limit;
-    const JobSetup setup(job, entry_of(proposal), anywhere, live_);
-    Bitmap could_use;
-    select_job_nodes(job, false, &could_use);
-    failed_start = {FailedStart::Stage::pinned, 0, node_set(could_use.get()), 0};
-    next = "it will wait for nodes of the ledger's choice";
-  }
-  failed_start.job = job_digest(job);
+  const std::function<NodeSet()> could_use = [&] {
+    const Proposal anywhere{.entry = proposal.entry,
+                            .component = proposal.component,
+                            .time_limit = proposal.time_limit};
+    const JobSetup setup(job, anywhere, live_);
+    Bitmap nodes;
+    select_job_nodes(job, false, &nodes);
+    return node_set(nodes.get());
+  };
+  const std::string next =
+      failed_starts_.note(reader_.read_job(job), proposal.has_whole_nodes ? could_use : nullptr);
   wants_another_cycle_ = true;
   log_info(job_name(job) + " would not start where it was planned; " + next);
 }

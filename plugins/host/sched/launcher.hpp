@@ -1,15 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
 #include <unordered_set>
 
 #include "plan/policy.hpp"
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/records/live_snapshot.hpp"
+#include "host/sched/failed_starts.hpp"
 #include "host/sched/locks.hpp"
-#include "host/select/placing.hpp"
+#include "host/shared/planned_start.hpp"
 
 namespace dovetail::host {
 
@@ -29,15 +34,16 @@ struct Epoch {
 /// old by then, so each job and its nodes are checked again.
 class Launcher final : public Starter {
  public:
-  /// Construct it under the locks of the snapshot.
-  Launcher(const LiveSnapshot& live, const BackfillPolicy& policy, FailedStarts& failed_starts);
+  /// `epoch` and `unplanned_starts` are from under the locks of the snapshot.
+  Launcher(const LiveSnapshot& live, const BackfillPolicy& policy, Reader& reader,
+           FailedStarts& failed_starts, Epoch epoch, std::uint64_t unplanned_starts);
 
   Outcome start(std::span<const Proposal> proposals) override;
   bool carry_on() override;
   /// Gives the locks back.
   void finish() { lock_.release(); }
 
-  /// Whether something happened that the snapshot's digest would not show.
+  /// Whether something happened that no fact would show.
   [[nodiscard]] bool wants_another_cycle() const { return wants_another_cycle_; }
   /// Whether a job that passed the gate has taken room that the plan believed to be free.
   [[nodiscard]] bool was_overtaken() const { return was_overtaken_; }
@@ -51,23 +57,33 @@ class Launcher final : public Starter {
 
   Outcome start_locked(std::span<const Proposal> proposals);
   Outcome start_all(std::span<const Proposal> proposals);
-  [[nodiscard]] std::optional<Outcome::Kind> obstacle(const Proposal& proposal) const;
+  std::optional<Outcome::Kind> obstacle(const Proposal& proposal);
+  std::optional<Outcome::Kind> rehearse(std::span<const Proposal> proposals);
   std::optional<Outcome::Kind> reclaim(std::span<const Proposal> proposals);
   Attempt attempt(job_record_t& job, const Proposal& proposal, bool rehearsal);
   Outcome::Kind after_failure(job_record_t& job, const Proposal& proposal, Attempt attempt);
   void note_failed_start(job_record_t& job, const Proposal& proposal);
   [[nodiscard]] const Component& entry_of(const Proposal& proposal) const {
-    return live_.snapshot.queue[proposal.entry];
+    return live_.snapshot.component_of(proposal);
   }
+  [[nodiscard]] job_record_t& record_of(const Proposal& proposal) const {
+    return *find_job_record(entry_of(proposal).id);
+  }
+
+  /// Equal for jobs that Slurm's limits treat alike.
+  using LimitKey =
+      std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, Seconds, std::string, Counts>;
+  [[nodiscard]] LimitKey limit_key(const Proposal& proposal) const;
 
   const LiveSnapshot& live_;
   const BackfillPolicy& policy_;
+  Reader& reader_;
   FailedStarts& failed_starts_;
   Epoch epoch_;
   std::uint64_t unplanned_starts_;
   BatchLock lock_;
   /// Kinds of job that Slurm's limits have refused in this cycle, and their reason.
-  std::unordered_map<Digest, std::uint32_t> over_limit_;
+  std::map<LimitKey, std::uint32_t> over_limit_;
   bool wants_another_cycle_ = false;
   bool was_overtaken_ = false;
   Clock::duration time_starting_{};

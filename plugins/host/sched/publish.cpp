@@ -5,18 +5,18 @@
 #include <string>
 #include <unordered_map>
 
+#include "plan/availability.hpp"
+// Last: Slurm's macros have everyday names.
 #include "host/release/release.hpp"
 #include "host/sched/locks.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
-#include "host/slurm/span_request.hpp"
 
 namespace dovetail::host {
 namespace {
 
 /// What to show of one waiting job.
 struct Notice {
-  Digest job = 0;
   Seconds start = 0;
   std::string nodes;
   std::uint32_t reason = WAIT_NO_REASON;
@@ -50,25 +50,22 @@ class Reasons {
 
  private:
   [[nodiscard]] bool waits_for_time(std::uint32_t entry) const {
-    return snapshot_.queue[entry].not_before > snapshot_.now;
+    return snapshot_.component_at(entry).not_before > snapshot_.now;
   }
 
   std::uint32_t first_or_behind(std::uint32_t entry) {
-    const Component& job = snapshot_.queue[entry];
+    const Component& job = snapshot_.component_at(entry);
     const bool first =
         blocked_.emplace(snapshot_.requests[job.request].partition, job.reservation).second;
-    return first || job.group != 0 ? WAIT_RESOURCES : WAIT_PRIORITY;
+    return first || snapshot_.alternative_at(entry).components.size() > 1 ? WAIT_RESOURCES
+                                                                          : WAIT_PRIORITY;
   }
 
   const Snapshot& snapshot_;
   std::set<std::pair<std::uint32_t, std::int32_t>> blocked_;
 };
 
-Notices notices_of(const Plan& plan, const LiveSnapshot& live) {
-  const Snapshot& snapshot = live.snapshot;
-  const auto digest_of = [&](std::uint32_t entry) {
-    return live.sources[snapshot.queue[entry].tag].job;
-  };
+Notices notices_of(const Plan& plan, const Snapshot& snapshot) {
   Reasons reasons(snapshot);
   Notices notices;
   notices.reserve(snapshot.queue.size());
@@ -77,14 +74,13 @@ Notices notices_of(const Plan& plan, const LiveSnapshot& live) {
     const std::uint32_t reason = reasons.of(booking);
     const auto [known, added] = notices.try_emplace(booking.job);
     Notice& notice = known->second;
-    if (added) notice = {digest_of(booking.entry), kNever, {}, reason};
+    if (added) notice = {kNever, {}, reason};
     if (booking.time.start >= notice.start) continue;
     notice.start = booking.time.start;
     notice.nodes = node_names(booking.layout, snapshot);
   }
   for (const Omission& omission : plan.omissions) {
-    notices.try_emplace(omission.job,
-                        Notice{digest_of(omission.entry), 0, {}, reasons.of(omission)});
+    notices.try_emplace(omission.job, Notice{0, {}, reasons.of(omission)});
   }
   return notices;
 }
@@ -111,13 +107,8 @@ void show_jobs(const Notices& notices) {
   for (job_record_t* job : each<job_record_t>(job_list)) {
     if (!is_pending(*job) || is_completing(*job) || job->details == nullptr) continue;
     const auto notice = notices.find(job->job_id);
-    if (notice == notices.end()) {
-      // A held job reaches no other code of ours, and its --span should show too.
-      span_of(*job);
-      show(*job, nothing);
-    } else if (notice->second.job == job_digest(*job)) {
-      show(*job, notice->second);
-    }
+    // A job that has changed since the snapshot brings on another cycle, which corrects this.
+    show(*job, notice != notices.end() && wants_to_start(*job) ? notice->second : nothing);
   }
 }
 
@@ -133,25 +124,46 @@ void show_nodes(const std::vector<Seconds>& booked_from) {
   }
 }
 
-Verdicts verdicts_of(const Plan& plan, const LiveSnapshot& live) {
-  const Snapshot& snapshot = live.snapshot;
-  Verdicts verdicts;
-  verdicts.by_job.reserve(live.waiting_jobs.size());
-  for (const JobId job : live.waiting_jobs) verdicts.by_job.emplace(job, Verdict::passed_over);
-  verdicts.booked_from.assign(snapshot.nodes.size(), kNever);
+/// The most that the waiting jobs have booked of each pool at any one time.
+std::unordered_map<std::string, std::int64_t> booked_of_pools(const Plan& plan,
+                                                              const Snapshot& snapshot) {
+  std::vector<std::tuple<std::uint32_t, Seconds, std::int64_t>> changes;
   for (const Booking& booking : plan.bookings) {
-    verdicts.by_job[booking.job] = Verdict::planned;
-    if (booking.started) continue;
-    for (const Share& share : booking.layout) {
-      Seconds& from = verdicts.booked_from[share.node];
-      if (booking.guaranteed) from = std::min(from, booking.time.start);
+    if (booking.started || !booking.guaranteed) continue;
+    for (const Claim& claim : snapshot.component_of(booking).claims) {
+      const Pool::Kind kind = snapshot.pools[claim.pool].kind;
+      if (kind == Pool::Kind::throttle || kind == Pool::Kind::ownership) continue;
+      const std::int64_t amount = amount_of(claim, booking.layout, snapshot.nodes);
+      changes.emplace_back(claim.pool, booking.time.start, amount);
+      changes.emplace_back(claim.pool, booking.time.end, -amount);
     }
-    const auto& claims = snapshot.queue[booking.entry].claims;
-    verdicts.with_limits |= std::any_of(claims.begin(), claims.end(), [&](const Claim& claim) {
-      return snapshot.pools[claim.pool].kind == Pool::Kind::limit;
-    });
   }
-  return verdicts;
+  std::ranges::sort(changes);
+  std::vector<std::int64_t> most(snapshot.pools.size());
+  std::int64_t booked = 0;
+  for (const auto& [pool, time, amount] : changes)
+    most[pool] = std::max(most[pool], booked += amount);
+  std::unordered_map<std::string, std::int64_t> by_name;
+  for (std::size_t pool = 0; pool < most.size(); ++pool) {
+    if (most[pool] > 0) by_name[snapshot.pools[pool].name] = most[pool];
+  }
+  return by_name;
+}
+
+PlanSummary summary_of(const Plan& plan, const Snapshot& snapshot, std::span<const JobId> waiting) {
+  PlanSummary summary{.booked_from = std::vector(snapshot.nodes.size(), kNever),
+                      .booked_of_pools = booked_of_pools(plan, snapshot)};
+  summary.by_job.reserve(waiting.size());
+  for (const JobId job : waiting) summary.by_job.emplace(job, Standing::passed_over);
+  for (const Booking& booking : plan.bookings) {
+    summary.by_job[booking.job] = Standing::planned;
+    if (booking.started || !booking.guaranteed) continue;
+    for (const Share& share : booking.layout) {
+      Seconds& from = summary.booked_from[share.node];
+      from = std::min(from, booking.time.start);
+    }
+  }
+  return summary;
 }
 
 std::string cause_of(const Booking& booking, const Snapshot& snapshot) {
@@ -182,12 +194,12 @@ const char* cause_of(const Omission& omission) {
 
 }  // namespace
 
-void publish(const Plan& plan, const LiveSnapshot& live) {
-  const Notices notices = notices_of(plan, live);
-  publish_verdicts(verdicts_of(plan, live));
+void publish(const Plan& plan, const Snapshot& snapshot, std::span<const JobId> waiting) {
+  const Notices notices = notices_of(plan, snapshot);
+  publish_summary(summary_of(plan, snapshot, waiting));
   const ControllerLock lock(kSchedulingLocks);
   show_jobs(notices);
-  show_nodes(published_verdicts()->booked_from);
+  show_nodes(published_summary()->booked_from);
 }
 
 void withdraw() {
@@ -196,10 +208,10 @@ void withdraw() {
   show_nodes({});
 }
 
-void count_cycle(const Plan& plan, const LiveSnapshot& live, Clock::duration duration) {
+void count_cycle(const Plan& plan, const Snapshot& snapshot, Clock::duration duration) {
   const auto microseconds = static_cast<std::uint32_t>(
       std::chrono::duration_cast<std::chrono::microseconds>(duration).count());
-  const auto queued = static_cast<std::uint32_t>(live.sources.size());
+  const auto queued = static_cast<std::uint32_t>(snapshot.queue.size());
   const auto booked = static_cast<std::uint32_t>(plan.bookings.size());
   const auto untried = static_cast<std::uint32_t>(std::count_if(
       plan.omissions.begin(), plan.omissions.end(),
@@ -217,8 +229,7 @@ void count_cycle(const Plan& plan, const LiveSnapshot& live, Clock::duration dur
   stats.bf_table_size_sum += stats.bf_table_size = booked;
 }
 
-void log_plan(const Plan& plan, const LiveSnapshot& live) {
-  const Snapshot& snapshot = live.snapshot;
+void log_plan(const Plan& plan, const Snapshot& snapshot) {
   for (const Booking& booking : plan.bookings) {
     std::string line = "JobId=" + std::to_string(booking.job);
     line += booking.started ? " starts now" : booking.guaranteed ? " is booked" : " is expected";

@@ -1,25 +1,27 @@
 // Shows a plan in squeue, sinfo, sdiag and the log.
 #pragma once
 
+#include <span>
+
+#include "model/snapshot.hpp"
 #include "plan/plan.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/records/live_snapshot.hpp"
 #include "host/shared/status.hpp"
 
 namespace dovetail::host {
 
-/// Writes start times, planned nodes and reasons into the records of jobs that have not changed
-/// since the snapshot. Takes the locks itself.
-void publish(const Plan& plan, const LiveSnapshot& live);
+/// Writes start times, planned nodes and reasons into the records. `waiting` are the jobs that were
+/// neither held nor dependent. Takes the locks itself.
+void publish(const Plan& plan, const Snapshot& snapshot, std::span<const JobId> waiting);
 
 /// Takes all that back, for when no plan is kept. Takes the locks itself.
 void withdraw();
 
 /// Counts a cycle for sdiag. Takes the locks itself.
-void count_cycle(const Plan& plan, const LiveSnapshot& live, Clock::duration duration);
+void count_cycle(const Plan& plan, const Snapshot& snapshot, Clock::duration duration);
 
 /// One line for each job, for DebugFlags=Backfill.
-void log_plan(const Plan& plan, const LiveSnapshot& live);
+void log_plan(const Plan& plan, const Snapshot& snapshot);
 
 }  // namespace dovetail::host

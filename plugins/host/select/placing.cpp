@@ -4,7 +4,6 @@
 #include <deque>
 #include <map>
 
-#include "host/records/running.hpp"
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
 #include "host/slurm/records.hpp"

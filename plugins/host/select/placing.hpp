@@ -6,17 +6,10 @@
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
-#include "host/records/live_snapshot.hpp"
 #include "host/release/release.hpp"
+#include "host/shared/planned_start.hpp"
 
 namespace dovetail::host {
-
-enum class Placed : std::uint8_t {
-  no,
-  as_planned,
-  /// The ledger chose the shares.
-  by_ledger,
-};
 
 /// Answers a RUN_NOW call with the proposal. A job that is not placed is left without resources.
 Placed place(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live);

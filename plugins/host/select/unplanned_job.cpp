@@ -1,59 +1,121 @@
 #include "host/select/unplanned_job.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <optional>
+#include <unordered_map>
+#include <utility>
 
 #include "classes/apply_classes.hpp"
-#include "host/records/entries.hpp"
-#include "host/records/nodes.hpp"
-#include "host/records/preemption.hpp"
-#include "host/records/reservations.hpp"
-#include "host/select/ledger.hpp"
-#include "host/slurm/records.hpp"
-#include "host/slurm/span_request.hpp"
+#include "placement/inventory.hpp"
 #include "placement/shapes.hpp"
 #include "plan/slot_finder.hpp"
+// Last: Slurm's macros have everyday names.
+#include "host/records/verdicts.hpp"
+#include "host/select/ledger.hpp"
+#include "host/shared/settings_check.hpp"
+#include "host/shared/settings_store.hpp"
+#include "host/slurm/span_request.hpp"
 
 namespace dovetail::host {
 namespace {
 
 const BackfillPolicy kNoPolicy;
 
-/// The queue is empty if the job's request cannot be read. Licences and limits are left to Slurm.
-LiveSnapshot capture_with(const JobTest& test) {
-  job_record_t& job = *test.job;
-  LiveSnapshot live = capture_nodes();
-  Snapshot& snapshot = live.snapshot;
-  ClaimReader claims(live);
-  OwnerReader owners(live);
-  read_reservations(live, claims);
-
-  Component entry = basic_entry(job, snapshot.now);
-  entry.reservation = position_of(job.resv_ptr, snapshot);
-  const std::optional<std::uint32_t> request =
-      RequestReader(live).read(job, entry.reservation).request;
-  if (!request || snapshot.requests[*request].left_to_ledger) return live;
-  entry.request = *request;
-  entry.owner = owners.of(job);
-  // The caller has seen to these, and starts the job with its whole limit.
-  entry.not_before = entry.min_time = entry.patience = 0;
-  entry.deadline = kNever;
-
-  read_running(live, claims, owners);
-  for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
-    if (!has_bit(test.nodes, node)) snapshot.nodes[node].ready_at = kNever;
+/// Positions in Snapshot::running of the jobs in one of Slurm's lists of preemptable jobs.
+std::vector<std::uint32_t> victims_in(list_t* preemptable, const Snapshot& snapshot) {
+  std::unordered_map<JobId, std::uint32_t> positions;
+  for (std::uint32_t position = 0; preemptable != nullptr && position < snapshot.running.size();
+       ++position) {
+    positions.try_emplace(snapshot.running[position].id, position);
   }
-  if (auto victims = victim_positions(test.preemptable, snapshot); !victims.empty()) {
-    entry.victim_set = 0;
-    snapshot.victim_sets.push_back(std::move(victims));
+  std::vector<std::uint32_t> victims;
+  const auto add = [&](const job_record_t& job) {
+    if (const auto found = positions.find(job.job_id); found != positions.end())
+      victims.push_back(found->second);
+  };
+  for (job_record_t* job : each<job_record_t>(preemptable)) {
+    if (slurm_job_preempt_mode(job) == PREEMPT_MODE_OFF) continue;
+    if (job->het_job_list == nullptr) add(*job);
+    for (const job_record_t* component : each<job_record_t>(job->het_job_list)) add(*component);
   }
-  snapshot.queue.push_back(std::move(entry));
-  // Only the planner reclaims, so the entry that counts is the last: where the job may run or
-  // borrow.
-  apply_classes(snapshot);
-  snapshot.queue.erase(snapshot.queue.begin(), std::prev(snapshot.queue.end()));
-  return live;
+  return victims;
 }
+
+/// A snapshot whose queue is the job alone, on the nodes that Slurm offers it.
+class Alone {
+ public:
+  explicit Alone(const JobTest& test) : live(read(*test.job), settings(), membership()) {
+    Snapshot& snapshot = live.snapshot;
+    live.builder.add_jobs();
+    if (snapshot.waiting.empty()) return;
+    for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
+      if (!has_bit(test.nodes, node)) snapshot.nodes[node].ready_at = kNever;
+    }
+    Component& job = snapshot.waiting.front().alternatives.front().components.front();
+    claims_ = std::exchange(job.claims, {});
+    job.patience = 0;
+    snapshot.victim_sets = {victims_in(test.preemptable, snapshot)};
+    job.victim_set = snapshot.victim_sets.front().empty() ? -1 : 0;
+    apply_classes(snapshot);
+    // Only the planner reclaims.
+    std::erase_if(snapshot.queue, [&](const QueueEntry& entry) {
+      return snapshot.waiting.front().alternatives[entry.alternative].lead().reclaims;
+    });
+  }
+
+  /// The earliest over what the job's class may use or borrow.
+  std::optional<Slot> find(Seconds until) {
+    std::optional<Slot> best;
+    for (std::uint32_t entry = 0; entry < live.snapshot.queue.size(); ++entry) {
+      std::optional<Slot> slot = finder().find(live.snapshot.component_at(entry), {.until = until});
+      if (!slot) continue;
+      slot->booking.entry = entry;
+      until = slot->booking.time.start - 1;
+      best = std::move(slot);
+    }
+    return best;
+  }
+
+  /// Null if the job's request cannot be read.
+  [[nodiscard]] const Component* job() const {
+    return live.snapshot.queue.empty()
+               ? nullptr
+               : &live.snapshot.component_at(live.snapshot.queue.size() - 1);
+  }
+
+  /// Whether its licences and limits hold it beside all that runs and all that is booked. Without a
+  /// layout its amounts are not known, so nothing may be booked.
+  [[nodiscard]] bool leaves_room_for(const PlanSummary& plan, const Layout& layout) const {
+    const Snapshot& snapshot = live.snapshot;
+    return std::ranges::all_of(claims_, [&](const Claim& claim) {
+      const Pool& pool = snapshot.pools[claim.pool];
+      const auto booked = plan.booked_of_pools.find(pool.name);
+      if (booked == plan.booked_of_pools.end()) return true;
+      if (pool.kind == Pool::Kind::time_to_run ||
+          (layout.empty() && claim.measure != Claim::Measure::fixed))
+        return false;
+      std::int64_t used = booked->second + amount_of(claim, layout, snapshot.nodes);
+      for (const RunningJob& other : snapshot.running) {
+        for (const Claim& held : other.claims)
+          used += held.pool == claim.pool ? amount_of(held, other.layout, snapshot.nodes) : 0;
+      }
+      return used <= pool.capacity;
+    });
+  }
+
+  SlotFinder& finder() { return finder_ ? *finder_ : finder_.emplace(live.snapshot, kNoPolicy); }
+
+  LiveSnapshot live;
+
+ private:
+  static Facts read(job_record_t& job) {
+    Reader reader;
+    return read_around(reader, job);
+  }
+
+  std::vector<Claim> claims_;
+  std::optional<SlotFinder> finder_;
+};
 
 Placed leave_to_ledger(const JobTest& test) {
   return ledger_job_test(test) == SLURM_SUCCESS ? Placed::by_ledger : Placed::no;
@@ -61,19 +123,22 @@ Placed leave_to_ledger(const JobTest& test) {
 
 }  // namespace
 
-Placed place_unplanned_job(const JobTest& test) {
+Placed place_unplanned_job(const JobTest& test, const PlanSummary* plan) {
   if (bit_ffs(test.nodes) < 0) return leave_to_ledger(test);
-  const LiveSnapshot live = capture_with(test);
-  const Snapshot& snapshot = live.snapshot;
-  if (snapshot.queue.empty()) return span_of(*test.job) ? leave_to_ledger(test) : Placed::no;
-  const Component& job = snapshot.queue.front();
-  SlotFinder finder(snapshot, kNoPolicy);
-  if (finder.shapes(job).left_to_ledger) return leave_to_ledger(test);
+  Alone alone(test);
+  const Component* job = alone.job();
+  if (job == nullptr) return span_of(*test.job) ? leave_to_ledger(test) : Placed::no;
+  const bool left_to_ledger = alone.finder().shapes(*job).left_to_ledger;
+  const std::optional<Slot> slot =
+      left_to_ledger ? std::nullopt : alone.find(alone.live.snapshot.now);
+  if (plan != nullptr && !alone.leaves_room_for(*plan, slot ? slot->booking.layout : Layout()))
+    return Placed::no;
+  if (!slot) return left_to_ledger || job->may_oversubscribe ? leave_to_ledger(test) : Placed::no;
 
-  const std::optional<Slot> slot = finder.find(job, {.until = snapshot.now});
-  if (!slot) return job.may_oversubscribe ? leave_to_ledger(test) : Placed::no;
   const Bitmap offered(bit_copy(test.nodes));
-  const Placed placed = place(test, finder.proposal_for(job, *slot), live);
+  const Proposal proposal =
+      alone.finder().proposal_for(alone.live.snapshot.component_of(slot->booking), *slot);
+  const Placed placed = place(test, proposal, alone.live);
   if (placed != Placed::no) return placed;
   bit_copybits(test.nodes, offered.get());
   return leave_to_ledger(test);
@@ -81,33 +146,35 @@ Placed place_unplanned_job(const JobTest& test) {
 
 int predict_unplanned_job(const JobTest& test) {
   if (test.preemptable != nullptr) return ledger_job_test(test);
-  const LiveSnapshot live = capture_with(test);
-  const Snapshot& snapshot = live.snapshot;
-  if (snapshot.queue.empty()) return span_of(*test.job) ? ledger_job_test(test) : SLURM_ERROR;
-  const Component& job = snapshot.queue.front();
-  SlotFinder finder(snapshot, kNoPolicy);
-  if (finder.shapes(job).left_to_ledger || job.may_oversubscribe) return ledger_job_test(test);
-
-  const std::optional<Slot> slot = finder.find(job, {});
+  Alone alone(test);
+  const Component* job = alone.job();
+  if (job == nullptr) return span_of(*test.job) ? ledger_job_test(test) : SLURM_ERROR;
+  if (alone.finder().shapes(*job).left_to_ledger || job->may_oversubscribe)
+    return ledger_job_test(test);
+  const std::optional<Slot> slot = alone.find(kNever);
   if (!slot) return SLURM_ERROR;
+
   NodeSet nodes;
   for (const Share& share : slot->booking.layout) nodes.push_back(share.node);
   bit_copybits(test.nodes, node_bitmap(nodes).get());
   test.job->start_time = slot->booking.time.start;
-  test.job->total_cpus = static_cast<std::uint32_t>(
-      amount_of({.measure = Claim::Measure::cpus}, slot->booking.layout, snapshot.nodes));
+  test.job->total_cpus = static_cast<std::uint32_t>(amount_of(
+      {.measure = Claim::Measure::cpus}, slot->booking.layout, alone.live.snapshot.nodes));
   return SLURM_SUCCESS;
 }
 
 bool span_is_possible(const JobTest& test) {
   const std::optional<Span> span = span_of(*test.job);
   if (!span || !span->given()) return span.has_value();
-  LiveSnapshot live = capture_nodes();
-  const std::optional<std::uint32_t> position =
-      RequestReader(live).read(*test.job, kNoReservation).request;
-  if (!position) return true;
+  Reader reader;
+  LiveSnapshot live(read_around(reader, *test.job), settings(), membership());
+  Choice choice = live.facts->verdicts.back().choices.front();
+  choice.reservation.clear();
+  const std::optional<Candidate> candidate =
+      live.builder.candidate(live.facts->jobs.back(), choice);
+  if (!candidate) return true;
   const Snapshot& snapshot = live.snapshot;
-  const Request& request = snapshot.requests[*position];
+  const Request& request = candidate->request;
   NodeSet nodes = snapshot.node_sets[request.node_set];
   std::erase_if(nodes, [&](NodeIndex node) { return !has_bit(test.nodes, node); });
   const Inventory inventory(snapshot.nodes, nodes, Inventory::Counting::all_nodes);

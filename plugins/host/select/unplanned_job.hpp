@@ -4,11 +4,13 @@
 
 #include "host/release/release.hpp"
 #include "host/select/placing.hpp"
+#include "host/shared/status.hpp"
 
 namespace dovetail::host {
 
-/// RUN_NOW, among the nodes offered.
-Placed place_unplanned_job(const JobTest& test);
+/// RUN_NOW, among the nodes offered. With a plan, it leaves alone what that has booked of licences
+/// and limits.
+Placed place_unplanned_job(const JobTest& test, const PlanSummary* plan);
 
 /// WILL_RUN: sets the job's start time and nodes, going by the running jobs alone.
 int predict_unplanned_job(const JobTest& test);

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "classes/holdings.hpp"
-#include "host/records/nodes.hpp"
+#include "snapshot/builder.hpp"
+// Last: Slurm's macros have everyday names.
+#include "host/records/reader.hpp"
 #include "host/shared/settings_store.hpp"
 #include "host/slurm/log.hpp"
 
@@ -53,8 +55,10 @@ std::optional<std::string> objection_to(const Settings& candidate) {
   if (candidate.classes.empty()) return std::nullopt;
   const Directory nobody{[](const std::string&) { return std::optional<std::uint32_t>(); },
                          [](const std::string&) { return std::optional<Directory::Group>(); }};
-  Snapshot snapshot = capture_nodes().snapshot;
-  describe_classes(Membership(candidate.classes, {}, nobody), snapshot);
+  const Facts facts = Reader().read_cluster();
+  const Membership members(candidate.classes, {}, nobody);
+  Snapshot snapshot;
+  const SnapshotBuilder builder(facts, members, snapshot);
   return ownership_refusal(snapshot);
 }
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <utility>
 
-#include "host/slurm/boundary.hpp"
 #include "host/shared/wake.hpp"
+#include "host/slurm/boundary.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -23,7 +23,7 @@ struct Status {
   PlannerState state = PlannerState::off;
   Clock::time_point caught_up;
   bool reported_open = false;
-  std::shared_ptr<const Verdicts> verdicts = std::make_shared<Verdicts>();
+  std::shared_ptr<const PlanSummary> summary = std::make_shared<PlanSummary>();
 };
 
 /// Never destroyed: slurmctld may exit while its threads still run.
@@ -41,18 +41,16 @@ void wake_planner() noexcept {
   });
 }
 
-void publish_verdicts(Verdicts verdicts) {
-  std::shared_ptr<const Verdicts> fresh = std::make_shared<Verdicts>(std::move(verdicts));
+void publish_summary(PlanSummary summary) {
+  std::shared_ptr<const PlanSummary> fresh = std::make_shared<PlanSummary>(std::move(summary));
   const std::scoped_lock lock(status().mutex);
-  status().verdicts.swap(fresh);
+  status().summary.swap(fresh);
 }
 
-std::shared_ptr<const Verdicts> published_verdicts() {
+std::shared_ptr<const PlanSummary> published_summary() {
   const std::scoped_lock lock(status().mutex);
-  return status().verdicts;
+  return status().summary;
 }
-
-bool planned_with_limits() { return published_verdicts()->with_limits; }
 
 void set_planner_state(PlannerState state) {
   const std::scoped_lock lock(status().mutex);

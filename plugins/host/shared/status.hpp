@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -13,26 +14,25 @@ namespace dovetail::host {
 
 using Clock = std::chrono::steady_clock;
 
-enum class Verdict : std::uint8_t { unseen, planned, passed_over };
+enum class Standing : std::uint8_t { unseen, planned, passed_over };
 
 /// What the last plan made of each waiting job.
-struct Verdicts {
-  std::unordered_map<JobId, Verdict> by_job;
+struct PlanSummary {
+  std::unordered_map<JobId, Standing> by_job;
   /// By node: when the first slot on it begins, or kNever.
   std::vector<Seconds> booked_from;
-  /// Whether any job waits for room under an association or QOS limit.
-  bool with_limits = false;
+  /// By the name of a licence or a limit: the most that waiting jobs have booked of it at any time.
+  std::unordered_map<std::string, std::int64_t> booked_of_pools;
 
-  [[nodiscard]] Verdict of(JobId job) const {
+  [[nodiscard]] Standing of(JobId job) const {
     const auto found = by_job.find(job);
-    return found == by_job.end() ? Verdict::unseen : found->second;
+    return found == by_job.end() ? Standing::unseen : found->second;
   }
 };
 
-void publish_verdicts(Verdicts verdicts);
+void publish_summary(PlanSummary summary);
 /// Never null.
-std::shared_ptr<const Verdicts> published_verdicts();
-bool planned_with_limits();
+std::shared_ptr<const PlanSummary> published_summary();
 
 enum class PlannerState : std::uint8_t { off, working, failing };
 

@@ -1,7 +1,5 @@
 #include "host/slurm/records.hpp"
 
-#include "host/release/release.hpp"
-
 namespace dovetail::host {
 namespace {
 
@@ -68,13 +66,6 @@ void set_reason(job_record_t& job, std::uint32_t reason) {
   job.state_reason = reason;
   XString(std::exchange(job.state_desc, nullptr)).reset();
   last_job_update = time(nullptr);
-}
-
-slurmdb_qos_rec_t* chosen_qos(const job_record_t& job, std::uint32_t id) {
-  for (auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job))) {
-    if (qos->id == id) return qos;
-  }
-  return nullptr;
 }
 
 void use_features(job_record_t& job, bool preferred) {

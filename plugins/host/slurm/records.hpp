@@ -47,6 +47,16 @@ inline bool is_ordinary_core(const node_record_t& node, std::int32_t core) {
   return node.node_spec_bitmap == nullptr || has_bit(node.node_spec_bitmap, core);
 }
 
+/// A running hash.
+inline std::uint64_t combine(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9E3779B97F4A7C15U;
+  return (hash ^ (hash >> 32U)) + 1;
+}
+
+inline std::uint64_t combine(std::uint64_t hash, const char* text) {
+  return text == nullptr ? hash : combine(hash, std::hash<std::string_view>{}(text));
+}
+
 /// "JobId=17", as in Slurm's log.
 std::string job_name(const job_record_t& job);
 /// Changes a waiting job's reason, if it differs.
@@ -78,9 +88,6 @@ class [[nodiscard]] InQos {
   Override<slurmdb_qos_rec_t*> record_;
   Override<std::uint32_t> id_;
 };
-
-/// The QOS with this id, if the job names it among several. Otherwise null.
-slurmdb_qos_rec_t* chosen_qos(const job_record_t& job, std::uint32_t id);
 
 /// Points a job at its preferred features or its required ones, as Slurm's loops do before a try.
 void use_features(job_record_t& job, bool preferred);

@@ -6,67 +6,15 @@
 #include <cstdlib>
 
 #include "cli/slurm/reading.hpp"
+#include "facts/users.hpp"
 #include "placement/footprint.hpp"
 #include "text/hostlist.hpp"
+#include "text/options.hpp"
 #include "text/slurm_text.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::cli::slurm {
 namespace {
-
-Grain grain_of(unsigned select_type, Grain otherwise) {
-  if ((select_type & kBySocket) != 0) return Grain::socket;
-  if ((select_type & kByCore) != 0) return Grain::core;
-  return (select_type & kByCpu) != 0 ? Grain::cpu : otherwise;
-}
-
-template <typename Record>
-void read_gpu_defaults(SlurmList list, Record& record) {
-  for (const job_defaults_t* each : items_of<job_defaults_t>(list)) {
-    if (each->type == JOB_DEF_CPU_PER_GPU) record.cpus_per_gpu = set_or(each->value, 0);
-    if (each->type == JOB_DEF_MEM_PER_GPU) record.memory_per_gpu_mb = set_or(each->value, 0);
-  }
-}
-
-Seconds overrun_of(std::uint16_t minutes) {
-  return minutes == INFINITE16 ? kNever : set_or(minutes, 0) * kMinute;
-}
-
-/// The overlay has the stock names, so only its folder gives it away.
-bool has_overlay(const slurm_conf_t& conf) {
-  return std::ranges::any_of(text::split(view(conf.plugindir), ":"), [](std::string_view folder) {
-    return folder.ends_with("/overlay") || folder.ends_with("/overlay/");
-  });
-}
-
-ConfigFacts config_of(const slurm_conf_t& conf) {
-  ConfigFacts config;
-  config.cluster = view(conf.cluster_name);
-  config.slurm_version = view(conf.version);
-  config.runs_dovetail = view(conf.schedtype) == "sched/dovetail" ||
-                         (view(conf.schedtype) == "sched/backfill" && has_overlay(conf));
-  config.places_as_stock = view(conf.schedtype) == "sched/dovetail" &&
-                           view(conf.select_type) != "select/cons_tres_dovetail" &&
-                           !has_overlay(conf);
-  config.scheduler_parameters = view(conf.sched_params);
-  const unsigned select = conf.select_type_param;
-  config.grain =
-      view(conf.select_type) == "select/linear" ? Grain::node : grain_of(select, Grain::cpu);
-  config.books_memory = (select & kByMemory) != 0;
-  config.one_task_per_core = (select & kOneTaskPerCore) != 0;
-  config.least_loaded = (select & kLeastLoaded) != 0;
-  config.enforces_limits = (conf.accounting_storage_enforce & kEnforcesLimits) != 0;
-  config.preempts_by_tier = view(conf.preempt_type) == "preempt/partition_prio";
-  config.preempts_by_qos = view(conf.preempt_type) == "preempt/qos";
-  config.preemption = preemption_of(conf.preempt_mode, PreemptMode::off);
-  config.requeues = conf.job_requeue != 0;
-  config.default_memory = memory_of(conf.def_mem_per_cpu);
-  read_gpu_defaults(conf.job_defaults_list, config);
-  config.over_time_limit = overrun_of(conf.over_time_limit);
-  config.reservation_overrun = std::min(kYear, overrun_of(conf.resv_over_run));
-  config.resume_timeout = set_or(conf.resume_timeout, 0);
-  return config;
-}
 
 Names hidden_by(unsigned private_data) {
   constexpr std::array<std::pair<unsigned, const char*>, 5> kWords{{
@@ -83,19 +31,7 @@ Names hidden_by(unsigned private_data) {
   return words;
 }
 
-void read_state(std::uint32_t state, NodeFacts& node) {
-  const std::uint32_t base = state & NODE_STATE_BASE;
-  const auto has = [state](std::uint64_t flags) { return (state & flags) != 0; };
-  node.powered_down = has(NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_UP);
-  node.powering_down = has(NODE_STATE_POWERING_DOWN);
-  node.completing = has(NODE_STATE_COMPLETING);
-  const bool up =
-      base == NODE_STATE_IDLE || base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED;
-  const bool silent = has(NODE_STATE_NO_RESPOND) && !node.powered_down && !node.powering_down;
-  node.usable = up && !silent && !has(NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG);
-}
-
-NodeFacts node_of(const node_info_t& info) {
+NodeFacts node_of(const node_info_t& info, const slurm_conf_t& conf) {
   NodeFacts node;
   node.name = info.name;
   node.cores_per_socket = std::max<std::int32_t>(1, info.cores);
@@ -106,9 +42,9 @@ NodeFacts node_of(const node_info_t& info) {
   node.memory_mb = saturated(set_or(info.real_memory, 0) - set_or(info.mem_spec_limit, 0));
   node.tmp_disk_mb = info.tmp_disk;
   node.weight = info.weight;
-  node.features = parse_names(view(info.features));
+  node.features = features_of(conf, info.features, info.features_act);
   node.devices = by_kind(parse_devices(view(info.gres)));
-  read_state(info.node_state, node);
+  read_node_state(info.node_state, node);
   const NodeUse use = use_of(info);
   node.used_cpus = use.cpus;
   node.used_memory_mb = set_or(use.memory_mb, 0);
@@ -116,17 +52,42 @@ NodeFacts node_of(const node_info_t& info) {
   return node;
 }
 
-void read_nodes(Facts& facts) {
-  const auto answer = ask("the nodes", slurm_free_node_info_msg, [](auto** to) {
-    return slurm_load_node(0, to, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL);
-  });
-  for (const node_info_t& info : std::span(answer->node_array, answer->record_count)) {
-    if (!view(info.name).empty()) facts.nodes.push_back(node_of(info));
+/// The names in the partitions that the answer lacks, in their order.
+Names missing_names(std::span<const node_info_t> nodes,
+                    std::span<const partition_info_t> partitions) {
+  std::set<std::string, std::less<>> known;
+  for (const node_info_t& info : nodes) known.emplace(view(info.name));
+  Names missing;
+  for (const partition_info_t& partition : partitions) {
+    if (view(partition.nodes).empty()) continue;
+    for (std::string& name : expand_hostlist(partition.nodes)) {
+      if (known.insert(name).second) missing.push_back(std::move(name));
+    }
   }
+  return missing;
 }
 
-Names restricted_to(const char* list) {
-  return view(list) == "ALL" ? Names() : parse_names(view(list));
+void read_nodes(const slurm_conf_t& conf, std::span<const partition_info_t> partitions,
+                Facts& facts) {
+  constexpr std::uint16_t kShown = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
+  const auto answer = ask("the nodes", slurm_free_node_info_msg,
+                          [](auto** to) { return slurm_load_node(0, to, kShown); });
+  const std::span nodes(answer->node_array, answer->record_count);
+  Names missing = kHidesCloudNodes ? missing_names(nodes, partitions) : Names();
+  auto next = missing.begin();
+  for (const node_info_t& info : nodes) {
+    if (!view(info.name).empty()) {
+      facts.nodes.push_back(node_of(info, conf));
+    } else if (next != missing.end()) {
+      // A hidden node leaves an empty record in its place.
+      const auto single = ask("the node " + *next, slurm_free_node_info_msg, [&](auto** to) {
+        return slurm_load_node_single(to, next->data(), kShown);
+      });
+      if (single->record_count > 0 && single->node_array->name != nullptr)
+        facts.nodes.push_back(node_of(*single->node_array, conf));
+      ++next;
+    }
+  }
 }
 
 bool is_open(const partition_info_t& info, std::uint32_t uid) {
@@ -134,50 +95,6 @@ bool is_open(const partition_info_t& info, std::uint32_t uid) {
   const unsigned closed = PART_FLAG_REQ_RESV | (uid == 0 ? PART_FLAG_NO_ROOT : PART_FLAG_ROOT_ONLY);
   return (info.state_up & PARTITION_SUBMIT) != 0 && (info.flags & closed) == 0 &&
          (uid == 0 || groups.empty() || !groups_among(uid, groups).empty());
-}
-
-PartitionFacts partition_of(const partition_info_t& info, const Facts& facts) {
-  const ConfigFacts& config = facts.config;
-  PartitionFacts partition;
-  partition.name = info.name;
-  partition.up = (info.state_up & PARTITION_SCHED) != 0;
-  partition.open_to_viewer = is_open(info, facts.viewer_uid);
-  partition.allowed_accounts = restricted_to(info.allow_accounts);
-  partition.denied_accounts = parse_names(view(info.deny_accounts));
-  partition.allowed_qos = restricted_to(info.allow_qos);
-  partition.denied_qos = parse_names(view(info.deny_qos));
-  partition.qos = view(info.qos_char);
-  partition.tier = info.priority_tier;
-  partition.min_nodes = set_or(info.min_nodes, 0);
-  partition.max_nodes = set_or(info.max_nodes, kUnlimited);
-  partition.max_cpus_per_node = set_or(info.max_cpus_per_node, kUnlimited);
-  partition.max_time = minutes_or(info.max_time, kYear);
-  partition.grain = grain_of(info.cr_type, config.grain);
-  partition.default_memory = memory_of(info.def_mem_per_cpu);
-  if (partition.default_memory.mb == 0) partition.default_memory = config.default_memory;
-  partition.cpus_per_gpu = config.cpus_per_gpu;
-  partition.memory_per_gpu_mb = config.memory_per_gpu_mb;
-  read_gpu_defaults(info.job_defaults_list, partition);
-  partition.over_time_limit =
-      info.over_time_limit == NO_VAL16 ? config.over_time_limit : overrun_of(info.over_time_limit);
-  partition.preemption = is_set(info.preempt_mode)
-                             ? preemption_of(info.preempt_mode, PreemptMode::off)
-                             : config.preemption;
-  partition.exclusive = info.max_share == 0;
-  partition.exclusive_user = (info.flags & PART_FLAG_EXCLUSIVE_USER) != 0;
-  partition.least_loaded = config.least_loaded || (info.flags & PART_FLAG_LLN) != 0;
-  return partition;
-}
-
-void read_partitions(const NodeFinder& find_nodes, Facts& facts) {
-  const auto answer = ask("the partitions", slurm_free_partition_info_msg, [](auto** to) {
-    return slurm_load_partitions(0, to, SHOW_ALL | SHOW_LOCAL);
-  });
-  for (const partition_info_t& info : std::span(answer->partition_array, answer->record_count)) {
-    if (info.name == nullptr) continue;
-    facts.partitions.push_back(partition_of(info, facts));
-    facts.partitions.back().nodes = find_nodes(info.nodes);
-  }
 }
 
 void read_reserved_cores(const reserve_info_t& info, const Facts& facts,
@@ -196,23 +113,16 @@ void read_reservations(const NodeFinder& find_nodes, Facts& facts) {
   const auto answer = ask("the reservations", slurm_free_reservation_info_msg,
                           [](auto** to) { return slurm_load_reservations(0, to); });
   for (const reserve_info_t& info : std::span(answer->reservation_array, answer->record_count)) {
-    const auto has = [&](std::uint64_t flags) { return (info.flags & flags) != 0; };
     ReservationFacts& reservation = facts.reservations.emplace_back();
     reservation.name = view(info.name);
-    reservation.start = info.start_time;
-    reservation.end = info.end_time;
-    if (has(RESERVE_FLAG_WEEKLY)) reservation.recurrence = Recurrence::weekly;
-    if (has(RESERVE_FLAG_WEEKEND)) reservation.recurrence = Recurrence::weekends;
-    if (has(RESERVE_FLAG_WEEKDAY)) reservation.recurrence = Recurrence::weekdays;
-    if (has(RESERVE_FLAG_DAILY)) reservation.recurrence = Recurrence::daily;
-    if (has(RESERVE_FLAG_HOURLY)) reservation.recurrence = Recurrence::hourly;
+    // The API gives a floating reservation's times as they are at this moment.
+    const Seconds origin = (info.flags & RESERVE_FLAG_TIME_FLOAT) != 0 ? answer->last_update : 0;
+    reservation.start = std::max<Seconds>(0, info.start_time - origin);
+    reservation.end = std::max<Seconds>(0, info.end_time - origin);
+    read_reservation_flags(info.flags, reservation);
     reservation.nodes = find_nodes(info.node_list);
     read_reserved_cores(info, facts, reservation);
     reservation.licences = parse_licences(view(info.licenses));
-    reservation.maintenance = has(RESERVE_FLAG_MAINT);
-    reservation.may_overlap = has(RESERVE_FLAG_OVERLAP);
-    reservation.flex = has(RESERVE_FLAG_FLEX);
-    reservation.any_nodes = has(RESERVE_FLAG_ANY_NODES);
     reservation.max_start_delay = set_or(info.max_start_delay, 0);
   }
 }
@@ -238,27 +148,7 @@ Settings read_settings(const slurm_conf_t& conf, Names& gaps) {
   }
 }
 
-void note_groups(Facts& facts) {
-  Names named;
-  for (const ServiceClass& each : facts.settings.classes) {
-    named.insert(named.end(), each.groups.begin(), each.groups.end());
-  }
-  if (named.empty()) return;
-  facts.viewer_groups = groups_among(facts.viewer_uid, named);
-  std::unordered_map<std::uint32_t, Names> known;
-  for (JobFacts& job : facts.jobs) {
-    const auto [entry, added] = known.try_emplace(job.uid);
-    if (added) entry->second = groups_among(job.uid, named);
-    job.user_groups = entry->second;
-  }
-}
-
 }  // namespace
-
-PreemptMode preemption_of(std::uint16_t mode, PreemptMode otherwise) {
-  if ((mode & (PREEMPT_MODE_REQUEUE | PREEMPT_MODE_CANCEL)) != 0) return PreemptMode::remove;
-  return (mode & PREEMPT_MODE_SUSPEND) != 0 ? PreemptMode::suspend : otherwise;
-}
 
 NodeFinder::NodeFinder(const std::vector<NodeFacts>& nodes) {
   for (NodeIndex node = 0; node < nodes.size(); ++node) positions_[nodes[node].name] = node;
@@ -285,7 +175,6 @@ Facts read_cluster(const std::optional<Settings>& settings) {
       ask("the configuration", free_conf, [](auto** to) { return slurm_load_ctl_conf(0, to); });
   Facts facts;
   facts.viewer_uid = geteuid();
-  facts.viewer = user_name(facts.viewer_uid);
   facts.config = config_of(*conf);
   facts.settings = settings ? *settings : read_settings(*conf, facts.gaps);
   const auto if_possible = [&](auto read) {
@@ -301,14 +190,34 @@ Facts read_cluster(const std::optional<Settings>& settings) {
     if_possible([&] { sees_all |= read_accounting(facts); });
   }
   if (!sees_all) facts.config.hidden = hidden_by(conf->private_data);
-  if (!facts.hides("nodes")) read_nodes(facts);
+  // Slurm refuses the question if PrivateData hides the partitions.
+  std::unique_ptr<partition_info_msg_t, void (*)(partition_info_msg_t*)> answer(
+      nullptr, slurm_free_partition_info_msg);
+  if (!facts.hides("partitions")) {
+    answer = ask("the partitions", slurm_free_partition_info_msg,
+                 [](auto** to) { return slurm_load_partitions(0, to, SHOW_ALL | SHOW_LOCAL); });
+  }
+  const auto partitions = answer ? std::span(answer->partition_array, answer->record_count)
+                                 : std::span<partition_info_t>();
+  if (!facts.hides("nodes")) read_nodes(*conf, partitions, facts);
   const NodeFinder find_nodes(facts.nodes);
-  if (!facts.hides("partitions")) read_partitions(find_nodes, facts);
+  std::set<std::string> topologies;
+  for (const partition_info_t& info : partitions) {
+    if (info.name == nullptr) continue;
+    PartitionFacts& partition = facts.partitions.emplace_back(partition_of(info, facts.config));
+    partition.open_to_viewer = is_open(info, facts.viewer_uid);
+    partition.nodes = find_nodes(info.nodes);
+    if (const char* topology = topology_of(info, *conf)) topologies.emplace(topology);
+  }
   read_jobs(find_nodes, facts);
-  note_groups(facts);
+  name_users(facts);
   if_possible([&] { read_reservations(find_nodes, facts); });
   if_possible([&] { read_licences(facts); });
-  if (view(conf->topology_plugin) == "topology/tree") if_possible([&] { read_switches(facts); });
+  if_possible([&] {
+    const bool optional =
+        text::option_value(view(conf->topology_param), "TopoOptional").has_value();
+    read_switches(topologies, optional, find_nodes, facts);
+  });
   if (view(conf->priority_type) != "priority/basic") if_possible([&] { read_factors(facts); });
   return facts;
 }

@@ -9,21 +9,6 @@
 namespace dovetail::cli::slurm {
 namespace {
 
-JobFacts::State state_of(std::uint32_t state) {
-  if ((state & JOB_COMPLETING) != 0) return JobFacts::State::completing;
-  if ((state & JOB_REVOKED) != 0) return JobFacts::State::over;
-  switch (state & JOB_STATE_BASE) {
-    case JOB_PENDING:
-      return JobFacts::State::pending;
-    case JOB_RUNNING:
-      return JobFacts::State::running;
-    case JOB_SUSPENDED:
-      return JobFacts::State::suspended;
-    default:
-      return JobFacts::State::over;
-  }
-}
-
 std::vector<DeviceRequest> devices_of(const slurm_job_info_t& info) {
   std::vector<DeviceRequest> requests;
   const auto add = [&](const char* text, std::int64_t DeviceRequest::*field) {
@@ -51,9 +36,10 @@ std::vector<DeviceRequest> devices_of(const slurm_job_info_t& info) {
 
 bool is_beyond_model(const slurm_job_info_t& info) {
   return info.contiguous == 1 || is_set(info.core_spec) ||
-         set_or_zero(info.ntasks_per_socket) > 0 || set_or_zero(info.ntasks_per_tres) > 0 ||
-         !view(info.tres_per_socket).empty() || set_or_zero(info.sockets_per_node) > 1 ||
-         set_or_zero(info.cores_per_socket) > 1 || info.shared == JOB_SHARED_MCS;
+         set_or_zero(info.ntasks_per_socket) > 0 || set_or_zero(info.ntasks_per_board) > 0 ||
+         set_or_zero(info.ntasks_per_tres) > 0 || !view(info.tres_per_socket).empty() ||
+         set_or_zero(info.sockets_per_node) > 1 || set_or_zero(info.cores_per_socket) > 1 ||
+         info.shared == JOB_SHARED_MCS;
 }
 
 Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
@@ -67,8 +53,8 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   // num_nodes is the controller's guess of what the job will get. The TRES say what was asked.
   const auto asked = tres.find("node");
   job.min_nodes = asked != tres.end() ? asked->second : 1;
-  if (set_or(info.max_nodes, 0) > 0 && !has_implicit_max_nodes(info))
-    job.max_nodes = info.max_nodes;
+  if (const auto most = max_nodes_of(info, static_cast<std::uint32_t>(job.min_nodes)))
+    job.max_nodes = most;
   job.min_nodes = std::min(job.min_nodes, job.max_nodes);
   job.node_range = job.max_nodes < kUnlimited && (info.bitflags & USE_MIN_NODES) == 0;
   // A job without a number of tasks is reported with its number of nodes.
@@ -92,6 +78,8 @@ void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, Jo
   const ParsedSpan parsed = parse_span(view(info.comment));
   job.geometry.span = parsed.span.value_or(Span{});
   job.bad_span = !parsed.span;
+  job.cpus_given = (info.bitflags & JOB_CPUS_SET) != 0;
+  job.oversubscribes = info.shared == JOB_SHARED_OK;
   job.features = view(info.features);
   job.preferred_features = view(info.prefer);
   job.tmp_disk_mb = set_or(info.pn_min_tmp_disk, 0);
@@ -139,6 +127,7 @@ JobFacts job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   job.uid = info.user_id;
   job.account = view(info.account);
   job.association = info.assoc_id;
+  job.account_unverified = info.assoc_id == 0;
   job.qos = view(info.qos);
   job.partitions = parse_names(view(info.partition));
   job.reservations = parse_names(view(info.resv_name));
@@ -154,7 +143,9 @@ JobFacts job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   job.deadline = within_calendar(info.deadline);
   job.preemptable_time = info.preemptable_time;
   job.preempt_time = info.preempt_time;
-  job.requeueable = info.requeue != 0 && info.batch_flag != 0 && info.het_job_id == 0;
+  job.requeueable =
+      is_requeueable(info.batch_flag != 0, info.het_job_id != 0,
+                     job.state == JobFacts::State::pending, info.requeue != 0, info.bitflags);
   job.exclusive_user = info.shared == JOB_SHARED_USER;
   job.licences = parse_licences(view(info.licenses));
   if (job.state == JobFacts::State::pending) {
@@ -165,6 +156,15 @@ JobFacts job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   return job;
 }
 
+/// For a job without a limit, the API shows the MaxTime of one of its partitions.
+bool has_no_limit_of_its_own(const JobFacts& job, const Facts& facts) {
+  return job.state == JobFacts::State::pending && job.partitions.size() > 1 &&
+         std::ranges::any_of(facts.partitions, [&](const PartitionFacts& each) {
+           return each.max_time == job.time_limit && each.default_time == 0 &&
+                  std::ranges::count(job.partitions, each.name) > 0;
+         });
+}
+
 }  // namespace
 
 void read_jobs(const NodeFinder& find_nodes, Facts& facts) {
@@ -173,13 +173,10 @@ void read_jobs(const NodeFinder& find_nodes, Facts& facts) {
   });
   // The controller's clock, which the jobs' times are on.
   facts.now = answer->last_update;
-  std::map<std::uint32_t, std::string> users;
   facts.jobs.reserve(answer->record_count);
   for (const slurm_job_info_t& info : std::span(answer->job_array, answer->record_count)) {
     JobFacts& job = facts.jobs.emplace_back(job_of(info, find_nodes));
-    const auto [user, added] = users.try_emplace(job.uid);
-    if (added) user->second = user_name(job.uid);
-    job.user = user->second;
+    if (has_no_limit_of_its_own(job, facts)) job.time_limit = 0;
   }
 }
 
@@ -205,7 +202,8 @@ void read_factors(Facts& facts) {
                                      .qos = factors->priority_qos,
                                      .tres = std::accumulate(tres.begin(), tres.end(), 0.0),
                                      .site = std::int64_t{factors->priority_site} - NICE_OFFSET,
-                                     .nice = std::int64_t{factors->nice} - NICE_OFFSET}});
+                                     .nice = std::int64_t{factors->nice} - NICE_OFFSET},
+                                    std::string(view(qos_of(*row)))});
   }
 }
 

@@ -1,0 +1,198 @@
+#include "host/records/verdicts.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "host/records/limits.hpp"
+#include "host/slurm/span_request.hpp"
+
+namespace dovetail::host {
+namespace {
+
+/// How soon a job whose data is being staged in is looked at again.
+constexpr Seconds kStagingWait = 5;
+
+/// One way in which Slurm would try a waiting job.
+struct Attempt {
+  part_record_t* partition = nullptr;
+  slurmctld_resv_t* reservation = nullptr;
+  std::uint32_t priority = 0;
+  bool preferred_features = false;
+  /// Null unless the job names several.
+  slurmdb_qos_rec_t* qos = nullptr;
+};
+
+using Attempts = std::vector<std::pair<const job_record_t*, Attempt>>;
+
+/// Slurm's own queue, with the attempts of each job side by side.
+Attempts eligible_now() {
+  const OwnedList queue(build_job_queue(false, true));
+  Attempts attempts;
+  attempts.reserve(static_cast<std::size_t>(list_count(queue.get())));
+  for (const job_queue_rec_t* record : each<job_queue_rec_t>(queue.get())) {
+    slurmctld_resv_t* reservation =
+        record->resv_ptr != nullptr ? record->resv_ptr : record->job_ptr->resv_ptr;
+    attempts.push_back(
+        {record->job_ptr,
+         {record->part_ptr, reservation, record->priority, record->use_prefer, qos_of(*record)}});
+  }
+  std::ranges::stable_sort(attempts, {}, &Attempts::value_type::first);
+  return attempts;
+}
+
+/// Slurm's queue leaves out jobs that wait for a known time.
+std::vector<Attempt> eligible_later(job_record_t* job) {
+  std::vector<part_record_t*> partitions;
+  for (part_record_t* partition : each<part_record_t>(job->part_ptr_list))
+    partitions.push_back(partition);
+  if (partitions.empty()) partitions.push_back(job->part_ptr);
+  std::vector<slurmctld_resv_t*> reservations;
+  for (auto* reservation : each<slurmctld_resv_t>(job->resv_list))
+    reservations.push_back(reservation);
+  const bool lost_reservation = job->resv_name != nullptr && job->resv_ptr == nullptr;
+  if (job->resv_list == nullptr && !lost_reservation) reservations.push_back(job->resv_ptr);
+  std::vector<Attempt> attempts;
+  for (std::size_t position = 0; position < partitions.size(); ++position) {
+    const Override in_partition(job->part_ptr, partitions[position]);
+    if (job_limits_check(&job, true) != WAIT_NO_REASON) continue;
+    for (slurmctld_resv_t* reservation : reservations) {
+      attempts.push_back({partitions[position], reservation, priority_in(*job, position), false,
+                          qos_choices(*job) != nullptr ? job->qos_ptr : nullptr});
+    }
+  }
+  return attempts;
+}
+
+bool needs_a_reboot(const JobDetails& details) {
+  for (const job_feature_t* feature : each<job_feature_t>(details.feature_list_use)) {
+    if (feature->changeable) return true;
+  }
+  return false;
+}
+
+/// As the record points.
+Choice choice_of(job_record_t& job, const slurmctld_resv_t* reservation, Reader& reader) {
+  const JobDetails& details = *job.details;
+  Choice choice{job.part_ptr->name, reader.qos_name(job.qos_id),
+                reservation != nullptr ? reservation->name : "", job.priority};
+  choice.preferred = details.prefer != nullptr && details.features_use == details.prefer;
+  choice.beyond_model = (job.mcs_label != nullptr && slurm_mcs_get_select(&job) == 1) ||
+                        needs_a_reboot(details) || topology_is_beyond_model(job) ||
+                        options_are_beyond_model(job);
+  choice.cpus_per_task = std::max(1, records::set_or_zero(details.cpus_per_task));
+  choice.min_cpus = details.min_cpus;
+  choice.min_cpus_per_node = details.pn_min_cpus;
+  choice.memory = records::memory_of(details.pn_min_memory);
+  choice.memory.mb = std::min<std::int64_t>(choice.memory.mb, kUnlimited);
+  return choice;
+}
+
+void add_choice(job_record_t* job, const Attempt& attempt, Reader& reader, LimitVerdicts& limits,
+                Verdict& verdict) {
+  if ((attempt.partition->state_up & PARTITION_SCHED) == 0) return;
+  const Override in_partition(job->part_ptr, attempt.partition);
+  const InQos in_qos(*job, attempt.qos);
+  // This also works out the job's memory and CPUs for this partition.
+  if (job->part_ptr_list != nullptr) job_limits_check(&job, true);
+  use_features(*job, attempt.preferred_features);
+  if (!limits.can_be_planned(*job, !waits_for_a_known_time(*job))) return;
+  Choice& choice = verdict.choices.emplace_back(choice_of(*job, attempt.reservation, reader));
+  choice.priority = attempt.priority;
+  choice.magnetic = attempt.reservation != nullptr && job->resv_name == nullptr;
+}
+
+void wait_for_staging(job_record_t& job, Seconds now, Verdict& verdict) {
+  const int staged = bb_g_job_test_stage_in(&job, true);
+  if (staged == 1) return;
+  verdict.not_before = std::max(
+      {verdict.not_before, now + kStagingWait, staged < 0 ? bb_g_job_get_est_start(&job) : 0});
+  if (job.state_reason == WAIT_NO_REASON)
+    set_reason(job, staged < 0 ? WAIT_BURST_BUFFER_RESOURCE : WAIT_BURST_BUFFER_STAGING);
+}
+
+/// What holds for all of the job's choices.
+void complete(job_record_t& job, Seconds now, Verdict& verdict) {
+  job.last_sched_eval = now;
+  verdict.unfit_nodes = unfit_nodes(job);
+  verdict.not_before = unsettled_until(job);
+  if (const licenses_t* free = free_alternative(job))
+    verdict.licences = {{free->name, free->total}};
+  // A job that has just preempted gives its victims the time that Slurm gives them.
+  const Seconds allowed = slurm_conf.kill_wait + slurm_conf.msg_timeout;
+  if (now - job.details->preempt_start_time < allowed) verdict.patience = allowed;
+  if (job.burst_buffer != nullptr) wait_for_staging(job, now, verdict);
+}
+
+/// The verdicts may name a licence that no job lists first.
+void add_chosen_licences(Facts& facts) {
+  for (const Verdict& verdict : facts.verdicts) {
+    for (auto [name, count] : verdict.licences) {
+      if (std::ranges::count(facts.licences, name, &LicenceFacts::name) > 0) continue;
+      facts.licences.push_back({name, get_total_license_cnt(const_cast<char*>(name.c_str()))});
+    }
+  }
+}
+
+}  // namespace
+
+bool looks_eligible(const job_record_t& job) {
+  return wants_to_start(job) && job.details != nullptr && job.state_reason != WAIT_DEPENDENCY &&
+         job.state_reason != WAIT_DEP_INVALID;
+}
+
+bool waits_for_a_known_time(const job_record_t& job) {
+  return (job.state_reason == WAIT_TIME || job.state_reason == WAIT_RESERVATION ||
+          job.state_reason == WAIT_ARRAY_TASK_LIMIT) &&
+         looks_eligible(job) && !is_completing(job) && job.part_ptr != nullptr;
+}
+
+Facts read_with_verdicts(Reader& reader, std::vector<JobId>& waiting) {
+  prepare_cycle();
+  for (job_record_t* job : each<job_record_t>(job_list)) {
+    if (!is_pending(*job)) continue;
+    // This moves --span into the comment, where a held job should show it too.
+    if (job->spank_job_env != nullptr) span_of(*job);
+    // This ends a job that can no longer meet its deadline.
+    if (job->deadline != 0 && job->deadline != NO_VAL && looks_eligible(*job) &&
+        !is_completing(*job)) {
+      deadline_ok(job, const_cast<char*>("dovetail"));
+    }
+  }
+  const Attempts attempts = eligible_now();
+  Facts facts = reader.read_all();
+  facts.verdicts.resize(facts.jobs.size());
+  LimitVerdicts limits;
+  for (std::size_t position = 0; position < facts.jobs.size(); ++position) {
+    job_record_t* job = reader.records()[position];
+    if (looks_eligible(*job)) waiting.push_back(job->job_id);
+    if (facts.jobs[position].state != JobFacts::State::pending) continue;
+    Verdict& verdict = facts.verdicts[position];
+    const auto own = std::ranges::equal_range(attempts, job, {}, &Attempts::value_type::first);
+    for (const auto& each : own) add_choice(job, each.second, reader, limits, verdict);
+    if (own.empty() && waits_for_a_known_time(*job)) {
+      for (const Attempt& attempt : eligible_later(job))
+        add_choice(job, attempt, reader, limits, verdict);
+    }
+    if (!verdict.choices.empty()) complete(*job, facts.now, verdict);
+  }
+  add_chosen_licences(facts);
+  return facts;
+}
+
+Facts read_around(Reader& reader, job_record_t& job) {
+  span_of(job);
+  Facts facts = reader.read_all(&job);
+  facts.verdicts.resize(facts.jobs.size());
+  facts.verdicts.back() = {.choices = {choice_of(job, job.resv_ptr, reader)},
+                           .unfit_nodes = unfit_nodes(job)};
+  // The caller has seen to these, and starts the job by itself and with its whole limit.
+  JobFacts& own = facts.jobs.back();
+  own.group = 0;
+  own.copies = 1;
+  own.eligible_time = std::min(own.eligible_time, facts.now);
+  own.min_time = own.deadline = 0;
+  return facts;
+}
+
+}  // namespace dovetail::host

@@ -1,0 +1,45 @@
+#include "plan/time_to_run.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dovetail {
+
+void TimeToRun::take(Interval time, std::int64_t amount) {
+  const auto rate = static_cast<double>(amount);
+  const auto end = static_cast<double>(std::min(time.end, time.start + 100 * kYear) - now_);
+  use_.update(time, [&](Use& use) {
+    use.at_origin += rate * end;
+    use.amount += rate;
+  });
+}
+
+Seconds TimeToRun::earliest(Seconds from, Seconds duration, std::int64_t amount) const {
+  const auto rate = static_cast<double>(amount);
+  const double need = rate * static_cast<double>(duration);
+  if (need > capacity_) return kNever;
+  for (std::size_t step = use_.at(from); step < use_.size(); ++step) {
+    Seconds start = std::max(from, use_[step].start);
+    if (const double lack = need - spare_at(step, start); lack > 0) {
+      const double wait = std::ceil(lack / std::max(1.0, use_[step].value.amount));
+      if (wait >= static_cast<double>(use_.end_of(step) - start)) continue;
+      start += static_cast<Seconds>(wait);
+    }
+    // Within a step, a later start would only leave more of it to count against the starts that
+    // follow.
+    if (holds_until({start, start + duration}, amount) == start + duration) return start;
+  }
+  return kNever;
+}
+
+Seconds TimeToRun::holds_until(Interval time, std::int64_t amount) const {
+  for (std::size_t step = use_.at(time.start); step < use_.size() && use_[step].start < time.end;
+       ++step) {
+    const Seconds at = std::max(time.start, use_[step].start);
+    const double seconds = std::max(0.0, spare_at(step, at)) / static_cast<double>(amount);
+    if (seconds < static_cast<double>(time.end - at)) time.end = at + static_cast<Seconds>(seconds);
+  }
+  return time.end;
+}
+
+}  // namespace dovetail

@@ -1,0 +1,159 @@
+// Nodes, partitions, reservations and owners.
+#include "snapshot/builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "placement/footprint.hpp"
+#include "snapshot/heterogeneous.hpp"
+#include "snapshot/preemption.hpp"
+#include "text/words.hpp"
+
+namespace dovetail {
+namespace {
+
+/// When a node that should be back by now, or of which that is not known, is expected instead.
+constexpr Seconds kLateNode = 30;
+
+Node node_of(const NodeFacts& facts, const Facts& cluster) {
+  Node node{.name = facts.name,
+            .capacity = {facts.cores, facts.memory_mb},
+            .threads_per_core = facts.threads_per_core,
+            .cores_per_socket = facts.cores_per_socket,
+            .weight = facts.weight,
+            .leaf_switch = facts.leaf_switch,
+            .fabric = facts.fabric,
+            .usable = (facts.usable || facts.rebooting) && facts.cores > 0};
+  if (facts.completing) node.ready_at = cluster.now + 1;
+  if (facts.powering_down || facts.rebooting)
+    node.ready_at = std::max(facts.back_at, cluster.now + kLateNode);
+  if (facts.powered_down || facts.powering_down) {
+    node.boot_time =
+        facts.resume_timeout > 0 ? facts.resume_timeout : cluster.config.resume_timeout;
+  }
+  return node;
+}
+
+std::vector<Interval> windows_of(const ReservationFacts& reservation, Seconds now) {
+  const Seconds origin = reservation.floats ? now : 0;
+  const Interval first{origin + reservation.start, origin + reservation.end};
+  // Whole nodes that float are taken out of the nodes of the jobs that would run into them.
+  if (reservation.floats && reservation.cores.empty()) return {{first.start, first.start}};
+  std::vector<Interval> windows{first};
+  for (const Seconds start : reservation.later_starts.empty()
+                                 ? later_starts(first.start, reservation.recurrence, Zone::utc)
+                                 : reservation.later_starts) {
+    if (start > windows.back().start) windows.push_back({start, start + first.length()});
+  }
+  return windows;
+}
+
+}  // namespace
+
+SnapshotBuilder::SnapshotBuilder(const Facts& facts, const Membership& membership,
+                                 Snapshot& snapshot)
+    : facts_(facts), membership_(membership), snapshot_(snapshot) {
+  snapshot_.now = facts.now;
+  add_nodes();
+  add_reservations();
+  if (membership.empty()) return;
+  Names features;
+  for (const NodeFacts& node : facts.nodes) {
+    std::string& list = features.emplace_back();
+    for (const std::string& feature : node.features) list += feature + ",";
+  }
+  membership.describe(snapshot_, features);
+}
+
+void SnapshotBuilder::add_jobs() {
+  for (const JobFacts& job : facts_.jobs) {
+    if (job.state == JobFacts::State::running || job.state == JobFacts::State::suspended)
+      add_running(job);
+    if (job.state == JobFacts::State::completing) add_completing(job);
+  }
+  add_lent_cores();
+  if (facts_.hides("jobs")) add_hidden_jobs();
+  running_sources_.resize(snapshot_.running.size());
+  add_waiting();
+  add_preemption(site_, sources_, running_sources_, snapshot_);
+  rank_components_together(facts_.config.scheduler_parameters, snapshot_);
+  order_queue(snapshot_);
+}
+
+void SnapshotBuilder::add_nodes() {
+  snapshot_.nodes.reserve(facts_.nodes.size());
+  for (NodeIndex node = 0; node < facts_.nodes.size(); ++node) {
+    snapshot_.nodes.push_back(node_of(facts_.nodes[node], facts_));
+    for (const auto& [kind, count] : facts_.nodes[node].devices)
+      catalog_.add(kind, node, saturated(count));
+  }
+  for (const PartitionFacts& partition : facts_.partitions) {
+    snapshot_.partitions.push_back(
+        {partition.name, facts_.settings.rules_for(partition.name), partition.least_loaded});
+    // The stock select plugin knows no shapes.
+    snapshot_.partitions.back().rules.enabled &= !facts_.config.places_as_stock;
+    if (partition.max_cpus_per_node >= kUnlimited) continue;
+    for (const NodeIndex node : partition.nodes) {
+      catalog_.add(cpu_quota_kind(partition.name), node, saturated(partition.max_cpus_per_node));
+    }
+  }
+  catalog_.assign_slots(snapshot_.nodes);
+}
+
+void SnapshotBuilder::add_reservations() {
+  for (const ReservationFacts& each : facts_.reservations) {
+    snapshot_.reservations.push_back({.name = each.name,
+                                      .windows = windows_of(each, facts_.now),
+                                      .nodes = each.nodes,
+                                      .cores = each.cores,
+                                      .licences = claims_.licences(each.licences),
+                                      .maintenance = each.maintenance,
+                                      .may_overlap = each.may_overlap,
+                                      .flex = each.flex,
+                                      .any_nodes = each.any_nodes,
+                                      .overrun = facts_.config.reservation_overrun,
+                                      .max_start_delay = each.max_start_delay});
+  }
+}
+
+Owner SnapshotBuilder::owner_of(const JobFacts& job, const Terms& terms) {
+  const auto [known, added] = owners_.try_emplace({job.uid, job.gid, job.association, job.account});
+  if (added) {
+    const Names accounts = verified_accounts(job, terms);
+    known->second = {job.uid,
+                     account_positions_(accounts.empty() ? job.account : accounts.front())};
+    if (membership_.has_classes()) membership_.admit(known->second, job.gid, accounts);
+  }
+  Owner owner = known->second;
+  owner.excludes_other_users =
+      job.exclusive_user || (terms.partition != nullptr && terms.partition->exclusive_user);
+  return owner;
+}
+
+Membership membership_of(const Facts& facts) {
+  std::vector<ServiceClass> classes = facts.settings.classes;
+  std::vector<SoftLimit> limits = facts.settings.soft_limits;
+  if (classes.empty() && limits.empty()) return {};
+  std::map<std::uint32_t, std::pair<std::string, Names>> users{
+      {facts.viewer_uid, {facts.viewer, facts.viewer_groups}}};
+  for (const JobFacts& job : facts.jobs) users.try_emplace(job.uid, job.user, job.user_groups);
+  for (const auto& [uid, user] : users) {
+    for (ServiceClass& each : classes) {
+      if (std::ranges::count(each.users, user.first) > 0 ||
+          std::ranges::find_first_of(each.groups, user.second) != each.groups.end()) {
+        each.users.push_back(std::to_string(uid));
+      }
+    }
+    for (SoftLimit& limit : limits) {
+      if (limit.scope == SoftLimit::Scope::user && limit.name == user.first)
+        limit.name = std::to_string(uid);
+    }
+  }
+  const Directory by_number{[](const std::string& name) -> std::optional<std::uint32_t> {
+                              return text::whole_number(name);
+                            },
+                            [](const std::string&) { return std::optional<Directory::Group>(); }};
+  return {std::move(classes), std::move(limits), by_number};
+}
+
+}  // namespace dovetail

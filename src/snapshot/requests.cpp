@@ -1,0 +1,185 @@
+#include "snapshot/requests.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "placement/footprint.hpp"
+#include "text/slurm_text.hpp"
+
+namespace dovetail {
+namespace {
+
+const std::string& features_of(const Application& application) {
+  return application.choice.preferred ? application.job.preferred_features
+                                      : application.job.features;
+}
+
+void bound_node_counts(const Terms& terms, std::int64_t cluster_nodes, Submission& job) {
+  const QosFacts* qos = terms.qos;
+  if (qos == nullptr || !qos->overrides_min_nodes)
+    job.min_nodes = std::max(job.min_nodes, terms.partition->min_nodes);
+  const bool overridden = qos != nullptr && qos->overrides_max_nodes && job.max_nodes < kUnlimited;
+  const std::int64_t most =
+      std::min(terms.most_nodes, overridden ? kUnlimited : terms.partition->max_nodes);
+  // A bound that no job can reach must not read as a range of nodes.
+  if (most < cluster_nodes) job.max_nodes = std::min(job.max_nodes, most);
+}
+
+void size_in_partition(const Application& application, Submission& job) {
+  const Choice& choice = application.choice;
+  const PartitionFacts& partition = *application.terms.partition;
+  const Names& named = application.job.partitions;
+  Memory memory{job.memory_mb, job.memory_is_per_cpu};
+  if (choice.cpus_per_task > 0) {
+    job.cpus_per_task = choice.cpus_per_task;
+    job.min_cpus = choice.min_cpus;
+    job.min_cpus_per_node = choice.min_cpus_per_node;
+    memory = choice.memory;
+  } else if (!job.memory_given && (named.size() != 1 || named.front() != partition.name)) {
+    // Slurm reports the default memory of one partition only.
+    memory = partition.default_memory;
+  }
+  job.memory_mb = memory.mb;
+  job.memory_is_per_cpu = memory.per_cpu;
+}
+
+void apply_gpu_defaults(const Application& application, Submission& job) {
+  const PartitionFacts& partition = *application.terms.partition;
+  const bool has_cpus = application.job.cpus_given || application.job.geometry.cpus_per_task > 1;
+  for (DeviceRequest& device : job.devices) {
+    if (device.name != "gpu") continue;
+    if (device.cpus_each == 0 && !has_cpus) device.cpus_each = saturated(partition.cpus_per_gpu);
+    if (device.memory_each_mb == 0) device.memory_each_mb = partition.memory_per_gpu_mb;
+  }
+}
+
+}  // namespace
+
+RequestBuilder::RequestBuilder(const Site& site, const DeviceCatalog& catalog, Snapshot& snapshot)
+    : site_(site), catalog_(catalog), node_sets_(snapshot.node_sets) {
+  for (const PartitionFacts& partition : site.facts.partitions) {
+    std::int32_t& most = most_threads_per_core_.emplace_back(1);
+    for (const NodeIndex node : partition.nodes)
+      most = std::max(most, site.facts.nodes[node].threads_per_core);
+  }
+  for (std::uint32_t position = 0; position < site.facts.reservations.size(); ++position) {
+    const ReservationFacts& reservation = site.facts.reservations[position];
+    if (reservation.floats && reservation.cores.empty()) floating_.push_back(position);
+  }
+}
+
+Submission RequestBuilder::submission_of(const Application& application) const {
+  const ConfigFacts& config = site_.facts.config;
+  const Terms& terms = application.terms;
+  const PartitionFacts& partition = *terms.partition;
+  Submission job = application.job.geometry;
+  bound_node_counts(terms, std::ssize(site_.facts.nodes), job);
+  size_in_partition(application, job);
+  apply_gpu_defaults(application, job);
+  if (config.one_task_per_core && job.tasks_per_core == 0) job.tasks_per_core = 1;
+  job.most_threads_per_core = most_threads_per_core_[site_.position_of(partition)];
+  job.exclusive |= partition.exclusive;
+  job.beyond_model |=
+      application.choice.beyond_model || constrains_the_set(features_of(application));
+  // A partition's SelectTypeParameters count only on a cluster of cores or sockets.
+  const bool may_differ = config.grain == Grain::core || config.grain == Grain::socket;
+  job.grain = may_differ ? partition.grain : config.grain;
+  job.books_memory =
+      may_differ && partition.selects_differently ? partition.books_memory : config.books_memory;
+  if (!terms.limits.empty()) {
+    job.max_cpus_per_node = terms.limit(&JobLimits::per_node, "cpu");
+    job.max_memory_per_node_mb = terms.limit(&JobLimits::per_node, "mem");
+  }
+  if (partition.max_cpus_per_node < kUnlimited) job.cpu_quota = cpu_quota_kind(partition.name);
+  return job;
+}
+
+RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
+                                                 const Submission& job,
+                                                 const Translation& translation) const {
+  Filter filter{.partition = application.terms.partition,
+                .reservation = application.reservation,
+                .features = features_of(application),
+                .tmp_disk_mb = application.job.tmp_disk_mb,
+                .threads_per_core = job.threads_per_core > 1 ? job.threads_per_core : 0,
+                .kinds = translation.kinds,
+                .unfit_nodes = application.verdict.unfit_nodes,
+                .excluded_nodes = application.job.excluded_nodes};
+  // Whenever the job starts, a floating reservation is as far away as it is now.
+  for (const std::uint32_t position : floating_) {
+    const ReservationFacts& reservation = site_.facts.reservations[position];
+    if (application.shortest_run > reservation.start &&
+        application.job.leaves_within > reservation.max_start_delay) {
+      filter.floating.push_back(position);
+    }
+  }
+  if (translation.request.left_to_ledger) filter.cpus = job.min_cpus_per_node;
+  if (translation.request.left_to_ledger || !job.books_memory) {
+    filter.memory_mb = std::int64_t{saturated(job.memory_mb)} *
+                       (job.memory_is_per_cpu ? saturated(job.min_cpus_per_node) : 1);
+  }
+  return filter;
+}
+
+Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node) const {
+  const auto is_in = [node](const NodeSet& nodes) { return contains(nodes, node); };
+  const std::vector<ReservationFacts>& reservations = site_.facts.reservations;
+  const NodeFacts& facts = site_.facts.nodes[node];
+  if (filter.reservation != kNoReservation) {
+    const ReservationFacts& own = reservations[static_cast<std::size_t>(filter.reservation)];
+    if (!own.flex && !own.any_nodes && !is_in(own.nodes)) return Exclusion::reservation;
+  }
+  for (const std::uint32_t floating : filter.floating) {
+    if (is_in(reservations[floating].nodes)) return Exclusion::reservation;
+  }
+  const bool is_large_enough = facts.tmp_disk_mb >= filter.tmp_disk_mb &&
+                               facts.threads_per_core >= filter.threads_per_core &&
+                               std::int64_t{facts.cores} * facts.threads_per_core >= filter.cpus &&
+                               facts.memory_mb >= filter.memory_mb;
+  if (!is_large_enough || is_in(filter.unfit_nodes) ||
+      !meets_constraint(filter.features, facts.features)) {
+    return Exclusion::features;
+  }
+  return std::ranges::all_of(filter.kinds, is_in, &DeviceCatalog::Kind::nodes) ? Exclusion::none
+                                                                               : Exclusion::devices;
+}
+
+std::optional<Request> RequestBuilder::of(const Application& application) {
+  const Submission submission = submission_of(application);
+  if (submission.min_nodes > submission.max_nodes) return std::nullopt;
+  Translation translation = translate(submission, catalog_);
+  const auto [known, added] =
+      by_filter_.try_emplace(filter_of(application, submission, translation));
+  const Filter& filter = known->first;
+  if (added) {
+    NodeSet nodes = filter.partition->nodes;
+    std::erase_if(nodes, [&](NodeIndex node) {
+      return exclusion(filter, node) != Exclusion::none || contains(filter.excluded_nodes, node);
+    });
+    known->second = node_sets_(nodes);
+  }
+  Request& request = translation.request;
+  const NodeSet& pinned = application.verdict.required_nodes;
+  request.partition = site_.position_of(*filter.partition);
+  request.node_set = known->second;
+  request.required_nodes = pinned.empty() ? application.job.required_nodes : pinned;
+  request.excluded_nodes = application.job.excluded_nodes;
+  request.confined = !filter.floating.empty();
+  return std::move(request);
+}
+
+std::map<Exclusion, std::uint32_t> RequestBuilder::exclusions(const Application& application) {
+  const Submission submission = submission_of(application);
+  const Filter filter = filter_of(application, submission, translate(submission, catalog_));
+  std::map<Exclusion, std::uint32_t> counts;
+  for (NodeIndex node = 0; node < site_.facts.nodes.size(); ++node) {
+    const Exclusion cause =
+        contains(filter.partition->nodes, node) ? exclusion(filter, node) : Exclusion::partition;
+    ++counts[cause == Exclusion::none && contains(application.job.excluded_nodes, node)
+                 ? Exclusion::by_name
+                 : cause];
+  }
+  return counts;
+}
+
+}  // namespace dovetail
