@@ -13,7 +13,7 @@
 namespace dovetail::cli {
 namespace {
 
-constexpr std::string_view kStyle = R"(
+constexpr std::string_view kReplayStyle = R"(
 :root { color-scheme: light dark }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.5rem; margin-bottom: 0; overflow-wrap: anywhere }
@@ -159,7 +159,7 @@ std::string draw(const Chart& chart, const ReplayReport& report) {
   return html + "\n</svg>\n";
 }
 
-std::string table_of(const Rows& rows) {
+std::string html_table(const Rows& rows) {
   std::string html = "<div class=table><table>\n";
   for (const auto& row : rows) {
     html += "<tr>";
@@ -179,13 +179,13 @@ std::string replay_html(const ReplayReport& report) {
       "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
       "<title>Replay of {0}</title>\n<style>{1}</style>\n<h1>Replay of {0}</h1>\n<p>{2}</p>\n",
-      escape_html(report.path.substr(report.path.rfind('/') + 1)), kStyle, replay_headline(report));
+      escape_html(report.path.substr(report.path.rfind('/') + 1)), kReplayStyle, replay_headline(report));
   for (const std::string& sentence : replay_answer(report))
     html += fmt::format("<p>{}</p>\n", escape_html(sentence));
-  html += table_of(replay_figures(report));
+  html += html_table(replay_figures(report));
   html += draw(wait_chart(report), report);
   for (const Chart& chart : time_charts(report)) html += draw(chart, report);
-  for (const Rows& rows : replay_breakdowns(report, kNamesShown)) html += table_of(rows);
+  for (const Rows& rows : replay_breakdowns(report, kNamesShown)) html += html_table(rows);
   const std::vector<std::string> remarks = replay_remarks(report.log, report.left_out);
   if (!remarks.empty()) html += "<h2>About the log</h2>\n";
   for (const std::string& remark : remarks)

@@ -14,9 +14,9 @@
 namespace dovetail::cli {
 namespace {
 
-class Json {
+class ReplayJson {
  public:
-  Json() { writer_.SetIndent(' ', 2); }
+  ReplayJson() { writer_.SetIndent(' ', 2); }
 
   [[nodiscard]] std::string text() const { return buffer_.GetString() + std::string("\n"); }
 
@@ -53,14 +53,14 @@ class Json {
   rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
 };
 
-void fields_of(const replay::Remark& remark, Json& json) {
+void fields_of(const replay::Remark& remark, ReplayJson& json) {
   json.field("cause", remark.cause);
   json.field("count", remark.count);
   json.field("first_line", remark.first_line);
   if (!remark.example.empty()) json.field("example", remark.example);
 }
 
-void fields_of(const replay::GroupMetrics& group, Json& json) {
+void fields_of(const replay::GroupMetrics& group, ReplayJson& json) {
   json.field("name", group.name);
   json.field("jobs", group.jobs);
   json.field("usage", group.usage);
@@ -68,14 +68,14 @@ void fields_of(const replay::GroupMetrics& group, Json& json) {
   json.field("bounded_slowdown", group.bounded_slowdown);
 }
 
-void fields_of(const replay::EstimateMetrics& estimates, Json& json) {
+void fields_of(const replay::EstimateMetrics& estimates, ReplayJson& json) {
   json.field("jobs", estimates.jobs);
   json.field("kept", estimates.kept);
   json.field("mean_error", estimates.mean_error);
   json.field("median_error", estimates.median_error);
 }
 
-void fields_of(const replay::Loss& loss, Json& json) {
+void fields_of(const replay::Loss& loss, ReplayJson& json) {
   json.field("kind", loss.kind);
   json.field("name", loss.name);
   json.field("jobs", loss.jobs);
@@ -83,7 +83,7 @@ void fields_of(const replay::Loss& loss, Json& json) {
   json.field("baseline_wait", loss.baseline_wait);
 }
 
-void fields_of(const Answer& answer, Json& json) {
+void fields_of(const Answer& answer, ReplayJson& json) {
   json.field("baseline", answer.baseline->policy);
   json.field("sooner", answer.comparison.sooner);
   json.field("later", answer.comparison.later);
@@ -95,7 +95,7 @@ struct Result {
   const ReplayReport& report;
 };
 
-void fields_of(const Result& result, Json& json) {
+void fields_of(const Result& result, ReplayJson& json) {
   const auto& [own, report] = result;
   const replay::Metrics& metrics = own.metrics;
   json.field("policy", own.policy);
@@ -128,7 +128,7 @@ void fields_of(const Result& result, Json& json) {
 std::string replay_json(const ReplayReport& report) {
   std::vector<Result> results;
   for (const PolicyResult& result : report.results) results.push_back({result, report});
-  Json json;
+  ReplayJson json;
   if (results.size() == 1) {
     json.write(results.front());
   } else {

@@ -6,17 +6,13 @@
 #include <cmath>
 #include <ranges>
 
+#include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
 
 namespace dovetail::cli {
 namespace {
 
 using replay::Metrics;
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(static_cast<std::int64_t>(count)), noun,
-                     count == 1 ? "" : "s");
-}
 
 std::string duration(double seconds) { return format_duration(std::llround(seconds)); }
 std::string percent(double part) { return fmt::format("{:.1f}%", 100 * part); }

@@ -38,7 +38,7 @@ Heading as_heading(std::string_view line, std::span<const Column> chosen) {
   return best;
 }
 
-[[noreturn]] void refuse(std::uint32_t line, std::string_view cause) {
+[[noreturn]] void refuse_log(std::uint32_t line, std::string_view cause) {
   throw std::runtime_error(fmt::format("line {}: {}. {}", line, cause, kHowToExport));
 }
 
@@ -48,7 +48,7 @@ Heading take_heading(TextFile& file, std::span<const Column> chosen) {
   for (auto line = file.take_line(); line && file.line() <= kMostTitleLines;
        line = file.take_line()) {
     if (line->starts_with("---") && line->find("- -") != std::string_view::npos) {
-      refuse(file.line(), "this is sacct's aligned output, which cuts long values short");
+      refuse_log(file.line(), "this is sacct's aligned output, which cuts long values short");
     }
     has_bars = has_bars || std::ranges::count(*line, '|') > 2;
     Heading heading = as_heading(*line, chosen);
@@ -57,11 +57,11 @@ Heading take_heading(TextFile& file, std::span<const Column> chosen) {
     if (heading.columns.size() > best.columns.size()) best = std::move(heading);
   }
   if (best.columns.size() >= 2) {
-    refuse(best.line, fmt::format("the heading lacks {}. If a column has another name, give it "
+    refuse_log(best.line, fmt::format("the heading lacks {}. If a column has another name, give it "
                                   "with --column, as in --column limit=max_time:min",
                                   missing_columns(best.columns)));
   }
-  refuse(1, has_bars ? "no heading names the columns, as when sacct has -n or --noheader"
+  refuse_log(1, has_bars ? "no heading names the columns, as when sacct has -n or --noheader"
                      : "this is neither SWF nor a table with a heading that names its columns");
 }
 

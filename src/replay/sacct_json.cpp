@@ -16,7 +16,7 @@ namespace dovetail::replay {
 namespace {
 
 /// Where a job has each value, and what `sacct -P` calls it.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kFields = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kJobFields = {{
     {"/job_id", "JobID"},
     {"/user", "User"},
     {"/account", "Account"},
@@ -79,7 +79,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
 
   bool StartObject() {
     if (path_ == kJobs) {
-      cells_.assign(kFields.size(), "");
+      cells_.assign(kJobFields.size(), "");
       line_ = stream_->line;
     }
     objects_.push_back(path_.size());
@@ -130,9 +130,9 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
 
   std::string* cell(std::string_view path) {
     if (!path.starts_with(kJobs) || cells_.empty()) return nullptr;
-    const auto* field = std::ranges::find(kFields, path.substr(kJobs.size()),
-                                          &decltype(kFields)::value_type::first);
-    return field != kFields.end() ? &cells_[static_cast<std::size_t>(field - kFields.begin())]
+    const auto* field = std::ranges::find(kJobFields, path.substr(kJobs.size()),
+                                          &decltype(kJobFields)::value_type::first);
+    return field != kJobFields.end() ? &cells_[static_cast<std::size_t>(field - kJobFields.begin())]
                                   : nullptr;
   }
 
@@ -154,7 +154,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
 
 Records read_sacct_json(TextFile& file, Log& log) {
   Cells headings;
-  for (const auto& [path, heading] : kFields) headings.emplace_back(heading);
+  for (const auto& [path, heading] : kJobFields) headings.emplace_back(heading);
   Records records(known_columns(headings));
   Stream stream(file);
   Handler handler(stream, records);
