@@ -2,6 +2,7 @@
 import time
 from collections import Counter
 
+import pytest
 from rig import Cluster, needs_root, until
 
 pytestmark = needs_root
@@ -27,6 +28,7 @@ def running_by_user(c):
     return Counter(c.run("squeue -h -t R -o %u").split())
 
 
+@pytest.mark.sanitized
 def test_an_owner_gets_its_nodes_back_from_exactly_the_borrowers():
     # A requeued job waits until its credential has expired.
     with cluster(OWNERS) as c:

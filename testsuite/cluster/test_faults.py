@@ -199,6 +199,7 @@ def test_the_gate_opens_while_allocations_fail(c, where):
     assert "would not start where it was planned" not in c.log()[mark:]
 
 
+@pytest.mark.sanitized
 def test_allocations_fail_at_random_points_of_a_cycle():
     with Cluster(NODES, disruptions.CONF) as c:
         load = busy(c)
@@ -263,6 +264,7 @@ def test_a_change_during_a_cycle_is_not_undone(c, change, undo, field, value):
     assert "would not start where it was planned" not in c.log()[mark:]
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("options", ["--span=ptile=5", "-q slow,fast", "-p p,q"])
 def test_the_tasks_of_an_array_share_no_memory(options):
     """Slurm copies a record for each task, and frees what each points to when it is purged."""

@@ -116,6 +116,7 @@ def run_dry(c):
     return ended
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_random_use(seed):
     draw = random.Random(seed)
