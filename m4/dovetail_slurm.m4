@@ -98,9 +98,16 @@ or --with-slurm=PREFIX with an installation of $dovetail_source.])])
     [AC_MSG_ERROR([$SLURM_BUILD was configured for Slurm $dovetail_built, not $SLURM_VERSION.
 Pass --with-slurm-build=DIR with the folder in which $SLURM_SOURCE was configured.])])
 
+  AC_ARG_ENABLE([untested-slurm],
+    [AS_HELP_STRING([--enable-untested-slurm], [try a release other than ]DOVETAIL_KNOWN_RELEASES)])
   dovetail_release=${SLURM_VERSION%.*}
   AS_CASE([" DOVETAIL_KNOWN_RELEASES "], [*" $dovetail_release "*], [],
-    [AC_MSG_ERROR([Dovetail does not know Slurm $dovetail_release. Use one of: DOVETAIL_KNOWN_RELEASES.])])
+    [AS_IF([test "x$enable_untested_slurm" = xyes],
+      [AC_MSG_WARN([Dovetail is untested with Slurm $dovetail_release. Run contrib/test before you use it.])],
+      [AC_MSG_ERROR([$SLURMCTLD is Slurm $SLURM_VERSION.
+Dovetail does not know Slurm $dovetail_release. Use one of: DOVETAIL_KNOWN_RELEASES.
+To try it anyway, pass --enable-untested-slurm. If it then compiles, run
+contrib/test before a real controller loads it.])])])
   AC_SUBST([SLURM_RELEASE], [$(echo "$dovetail_release" | tr -d .)])
   AC_DEFINE_UNQUOTED([DOVETAIL_SLURM_VERSION], ["$SLURM_VERSION"], [Slurm's version.])
   AC_DEFINE_UNQUOTED([DOVETAIL_SLURM_RELEASE], [$SLURM_RELEASE], [Slurm's release.])
