@@ -18,7 +18,9 @@ struct ParsedSpan {
   std::string error;
 };
 
-/// Finds the request anywhere in a job's comment. Any other comment gives Span{}.
+/// The request in a job's comment, or Span{}. Among other words only the documented keys of
+/// span[...] count; a bare fullnode, and a misspelt key as a fault, need a comment of requests
+/// alone.
 ParsedSpan parse_span(std::string_view comment);
 
 /// Reads the value of --span, such as "block=4" or "fullnode", which must be a request throughout.

@@ -37,7 +37,7 @@ def test_the_span_option_shows_in_the_job(cluster):
     job = cluster.submit("-H -n72 --span=block=4")
     assert cluster.job(job)["Comment"] == "span[block=4]"
     job = cluster.submit("-H -n72 --comment='run 7' --span FullNode")
-    assert comment(cluster, job) == "run 7 fullnode"
+    assert comment(cluster, job) == "run 7 span[fullnode]"
     cluster.write("job.sh", "#!/bin/sh\n#SBATCH -H -n72 --span=ptile=12\n")
     job = cluster.run("sbatch --parsable --span=ptile=24 job.sh").strip()
     assert comment(cluster, job) == "span[ptile=24]"

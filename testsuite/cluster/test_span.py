@@ -56,6 +56,8 @@ def shares(cluster, job):
     ("-n50 --span=ptile=20", [10, 20, 20], "span[ptile=20]"),
     ("-n36 --mem=190000 --span=hosts=1", [36], "span[hosts=1]"),
     ("-n48 --span=fullnode", [24, 24], "fullnode"),
+    ("-n48 --span=fullnode --comment=survey", [24, 24], "survey"),
+    ("-n1 --comment='not a fullnode run, time span[year=2024]'", [1], "not"),
     ("-n60 --span=block=20", [20, 20, 20], "span[block=20]"),
     ("-n12 -c4 --comment=Span[ptile=16]", [16, 16, 16], "Span[ptile=16]"),
     ("-n16 -p t --span=ptile=4", [8, 8], "span[ptile=4]"),
@@ -63,7 +65,7 @@ def shares(cluster, job):
 def test_a_span_shapes_the_job_and_shows_in_it(cluster, options, expected, comment):
     job = cluster.submit(options)
     assert shares(cluster, job) == expected
-    assert cluster.job(job)["Comment"] == comment
+    assert cluster.job(job)["Comment"] == comment  # up to its first blank
 
 
 @pytest.mark.parametrize("options, multiple", [("-n6 -c8", 8), ("-n16 -c3", 12)])

@@ -82,8 +82,11 @@ TEST(a_span_is_found_anywhere_in_a_comment_as_people_type_it) {
       {"run 7, Span [ Block = 4 ], by hand", {.block = 4}},
       {"lsf=span[hosts=1]", {.one_host = true}},
       {"FullNode", {.full_nodes = true}},
-      {"wants (fullnode).", {.full_nodes = true}},
-      {"Use a fullnode.", {.full_nodes = true}},
+      {"(fullnode).", {.full_nodes = true}},
+      {"run 7 span[fullnode]", {.full_nodes = true}},
+      {"not a fullnode run, span[block=4]", {.block = 4}},
+      {"time span[year=2024] and span[ptile=8, site=2]", {.ptile = 8}},
+      {"life span[years=3 span[block=4]", {.block = 4}},
       {"span[ptile=24, block=4];fullnode", {.ptile = 24, .block = 4, .full_nodes = true}},
       {"span[block=4] span[block=4]", {.block = 4}},
   };
@@ -94,10 +97,30 @@ TEST(a_span_is_found_anywhere_in_a_comment_as_people_type_it) {
 }
 
 TEST(an_unrelated_comment_is_just_a_comment) {
-  for (const char* comment :
-       {"", "span", "fullnodes", "no-fullnode", "my_fullnode", "runs/fullnode/7", "fullnode.log",
-        "fullnode=no", "lifespan[block=4]", "span[0]", "wing span[m]=3", "time span [t=5]",
-        "span [2020-2021]", "span [blocks of text]", "ptile=24", "\u00E9fullnode"}) {
+  for (const char* comment : {"",
+                              "span",
+                              "fullnodes",
+                              "no-fullnode",
+                              "my_fullnode",
+                              "runs/fullnode/7",
+                              "fullnode.log",
+                              "fullnode=no",
+                              "lifespan[block=4]",
+                              "span[0]",
+                              "wing span[m]=3",
+                              "time span [t=5]",
+                              "span [2020-2021]",
+                              "span [blocks of text]",
+                              "ptile=24",
+                              "\u00E9fullnode",
+                              "not a fullnode run",
+                              "time span[year=2024]",
+                              "span[year=2024] of the survey",
+                              "my span[ptlie=4]",
+                              "a span[block of flats]",
+                              "life span[years=3",
+                              "the span[pre fullnode era]",
+                              "span[0] fullnode"}) {
     ck_assert_msg(parse_span(comment).span == Span{}, "%s", comment);
   }
 }
@@ -114,6 +137,9 @@ TEST(a_malformed_span_is_refused_with_its_cause) {
       {"span[stripe=4]",
        "\"stripe\" is unknown; use ptile=CORES, block=CORES, hosts=1 or fullnode"},
       {"span[block=4", "the ] is missing"},
+      {"span[stripe=4", "the ] is missing"},
+      {"run 7 span[block=4", "the ] is missing"},
+      {"run 7 span[hosts=2]", "hosts can only be 1, not \"2\"; for more nodes use --nodes"},
       {"span[block=4] span[block=6]", "block is given twice, as 4 and as 6"},
   };
   for (const auto& [comment, cause] : cases) {
@@ -133,7 +159,12 @@ TEST(the_span_option_must_be_a_request_throughout) {
 
 TEST(the_span_option_joins_the_comment_once) {
   ck_assert(comment_with_span("", "block=4") == "span[block=4]");
-  ck_assert(comment_with_span("run 7", "fullnode") == "run 7 fullnode");
+  ck_assert(comment_with_span("run 7", "fullnode") == "run 7 span[fullnode]");
+  ck_assert(comment_with_span("span[block=4]", "fullnode") == "span[block=4] fullnode");
+  for (const char* prose : {"not a fullnode run", "time span[year=2024]", "life span[years"}) {
+    ck_assert(parse_span(comment_with_span(prose, "fullnode")).span == Span{.full_nodes = true});
+    ck_assert(parse_span(comment_with_span(prose, "block=4")).span == Span{.block = 4});
+  }
   ck_assert(comment_with_span("Span[block=4] run 7", "block=4") == "Span[block=4] run 7");
   ck_assert(!parse_span(comment_with_span("run 7", "nonsense")).span);
 }
