@@ -1,5 +1,6 @@
 #include "cli/live_commands.hpp"
 
+#include <algorithm>
 #include <iostream>
 #include <limits>
 #include <stdexcept>
@@ -33,6 +34,15 @@ Facts facts_for(const LiveOptions& options) {
 void require_nodes(const Facts& facts) {
   if (!facts.hides("nodes") && !facts.hides("partitions")) return;
   throw std::runtime_error("PrivateData hides this cluster's nodes or partitions from you");
+}
+
+/// Returns what `user` is called afterwards, so that it still picks the same jobs.
+std::string anonymise_with(Facts& facts, const std::string& user) {
+  const auto position = std::ranges::find(facts.jobs, user, &JobFacts::user) - facts.jobs.begin();
+  anonymise(facts);
+  if (user.empty()) return user;
+  // No user is given the number 0.
+  return position < std::ssize(facts.jobs) ? facts.jobs.begin()[position].user : "user0";
 }
 
 }  // namespace
@@ -70,14 +80,14 @@ int run_classes(const LiveOptions& options) {
 int run_plan(const PlanOptions& options) {
   Facts facts = facts_for(options);
   require_nodes(facts);
-  if (options.anonymise) anonymise(facts);
+  const std::string user = options.anonymise ? anonymise_with(facts, options.user) : options.user;
   // First, so that a snapshot is kept even of a cluster that the planner fails on.
   if (!options.save.empty()) write_file(options.save, save_facts(facts));
   explain::PlannedCluster cluster(facts);
   if (!options.html.empty()) {
-    write_file(options.html, plan_html(cluster, explain::agenda_of(cluster), options.user));
+    write_file(options.html, plan_html(cluster, explain::agenda_of(cluster), user));
   }
-  const explain::Agenda agenda = explain::agenda_of(cluster, options.user);
+  const explain::Agenda agenda = explain::agenda_of(cluster, user);
   const std::size_t rows = options.all ? std::numeric_limits<std::size_t>::max()
                                        : static_cast<std::size_t>(options.rows);
   std::cout << (options.json ? plan_json(cluster, agenda)
