@@ -1,6 +1,7 @@
 // The entry points of select/cons_tres_dovetail that all releases have. Most of them are the
 // ledger's.
 #include "host/select/forward.hpp"
+#include "host/shared/run_events.hpp"
 
 extern "C" {
 
@@ -27,6 +28,7 @@ DOVETAIL_EXPORT int select_p_select_nodeinfo_set(job_record_t* job) {
 }
 
 DOVETAIL_EXPORT int select_p_node_init() {
+  host::promise_run_events();
   host::nodes_changed(false);
   return LEDGER(select_p_node_init)();
 }
@@ -38,12 +40,24 @@ DOVETAIL_EXPORT int select_p_reconfigure() {
 
 DOVETAIL_EXPORT int select_p_job_expand(job_record_t* from, job_record_t* to) {
   host::nodes_changed(false);
+  host::run_ends(*from);
+  host::run_ends(*to);
   return LEDGER(select_p_job_expand)(from, to);
 }
 
+DOVETAIL_EXPORT int select_p_job_resized(job_record_t* job, node_record_t* node) {
+  host::run_shrinks(*job, *node);
+  host::wake_planner();
+  return LEDGER(select_p_job_resized)(job, node);
+}
+
+DOVETAIL_EXPORT int select_p_job_fini(job_record_t* job) {
+  host::run_ends(*job);
+  host::wake_planner();
+  return LEDGER(select_p_job_fini)(job);
+}
+
 // clang-format off
-FORWARD_AND_WAKE(select_p_job_fini, (job_record_t* job), (job))
-FORWARD_AND_WAKE(select_p_job_resized, (job_record_t* job, node_record_t* node), (job, node))
 FORWARD_AND_WAKE(select_p_job_suspend, (job_record_t* job, bool by_hand), (job, by_hand))
 FORWARD_AND_WAKE(select_p_job_resume, (job_record_t* job, bool by_hand), (job, by_hand))
 FORWARD(int, select_p_job_begin, (job_record_t* job), (job))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -21,8 +22,8 @@ struct Directory {
     std::vector<std::string> members;
   };
 
-  std::optional<std::uint32_t> (*user)(const std::string& name);
-  std::optional<Group> (*group)(const std::string& name);
+  std::function<std::optional<std::uint32_t>(const std::string& name)> user;
+  std::function<std::optional<Group>(const std::string& name)> group;
 };
 
 /// The machine's own. It may be slow, so never use it under slurmctld's locks.

@@ -20,15 +20,6 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
-std::string usual_slurm_conf() {
-  if (const char* chosen = std::getenv("SLURM_CONF"))
-    return chosen;  // NOLINT(concurrency-mt-unsafe)
-  for (const char* path : {DOVETAIL_SLURM_PREFIX "/etc/slurm.conf", "/run/slurm/conf/slurm.conf"}) {
-    if (!is_there("/etc/slurm/slurm.conf") && is_there(path)) return path;
-  }
-  return "/etc/slurm/slurm.conf";
-}
-
 /// An installed tree works wherever it lies.
 std::string installed_plugin_dir() {
   std::error_code error;
@@ -69,7 +60,7 @@ CheckReport check(const CheckOptions& options) {
     review_plugins(conf,
                    options.plugin_dir.empty() ? installed_plugin_dir()
                                               : fs::absolute(options.plugin_dir).string(),
-                   report);
+                   options.plugins_only && options.plugin_dir.empty(), report);
     if (options.plugins_only) return report;
     review_settings(conf, settings, report);
     suggest_rules(conf, settings, report);
@@ -86,6 +77,15 @@ std::string listing(std::string_view title, const std::vector<std::string>& line
 }
 
 }  // namespace
+
+std::string usual_slurm_conf() {
+  if (const char* chosen = std::getenv("SLURM_CONF"))
+    return chosen;  // NOLINT(concurrency-mt-unsafe)
+  for (const char* path : {DOVETAIL_SLURM_PREFIX "/etc/slurm.conf", "/run/slurm/conf/slurm.conf"}) {
+    if (!is_there("/etc/slurm/slurm.conf") && is_there(path)) return path;
+  }
+  return "/etc/slurm/slurm.conf";
+}
 
 std::string check_text(const CheckReport& report) {
   constexpr auto kMarks = std::to_array<std::pair<Style, const char*>>({{Style::green, "ok     "},

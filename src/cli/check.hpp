@@ -47,11 +47,16 @@ struct CheckReport {
   }
 };
 
+/// Where Slurm's commands look for slurm.conf.
+std::string usual_slurm_conf();
+
 /// All that follows from the two files alone.
 void review_settings(const SlurmConf& conf, const Settings& settings, CheckReport& report);
 void suggest_rules(const SlurmConf& conf, const Settings& settings, CheckReport& report);
-/// Loads each plugin in a child process, and works out the lines that switch them on.
-void review_plugins(const SlurmConf& conf, const std::string& folder, CheckReport& report);
+/// Loads each plugin in a child process: those that PluginDir names, and those in `folder` unless
+/// `as_configured` and there are others. Works out the lines that switch those in `folder` on.
+void review_plugins(const SlurmConf& conf, const std::string& folder, bool as_configured,
+                    CheckReport& report);
 
 std::string check_text(const CheckReport& report);
 std::string check_json(const CheckReport& report);

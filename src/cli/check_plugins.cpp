@@ -1,15 +1,16 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
-#include <cerrno>
+#include <chrono>
 #include <filesystem>
-#include <system_error>
+#include <string>
+#include <vector>
 
 #include "cli/check.hpp"
+#include "config/isolated.hpp"
 #include "dovetail_config.h"
+#include "text/slurm_version.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::cli {
@@ -31,66 +32,91 @@ constexpr std::array<Plugin, 3> kPlugins{{
     {"select", "SelectType", "cons_tres_dovetail", "cons_tres"},
 }};
 
-/// Small enough to cross a pipe in one piece.
 struct Loaded {
   std::uint32_t version = 0;
-  std::array<char, 64> type{};
-  std::array<char, 400> error{};
+  std::string type;
+  std::string error;
 };
 
-template <std::size_t kSize>
-void copy_to(std::array<char, kSize>& buffer, std::string_view text) {
-  text.copy(buffer.data(), kSize - 1);
-}
-
-/// As slurmctld would, but without calling the plugin's init.
-Loaded load_here(const fs::path& file, const fs::path& stock_folder) {
-  Loaded loaded;
+/// As slurmctld would, but without calling the plugin's init. Gives "VERSION TYPE" or "0 ERROR".
+std::string load_here(const fs::path& file, const fs::path& stock_folder) {
   dlopen((stock_folder / "libslurmfull.so").c_str(), RTLD_LAZY | RTLD_GLOBAL);
   void* plugin = dlopen(file.c_str(), RTLD_LAZY);
-  if (plugin == nullptr) {
-    copy_to(loaded.error, dlerror());  // NOLINT(concurrency-mt-unsafe)
-    return loaded;
-  }
+  if (plugin == nullptr) return fmt::format("0 {}", dlerror());  // NOLINT(concurrency-mt-unsafe)
   const auto* type = static_cast<const char*>(dlsym(plugin, "plugin_type"));
   const auto* version = static_cast<const std::uint32_t*>(dlsym(plugin, "plugin_version"));
-  if (type == nullptr || version == nullptr) {
-    copy_to(loaded.error, "it is no plugin for Slurm");
-    return loaded;
-  }
-  copy_to(loaded.type, type);
-  loaded.version = *version;
-  return loaded;
+  if (type == nullptr || version == nullptr || *version == 0) return "0 it is no plugin for Slurm";
+  return fmt::format("{} {}", *version, type);
 }
 
 Loaded load(const fs::path& file, const fs::path& stock_folder) {
-  std::array<int, 2> ends{};
-  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  Loaded loaded;
-  if (child == 0) {
-    loaded = load_here(file, stock_folder);
-    _exit(write(ends[1], &loaded, sizeof loaded) == sizeof loaded ? 0 : 1);
-  }
-  close(ends[1]);
-  if (read(ends[0], &loaded, sizeof loaded) != sizeof loaded)
-    copy_to(loaded.error, "it crashes when it is loaded");
-  close(ends[0]);
-  waitpid(child, nullptr, 0);
+  constexpr std::chrono::seconds kPatience{60};
+  const std::string said = run_isolated([&] { return load_here(file, stock_folder); }, kPatience)
+                               .value_or("0 it crashes or hangs when it is loaded");
+  Loaded loaded{.version = static_cast<std::uint32_t>(std::stoul(said))};
+  (loaded.version != 0 ? loaded.type : loaded.error) = said.substr(said.find(' ') + 1);
   return loaded;
 }
 
-std::string version_text(std::uint32_t version) {
-  return fmt::format("{}.{:02}.{}", version >> 16U, version >> 8U & 0xFFU, version & 0xFFU);
-}
-
-bool has(const fs::path& folder, const char* file) {
+bool has(const fs::path& folder, const std::string& file) {
   std::error_code ignored;
   return fs::exists(folder / file, ignored);
 }
 
-bool is_ours(const fs::path& folder) {
-  return has(folder, "libdovetail.so") || has(folder, "../libdovetail.so");
+bool is_overlay(const fs::path& folder) {
+  const fs::path name = (folder / "").parent_path().filename();
+  return name == "overlay" || has(folder, "../libdovetail.so");
+}
+
+bool is_ours(const fs::path& folder) { return has(folder, "libdovetail.so") || is_overlay(folder); }
+
+struct PluginFile {
+  fs::path folder;
+  /// Such as "sched/backfill".
+  std::string type;
+
+  [[nodiscard]] std::string name() const {
+    return std::string(type).replace(type.find('/'), 1, "_") + ".so";
+  }
+};
+
+std::vector<PluginFile> all_plugins_in(const fs::path& folder) {
+  std::vector<PluginFile> files;
+  for (const Plugin& plugin : kPlugins) {
+    files.push_back({folder, fmt::format("{}/{}", plugin.kind, plugin.own_name)});
+    files.push_back({folder / "overlay", fmt::format("{}/{}", plugin.kind, plugin.stock_name)});
+  }
+  return files;
+}
+
+/// Those of ours that slurmctld will take, or should find and will not. It takes the first file of
+/// a name along PluginDir.
+std::vector<PluginFile> configured_plugins(const SlurmConf& conf, CheckReport& report) {
+  const std::vector<std::string_view> folders = text::split(conf.options.text("PluginDir"), ":");
+  const auto overlay = std::ranges::find_if(folders, is_overlay);
+  std::vector<PluginFile> files;
+  for (const Plugin& plugin : kPlugins) {
+    const std::string own = fmt::format("{}/{}", plugin.kind, plugin.own_name);
+    const std::string stock = fmt::format("{}/{}", plugin.kind, plugin.stock_name);
+    const std::string_view type = conf.options.text(plugin.key);
+    const bool overlaid = overlay != folders.end() && (type.empty() || type == stock);
+    if (type != own && !overlaid) continue;
+    PluginFile file{overlaid ? *overlay : "", overlaid ? stock : own};
+    const auto first = std::ranges::find_if(
+        folders, [&](std::string_view folder) { return has(folder, file.name()); });
+    if (overlaid && first < overlay) {
+      report.add(
+          Level::error, "plugins",
+          fmt::format("PluginDir has {} before the overlay, so its {} is used", *first, stock));
+    } else if (overlaid) {
+      files.push_back(file);
+    } else if (first != folders.end()) {
+      files.push_back({*first, own});
+    } else if (!folders.empty()) {
+      report.add(Level::error, "plugins", "no folder of PluginDir holds " + file.name());
+    }
+  }
+  return files;
 }
 
 /// The folders of PluginDir, without any of Dovetail's.
@@ -107,45 +133,41 @@ std::vector<std::string> other_folders(const SlurmConf& conf) {
 std::uint32_t slurm_version(const fs::path& stock_folder, CheckReport& report) {
   const Loaded stock = load(stock_folder / "select_cons_tres.so", stock_folder);
   if (stock.version != 0) return stock.version;
-  report.add(Level::error, "plugins",
-             fmt::format("Dovetail needs Slurm's own select_cons_tres.so in PluginDir: {}",
-                         stock.error.data()));
+  report.add(
+      Level::error, "plugins",
+      fmt::format("Dovetail needs Slurm's own select_cons_tres.so in PluginDir: {}", stock.error));
   return 0;
 }
 
-void load_all(const fs::path& folder, const fs::path& stock_folder, CheckReport& report) {
-  const std::uint32_t wanted = slurm_version(stock_folder, report);
+/// `where` completes "those in".
+void load_all(const std::vector<PluginFile>& files, const std::string& where,
+              const fs::path& stock_folder, std::uint32_t wanted, CheckReport& report) {
   std::uint32_t other_version = 0;
   bool all_load = true;
-  const auto try_one = [&](const fs::path& place, std::string_view kind, std::string_view name) {
-    const fs::path file = place / fmt::format("{}_{}.so", kind, name);
-    const Loaded loaded = load(file, stock_folder);
-    std::string fault = loaded.error.data();
-    if (fault.empty() && loaded.type.data() != fmt::format("{}/{}", kind, name)) {
-      fault = fmt::format("it calls itself {}", loaded.type.data());
+  for (const PluginFile& file : files) {
+    const fs::path path = file.folder / file.name();
+    Loaded loaded = load(path, stock_folder);
+    if (loaded.error.empty() && loaded.type != file.type)
+      loaded.error = "it calls itself " + loaded.type;
+    if (!loaded.error.empty()) {
+      report.add(Level::error, "plugins",
+                 fmt::format("cannot load {}: {}", path.string(), loaded.error));
+      all_load = false;
+    } else if (loaded.version != wanted) {
+      other_version = loaded.version;
     }
-    if (!fault.empty())
-      report.add(Level::error, "plugins", fmt::format("cannot load {}: {}", file.string(), fault));
-    all_load &= fault.empty();
-    if (fault.empty() && loaded.version != wanted) other_version = loaded.version;
-  };
-  for (const Plugin& plugin : kPlugins) {
-    try_one(folder, plugin.kind, plugin.own_name);
-    try_one(folder / "overlay", plugin.kind, plugin.stock_name);
   }
   if (wanted == 0) return;
   if (other_version != 0) {
-    report.add(
-        Level::error, "plugins",
-        fmt::format(
-            "they were built for Slurm {0}, and slurmctld {1} will refuse them. Rebuild Dovetail "
-            "against the source of {1} (contrib/build, or configure --with-slurm-source=DIR) and "
-            "install it again",
-            version_text(other_version), version_text(wanted)));
+    report.add(Level::error, "plugins",
+               fmt::format("those in {2} were built for Slurm {0}, and slurmctld {1} will refuse "
+                           "them. Rebuild Dovetail against the source of {1} (contrib/build, or "
+                           "configure --with-slurm-source=DIR) and install it again",
+                           slurm_version_text(other_version), slurm_version_text(wanted), where));
   } else if (all_load) {
     report.add(
         Level::ok, "plugins",
-        fmt::format("those in {} load, and match Slurm {}", folder.string(), version_text(wanted)));
+        fmt::format("those in {} load, and match Slurm {}", where, slurm_version_text(wanted)));
   }
 }
 
@@ -167,11 +189,19 @@ std::vector<std::string> lines_for(const SlurmConf& conf, std::string folders,
 
 }  // namespace
 
-void review_plugins(const SlurmConf& conf, const std::string& folder, CheckReport& report) {
+void review_plugins(const SlurmConf& conf, const std::string& folder, bool as_configured,
+                    CheckReport& report) {
   const std::vector<std::string> others = other_folders(conf);
   const auto stock = std::ranges::find_if(
       others, [](const std::string& each) { return has(each, "select_cons_tres.so"); });
-  load_all(folder, stock != others.end() ? *stock : others.back(), report);
+  const fs::path stock_folder = stock != others.end() ? *stock : others.back();
+  const std::uint32_t wanted = slurm_version(stock_folder, report);
+  const std::vector<PluginFile> configured = configured_plugins(conf, report);
+  if (!configured.empty()) load_all(configured, "PluginDir", stock_folder, wanted, report);
+  if (configured.empty() || !as_configured)
+    load_all(all_plugins_in(folder), folder, stock_folder, wanted, report);
+  if (configured.empty() && as_configured)
+    report.add(Level::warning, "plugins", "slurm.conf selects none of Dovetail's");
   report.overlay_lines =
       lines_for(conf, (fs::path(folder) / "overlay").string(), &Plugin::stock_name);
   report.named_lines = lines_for(conf, folder, &Plugin::own_name);

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include "classes/holdings.hpp"
 #include "classes/membership.hpp"
 #include "cli/check.hpp"
+#include "config/refusal.hpp"
 #include "host/release/client.hpp"
 #include "plan/policy.hpp"
 #include "priority/weight_check.hpp"
@@ -125,14 +125,13 @@ void review_classes(const SlurmConf& conf, const Settings& settings, CheckReport
     report.add(Level::warning, "classes", "this machine knows no " + name);
   }
   if (!membership.has_classes()) return;
-  Snapshot snapshot;
-  std::vector<std::string> features;
+  ClusterOutline cluster{.has_accounting =
+                             mentions(conf.options, "AccountingStorageType", "slurmdbd")};
   for (const SlurmNode& node : conf.nodes) {
-    snapshot.nodes.push_back({node.name, {usable_cores(*node.kind)}});
-    features.push_back(joined(node.kind->features, ","));
+    cluster.usable_cores.push_back(usable_cores(*node.kind));
+    cluster.features.push_back(joined(node.kind->features, ","));
   }
-  membership.describe(snapshot, features);
-  const std::optional<std::string> refusal = ownership_refusal(snapshot);
+  const std::optional<std::string> refusal = refusal_of(settings, cluster);
   report.add(refusal ? Level::error : Level::ok, "classes",
              refusal.value_or("the cluster can honour what they own"));
 }
@@ -211,7 +210,7 @@ void suggest_rules(const SlurmConf& conf, const Settings& settings, CheckReport&
   if (settings.node_topologies.empty()) {
     report.add(Level::note, "block sizes",
                "they follow the sockets. For NUMA and L3 domains, give each kind of node its "
-               "`lstopo` XML with NodeName= Topology= in dovetail.conf");
+               "`lstopo --whole-system` XML with NodeName= Topology= in dovetail.conf");
   }
 }
 

@@ -1,11 +1,7 @@
 #include "config/settings_keeper.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
+#include <stdexcept>
 #include <system_error>
 #include <utility>
 
@@ -41,110 +37,95 @@ Files unpack(std::string_view packed) {
   return files;
 }
 
-/// After a crash the file has either its old contents or its new ones.
-void replace_file(const std::string& path, std::string_view contents) {
-  std::string draft = path + ".XXXXXX";
-  const int file = mkstemp(draft.data());
-  if (file < 0) throw std::system_error(errno, std::generic_category());
-  ssize_t written = 0;
-  while (!contents.empty() && (written = write(file, contents.data(), contents.size())) > 0) {
-    contents.remove_prefix(static_cast<std::size_t>(written));
-  }
-  const bool replaced =
-      contents.empty() && fsync(file) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;
-  const int cause = errno;
-  close(file);
-  if (replaced) return;
-  unlink(draft.c_str());
-  throw std::system_error(cause, std::generic_category());
-}
-
 }  // namespace
 
-SettingsKeeper::SettingsKeeper(Setup setup) : setup_(std::move(setup)), in_force_(read_saved()) {
-  reload();
+SettingsKeeper::SettingsKeeper(Setup setup)
+    : setup_(std::move(setup)), in_force_(read_saved()), saved_(in_force_) {}
+
+SettingsKeeper::Shared SettingsKeeper::in_force() const {
+  const std::scoped_lock lock(mutex_);
+  return in_force_;
 }
 
 std::shared_ptr<const Settings> SettingsKeeper::settings() const {
-  const std::scoped_lock lock(publishing_);
-  return in_force_.settings;
+  const Shared version = in_force();
+  return {version, &version->settings};
 }
 
-void SettingsKeeper::reload(const Objection& objection) {
-  const std::scoped_lock lock(reloading_);
-  Version current;
+std::shared_ptr<const Settings> SettingsKeeper::read() {
+  auto current = std::make_shared<Version>();
   try {
-    current = read_current();
+    current->settings = load_settings(setup_.path, [&](const std::string& path) {
+      std::optional<std::string> contents = from_disk(path);
+      if (contents) current->files[path] = *contents;
+      return contents;
+    });
   } catch (const ConfigError& fault) {
     report(fault.what());
-    return;
+    current = nullptr;
   }
-  const bool changed = current.files != in_force_.files;
-  if (const auto reason = objection ? objection(*current.settings) : std::nullopt) {
-    if (!changed && before_) adopt(*std::exchange(before_, std::nullopt));
+  const Shared before = in_force();
+  const Shared candidate = current && current->files == before->files ? before : current;
+  const std::scoped_lock lock(mutex_);
+  candidate_ = candidate;
+  if (!candidate) return nullptr;
+  return {candidate, &candidate->settings};
+}
+
+void SettingsKeeper::judge(const Objection& objection) {
+  std::unique_lock lock(mutex_);
+  const Shared candidate = std::exchange(candidate_, nullptr);
+  lock.unlock();
+  if (!candidate) return;
+  if (const auto reason = objection(candidate->settings)) {
     report(setup_.path + ": " + *reason);
     return;
   }
-  if (changed) {
-    before_ = in_force_;
-    setup_.log_info(current.files.empty() ? setup_.path + " is gone; the defaults are in force"
-                                          : "read " + setup_.path);
-    adopt(std::move(current));
-  }
-  if (objection) before_.reset();
+  lock.lock();
+  if (std::exchange(in_force_, candidate) == candidate) return;
+  setup_.log_info(candidate->files.empty() ? setup_.path + " is gone; the defaults are in force"
+                                           : "read " + setup_.path);
 }
 
-SettingsKeeper::Version SettingsKeeper::read_saved() const {
-  Version saved;
-  if (setup_.saved_path.empty()) return saved;
+void SettingsKeeper::save() {
+  const Shared version = in_force();
+  if (version == saved_ && !saving_fails_) return;
   try {
-    saved.files = unpack(read_file(setup_.saved_path, kMaxSavedBytes).value_or(""));
-    saved.settings = std::make_shared<const Settings>(
+    if (version->files.empty()) {
+      std::filesystem::remove(setup_.saved_path);
+    } else {
+      save_file(setup_.saved_path, pack(version->files), kOwnerOnly);
+    }
+    saved_ = version;
+    if (std::exchange(saving_fails_, false))
+      setup_.log_info("the copy of the settings is saved now");
+  } catch (const std::system_error& fault) {
+    if (std::exchange(saving_fails_, true)) return;
+    setup_.log_error("cannot keep a copy of the settings in " + setup_.saved_path + ": " +
+                     fault.code().message() + "; this is tried again until it succeeds");
+  }
+}
+
+SettingsKeeper::Shared SettingsKeeper::read_saved() const {
+  try {
+    auto saved = std::make_shared<Version>();
+    saved->files = unpack(read_file(setup_.saved_path, kMaxSavedBytes).value_or(""));
+    saved->settings =
         load_settings(setup_.path, [&](const std::string& path) -> std::optional<std::string> {
-          const auto found = saved.files.find(path);
-          if (found == saved.files.end()) return std::nullopt;
+          const auto found = saved->files.find(path);
+          if (found == saved->files.end()) return std::nullopt;
           return found->second;
-        }));
+        });
     return saved;
   } catch (const std::runtime_error& fault) {
     setup_.log_error("cannot use the last good settings in " + setup_.saved_path + ": " +
                      fault.what());
-    return {};
+    return std::make_shared<const Version>();
   }
 }
 
-SettingsKeeper::Version SettingsKeeper::read_current() const {
-  Version current;
-  current.settings =
-      std::make_shared<const Settings>(load_settings(setup_.path, [&](const std::string& path) {
-        std::optional<std::string> contents = from_disk(path);
-        if (contents) current.files[path] = *contents;
-        return contents;
-      }));
-  return current;
-}
-
-void SettingsKeeper::adopt(Version version) {
-  in_force_.files = std::move(version.files);
-  {
-    const std::scoped_lock lock(publishing_);
-    in_force_.settings.swap(version.settings);
-  }
-  if (setup_.saved_path.empty()) return;
-  try {
-    if (in_force_.files.empty()) {
-      std::filesystem::remove(setup_.saved_path);
-    } else {
-      replace_file(setup_.saved_path, pack(in_force_.files));
-    }
-  } catch (const std::system_error& fault) {
-    setup_.log_error("cannot keep a copy of the settings in " + setup_.saved_path + ": " +
-                     fault.code().message());
-  }
-}
-
-void SettingsKeeper::report(const std::string& fault) {
-  const bool has_previous = in_force_.files.contains(setup_.path);
+void SettingsKeeper::report(const std::string& fault) const {
+  const bool has_previous = in_force()->files.contains(setup_.path);
   setup_.log_error(fault + (has_previous ? " (the previous settings stay in force)"
                                          : " (the defaults are in force)"));
 }

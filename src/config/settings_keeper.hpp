@@ -12,7 +12,9 @@
 
 namespace dovetail {
 
-/// Holds the last good settings of a file that may break at any time. Thread-safe.
+/// Holds the last good settings of a file that may break at any time. New settings take three
+/// steps, read(), judge() and save(), so that the one which needs the cluster touches no file.
+/// Thread-safe, except that only one thread at a time may read() or save().
 ///
 /// Newer Slurm releases reconfigure by starting slurmctld afresh, so memory is not enough: a copy
 /// of the file, and of the topologies that it names, is kept on disk.
@@ -23,39 +25,45 @@ class SettingsKeeper {
 
   struct Setup {
     std::string path;
-    /// Where the copy is kept. Empty: nowhere.
+    /// Where the copy is kept.
     std::string saved_path;
     std::function<void(std::string_view)> log_error;
     std::function<void(std::string_view)> log_info;
   };
 
-  /// Reads the file.
+  /// Starts with the copy in force, or else with the defaults.
   explicit SettingsKeeper(Setup setup);
 
+  /// The pointer stays the same for as long as the files do.
   [[nodiscard]] std::shared_ptr<const Settings> settings() const;
-  void reload(const Objection& objection = {});
+
+  /// Reads the file, and returns what now waits to be judged: null if it is broken.
+  std::shared_ptr<const Settings> read();
+
+  /// Puts what was read in force, unless there is an objection.
+  void judge(const Objection& objection);
+
+  /// Brings the copy up to date. After a failure, the next call tries again.
+  void save();
 
  private:
-  /// Contents by path.
-  using Files = std::map<std::string, std::string>;
-
   struct Version {
-    Files files;
-    std::shared_ptr<const Settings> settings = std::make_shared<const Settings>();
+    /// Contents by path.
+    std::map<std::string, std::string> files;
+    Settings settings;
   };
+  using Shared = std::shared_ptr<const Version>;
 
-  [[nodiscard]] Version read_saved() const;
-  [[nodiscard]] Version read_current() const;
-  void adopt(Version version);
-  void report(const std::string& fault);
+  [[nodiscard]] Shared read_saved() const;
+  [[nodiscard]] Shared in_force() const;
+  void report(const std::string& fault) const;
 
   Setup setup_;
-  std::mutex reloading_;
-  /// Guards in_force_.settings, so that readers never wait for the disk.
-  mutable std::mutex publishing_;
-  Version in_force_;
-  /// What to go back to if in_force_, which no objection has seen yet, meets one.
-  std::optional<Version> before_;
+  mutable std::mutex mutex_;  // guards the next two
+  Shared in_force_;
+  Shared candidate_;
+  Shared saved_;
+  bool saving_fails_ = false;
 };
 
 }  // namespace dovetail

@@ -97,7 +97,9 @@ std::vector<int> read_core_domains(const std::string& xml) {
   const Hwloc hwloc;
   // hwloc crashes on some damaged files, such as one that lacks an attribute.
   const auto list = run_isolated([&] { return list_domains(hwloc, xml); }, kPatience);
-  if (!list) throw std::runtime_error("hwloc cannot read it; write it with `lstopo --of xml`");
+  if (!list)
+    throw std::runtime_error(
+        "hwloc cannot read it; write it with `lstopo --whole-system --of xml`");
   std::vector<int> domains;
   for (const std::string_view number : text::split(*list, " ")) {
     domains.push_back(static_cast<int>(text::whole_number(number).value_or(0)));

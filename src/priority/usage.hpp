@@ -21,6 +21,7 @@ struct Run {
   Seconds last_switch = 0;  // 0: never suspended
   Seconds ran_before_suspension = 0;
   bool suspended = false;
+  bool operator==(const Run&) const = default;
 };
 
 // For how long it had really run at `moment`. Before the last switch this is an upper bound, which

@@ -1,12 +1,12 @@
 """The cluster that the priority tests share."""
-from rig import USER, Cluster
+from rig import PLUGINS, USER, Cluster
 from testbed.passes import PassCluster
 
 NO_DECAY = "PriorityDecayHalfLife=0 PriorityUsageResetPeriod=NONE "
 
 
 class Site(Cluster, PassCluster):
-    def restart(self, conf, partitions=None, plugins=None):
+    def restart(self, conf, partitions=None, plugins=PLUGINS):
         """With no jobs, the real time and these settings."""
         self.clear()
         self.freeze(0)

@@ -62,6 +62,9 @@ def test_blocks_follow_the_caches_of_a_topology(check, tmp_path):
     ("SelectType=select/linear\n", "", "warning", "let the cluster run empty"),
     ("PriorityWeightAge=2\n", "", "warning", "PriorityWeightAge=2"),
     ("", "ServiceClass=x Users=root Own=5 Constraint=old", "error", "5 nodes"),
+    ("", "ServiceClass=x Accounts=phys", "error", "without accounting"),
+    ("AccountingStorageType=accounting_storage/slurmdbd\n", "ServiceClass=x Accounts=phys", "ok",
+     "can honour"),
     ("", "ServiceClass=x Users=no-such-user", "warning", "knows no user no-such-user"),
     ("", "PartitionName=old Rules=no", "warning", "has no partition"),
 ])
@@ -90,6 +93,19 @@ def test_a_damaged_plugin_is_named(check, tmp_path):
 def test_the_check_before_a_start_fails_for_the_plugins_alone(check, tmp_path):
     assert check("SchedulerParameters=bf_max_job_user=many\n", "Typo=1", "--plugins-only")["ok"]
     assert not check(options=f"--plugins-only --plugin-dir {tmp_path}")["ok"]
+
+
+def test_the_check_before_a_start_follows_plugin_dir(check, tmp_path):
+    def errors(*folders, more=""):
+        conf = f"PluginDir={':'.join(map(str, folders))}\n{more}"
+        return said(check(conf, options="--plugins-only"), "error")
+    ours, stock = installed("libdovetail.so").parent, the_build().stock_plugin_dir
+    by_name = "SchedulerType=sched/dovetail\n"
+    assert not errors(ours / "overlay", stock) and not errors(ours, stock, more=by_name)
+    assert "before the overlay" in errors(stock, ours / "overlay")
+    assert "no folder of PluginDir holds sched_dovetail.so" in errors(stock, more=by_name)
+    (tmp_path / "overlay").mkdir()
+    assert errors(tmp_path / "overlay", stock).count("cannot load") == 3
 
 
 def test_the_printed_lines_switch_a_stock_cluster_over():

@@ -1,6 +1,9 @@
 """Each second that a job runs is charged exactly once. Slurm's accounting records say how many."""
 import contextlib
+import os
+import random
 import re
+import secrets
 import time
 
 import pytest
@@ -39,6 +42,15 @@ def assert_charged_as_recorded(site, *accounts):
         until(lambda: charged == {account: recorded(account) for account in accounts}, 15, "")
     assert charged == {account: recorded(account) for account in accounts}, site.run(
         "sacct -XD -S now-1hour -o JobID,Account,State,Start,End,Suspended,AllocCPUs,CPUTimeRaw")
+
+
+def crash(site):
+    """After Slurm has saved its jobs, but not the usage."""
+    name = secrets.token_hex(8)
+    site.submit(f"--hold -J {name}")
+    until(lambda: not site.attempt(f"grep -q {name} state/job_state").returncode, 30, "a save")
+    site.stop(kill=True)
+    site.start()
 
 
 def counters(site, kind, name):
@@ -122,11 +134,9 @@ def test_kill_9_loses_nothing_that_was_charged_after_usage_was_saved(site):
         time.sleep(1.1)
         site.make_pass()
     site.run(f"scancel {jobs['casualty']}")
-    site.submit("--hold -J marker")  # makes Slurm save the jobs, but not the usage
-    until(lambda: not site.attempt("grep -q marker state/job_state").returncode, 15, "a save")
-    for _ in range(2):
-        site.stop(kill=True)
-        site.start()
+    crash(site)
+    site.stop(kill=True)
+    site.start()
     site.clear()
     assert site.usage("survivor") == 5 * ran(site, jobs["survivor"])
     assert site.usage("casualty") == ran(site, jobs["casualty"]) > 0
@@ -149,15 +159,92 @@ def test_an_exit_that_saves_no_usage_loses_none(site):
     assert site.usage("unsaved") == 5 * ran(site, job)
 
 
-def test_without_enforced_limits_the_next_pass_charges_a_finished_job(site):
-    site.restart("AccountingStorageEnforce=associations")
-    site.add_accounts("brief")
-    job = site.allocate("-A brief -n6")
-    time.sleep(1.1)
+class Tally:
+    """What one job has run, from the times that Slurm gives after each change."""
+
+    def __init__(self, site, account):
+        self.site, self.account, self.total, self.doubt = site, account, 0, 0
+        self.job = site.running(f"-A {account} -N2 -n48 -t 60 --requeue", 30)
+        self.begin("StartTime")
+
+    def field(self, name):
+        return int(self.site.job(self.job)[name])
+
+    def begin(self, field):
+        self.since, self.cpus = self.field(field), self.field("NumCPUs")
+
+    def end(self, when):
+        self.total += self.cpus * (when - self.since)
+
+    def suspend(self, meanwhile):
+        self.site.run(f"scontrol suspend {self.job}")
+        self.end(self.field("SuspendTime"))
+        meanwhile()
+        self.site.run(f"scontrol resume {self.job}")
+        self.begin("SuspendTime")
+
+    def shrink(self, meanwhile):
+        if self.cpus > 24:
+            self.site.run(f"scontrol update JobId={self.job} NumNodes=1")
+            self.end(self.field("ResizeTime"))
+            self.begin("ResizeTime")
+        meanwhile()
+
+    def requeue(self, meanwhile):
+        """Slurm forgets when this happened, so it is known only if no second begins meanwhile."""
+        time.sleep(1.05 - time.time() % 1)
+        before = int(time.time() - 0.02)  # Slurm's clock lags by a tick
+        self.site.run(f"scontrol requeuehold {self.job}")
+        until(lambda: self.site.job(self.job)["JobState"] == "PENDING", 30, "the job waits")
+        self.end(before)
+        self.doubt += self.cpus * (self.field("SubmitTime") - before)
+        meanwhile()
+        self.site.run(f"scontrol release {self.job}")
+        self.site.run(f"scontrol update JobId={self.job} StartTime=now")
+        self.site.expect_running(self.job, 70)
+        self.begin("StartTime")
+
+    def cancel(self):
+        self.site.run(f"scancel {self.job}")
+        self.end(self.field("EndTime"))
+
+    def assert_charged(self):
+        assert self.total <= self.site.usage(self.account) <= self.total + self.doubt
+
+
+@pytest.mark.parametrize("seed", os.environ.get("USAGE_SEEDS", "1").split(","))
+@pytest.mark.parametrize("enforced", ["associations", "associations,limits"])
+def test_a_random_mix_of_changes_restarts_and_crashes(site, enforced, seed):
+    dice = random.Random(enforced + seed)
+    site.restart(f"AccountingStorageEnforce={enforced}")
+    accounts = [f"mix{seed}{len(enforced)}{letter}" for letter in "ab"]
+    site.add_accounts(*accounts)
+    jobs = [Tally(site, account) for account in accounts]
+    changes = [Tally.suspend, Tally.shrink, Tally.requeue] * 2
+    events = [site.make_pass, site.make_pass, site.make_pass, site.start, lambda: crash(site)]
+    # The last crash finds everything since the last restart unsaved.
+    for change, event in zip(dice.sample(changes, 6), [*dice.sample(events, 5), events[-1]]):
+        time.sleep(1.1)
+        change(dice.choice(jobs), event)
+    for job in jobs:
+        job.cancel()
     site.clear()
-    site.make_pass()
-    site.make_pass()
-    assert site.usage("brief") == 6 * ran(site, job) > 0
+    for job in jobs:
+        job.assert_charged()
+
+
+def test_beside_the_stock_select_plugin_a_look_each_second_finds_the_ends(site):
+    site.restart("AccountingStorageEnforce=associations", plugins="priority=overlay")
+    site.add_accounts("watched")
+    job = Tally(site, "watched")
+    for change in (job.shrink, job.requeue):
+        site.make_pass()
+        time.sleep(1.1)
+        change(site.make_pass)
+    time.sleep(1.1)
+    job.cancel()
+    until(lambda: site.usage("watched") >= job.total, 30, "the last run is charged without a pass")
+    job.assert_charged()
 
 
 def test_a_clock_that_steps_back_charges_the_time_that_passes(site):
@@ -169,14 +256,15 @@ def test_a_clock_that_steps_back_charges_the_time_that_passes(site):
     assert site.usage("stepped") == 2 * (600 + 30)
 
 
-def test_a_damaged_state_file_is_reported_and_usage_stays(site):
+def test_a_damaged_journal_is_reported_and_charges_nothing_twice(site):
     site.restart("")
     site.add_accounts("damaged")
     job = site.allocate("-A damaged")
     time.sleep(1.1)
     site.make_pass()
     site.stop()
-    (site.dir / "state/priority_last_decay_ran").write_bytes(b"\0\0\0")
+    journal = site.dir / "state/priority_last_decay_ran"
+    journal.write_bytes(bytes(journal.stat().st_size))
     site.start()
     site.clear()
     assert "priority_last_decay_ran is damaged" in site.log()

@@ -1,9 +1,11 @@
 """dovetail.conf in a running controller."""
 import re
+import shutil
+import struct
 
 import pytest
 
-from rig import Cluster, not_under_tsan, until
+from rig import USER, Cluster, installed, not_under_tsan, sh, the_build, until
 
 PARTITIONS = """PartitionName=p Nodes=ALL Default=YES
 PartitionName=fives Nodes=ALL
@@ -56,6 +58,52 @@ def test_the_last_good_settings_stay_in_force():
         cluster.run("scontrol reconfigure")
         until(lambda: "dovetail.conf is gone" in cluster.log(), 20, "the file is missed")
         assert shares(cluster, "-n60") == [12, 24, 24]
+
+
+@pytest.mark.parametrize("plugins", ["overlay", "priority=overlay"])
+def test_a_refused_file_is_neither_used_nor_saved_and_a_failed_save_is_tried_again(plugins):
+    good = f"ServiceClass=x Users={USER} Own=1"
+    with Cluster([("n", 2, 24)], plugins=plugins) as cluster:
+        saved = cluster.dir / "state/dovetail_settings"
+        saved.mkdir()
+        reconfigure(cluster, good, "cannot keep a copy of the settings")
+        saved.rmdir()
+        until(saved.is_file, 20, "the copy is saved")
+        for refused, cause in ((good.replace("Own=1", "Own=9"), "9 nodes"),
+                               ("ServiceClass=x Accounts=phys Own=1", "without accounting")):
+            reconfigure(cluster, refused, cause)
+        cluster.start()
+        until(lambda: "without accounting" in cluster.log().rpartition("slurmctld version")[2],
+              20, "the file is refused at the start")
+        cluster.stop()
+        assert cluster.log().count("dovetail: read ") <= 2 and good in saved.read_text()
+
+
+def overlay_for_another_slurm(folder):
+    shutil.copytree(installed("libdovetail.so").parent, folder)
+    for plugin in (folder / "overlay").glob("*.so"):
+        address, = re.findall(r"(\w+) R plugin_version", sh(f"nm -D {plugin}").stdout)
+        with open(plugin, "r+b") as file:  # read-only data lies at its address in the file
+            file.seek(int(address, 16))
+            file.write(struct.pack("=I", 0x630b02))
+    return folder / "overlay"
+
+
+def test_an_overlay_for_another_slurm_stops_the_controller_if_there_are_settings():
+    with Cluster([("n", 1, 24)], plugins="stock") as cluster:
+        overlay = overlay_for_another_slurm(cluster.dir / "other")
+        cluster.conf = f"PluginDir={overlay}:{the_build().stock_plugin_dir}"
+        cluster.start()
+        assert re.search(r"error: dovetail: the overlay was built for Slurm 99.11.2, but this is "
+                         r"[\d.]+, so Slurm's own plugins are in charge", cluster.log())
+        checked = cluster.attempt("dovetail check --plugins-only")
+        assert checked.returncode == 1 and "built for Slurm 99.11.2" in checked.stdout
+
+        cluster.stop()
+        cluster.write("dovetail.conf", "BlockCores=20")
+        cluster.spawn("refusing", "slurmctld", "-D")
+        assert cluster.daemons["refusing"].wait(60) == 1
+        assert "dovetail.conf would not be obeyed. Rebuild Dovetail for" in cluster.log("refusing")
 
 
 @not_under_tsan("the forked reader of topologies runs out of time")

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "priority/fair_share.hpp"
@@ -44,13 +45,33 @@ struct Life {
   Meter meter{{}, 0, now};
   Seconds ran = 0;
   Seconds charged = 0;
+  Journal journal{Checkpoint{}};
+  // Slurm's last save of the usage.
+  std::int64_t save = 0;
+  Seconds saved_at = 0;
+  Seconds saved_usage = 0;
 
   void wait(Seconds seconds) {
     now += seconds;
     if (!job.run.suspended) ran += seconds;
   }
 
-  void pass() { charged += meter.read_all({&job, 1}, now).at(0).to_charge; }
+  void pass() {
+    charged += meter.read_all({&job, 1}, now).at(0).to_charge;
+    Checkpoint reached = meter.checkpoint();
+    reached.after_save = save;
+    record(journal, reached);
+  }
+
+  void settle() {
+    const Settlement part{.job = job.id,
+                          .run = job.run,
+                          .until = job.end != 0 ? job.end : now,
+                          .ended = job.end != 0,
+                          .after_save = save};
+    charged += meter.settle(job, now).to_charge;
+    record(journal, part);
+  }
 
   void suspend_or_resume() {
     if (!job.run.suspended) job.run.ran_before_suspension = seconds_run(job.run, now);
@@ -59,18 +80,29 @@ struct Life {
   }
 
   void resize() {
-    if (!job.run.suspended) charged += meter.settle(job, now).to_charge;
+    if (!job.run.suspended) settle();
   }
 
   void requeue() {
     job.end = job.run.suspended ? job.run.last_switch : now;
     job.run.suspended = false;
-    charged += meter.settle(job, now).to_charge;
-    job = {.id = 1, .run{.start = now}};
+    settle();
+    job = {.id = 1, .run{.start = ++now}};
   }
 
-  void restart() {
-    meter = Meter(decode(encode({&meter.checkpoint(), 1})).value_or(Journal{}).at(0), now, now);
+  void save_usage() {
+    ++save;
+    saved_at = now;
+    saved_usage = charged;
+  }
+
+  // The plugin makes a pass as soon as it is back.
+  void crash() {
+    journal = recover(encode(journal), save).journal;
+    meter = Meter(std::get<Checkpoint>(journal.front()), saved_at, now);
+    charged = saved_usage;
+    for (const Charge& lost : meter.replay(journal, save)) charged += lost.seconds;
+    pass();
   }
 };
 
@@ -108,9 +140,11 @@ TEST(no_user_of_a_better_served_account_outranks_one_of_a_less_served) {
 TEST(each_second_is_charged_exactly_once) {
   check_property(
       [](const Draws& draws) {
-        constexpr std::array kEvents{&Life::pass, &Life::suspend_or_resume, &Life::resize,
-                                     &Life::requeue, &Life::restart};
+        constexpr std::array kEvents{&Life::pass,    &Life::suspend_or_resume, &Life::resize,
+                                     &Life::requeue, &Life::save_usage,        &Life::crash};
         Life life;
+        life.pass();
+        life.save_usage();
         for (const unsigned draw : draws) {
           life.wait(draw / kEvents.size() % 4);
           (life.*kEvents[draw % kEvents.size()])();
@@ -119,16 +153,4 @@ TEST(each_second_is_charged_exactly_once) {
         RC_ASSERT(life.charged == life.ran);
       },
       2000);
-}
-
-TEST(damage_behind_the_two_times_does_not_move_the_last_pass) {
-  check_property([](std::uint8_t place, char damage) {
-    std::string bytes =
-        encode(Journal{{.last_pass = 60, .receipts{{7, {50, 3}}}}, {.last_pass = 99}});
-    const std::size_t at = place % bytes.size();
-    bytes[at] = damage;
-    const std::optional<Journal> journal = decode(bytes);
-    const bool sound = journal ? at < 8 || journal->back().last_pass == 99 : at < 16;
-    RC_ASSERT(sound);
-  });
 }

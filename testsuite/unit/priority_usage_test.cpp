@@ -1,7 +1,10 @@
 // Decay, resets, the journal, and the meter.
 #include <cstdlib>
 #include <ctime>
+#include <initializer_list>
 #include <string>
+#include <utility>
+#include <variant>
 
 #include "priority/journal.hpp"
 #include "priority/meter.hpp"
@@ -9,7 +12,6 @@
 #include "unit/test.hpp"
 
 using namespace dovetail::priority;
-using namespace std::string_literals;
 
 namespace {
 
@@ -21,6 +23,23 @@ Seconds local(int year, int month, int day, int hour = 0) {
 
 Seconds pass(Meter& meter, const MeteredJob& job, Seconds now) {
   return meter.read_all({&job, 1}, now).at(0).to_charge;
+}
+
+std::string numbers(std::initializer_list<Seconds> values) {
+  std::string bytes;
+  for (const Seconds value : values) {
+    for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(value >> shift);
+  }
+  return bytes;
+}
+
+Settlement ended_at(Seconds until, std::int64_t after_save) {
+  return {.job = 7,
+          .run{.start = 50},
+          .until = until,
+          .ended = true,
+          .tariff{3, 1, 0, 24.5, 0.5, {{1, 24}, {1001, 2}}},
+          .after_save = after_save};
 }
 
 }  // namespace
@@ -45,32 +64,73 @@ TEST(periods_begin_at_local_midnight_also_when_daylight_saving_ends) {
 }
 
 TEST(the_journal_begins_as_the_stock_file_does) {
-  const std::string stock = "\0\0\0\0\x01\x02\x03\xff\0\0\0\0\0\0\0\x09"s;
-  const Journal journal{{.last_pass = 0x010203ff, .last_reset = 9}};
-  ck_assert(decode(stock) == journal);
+  const std::string stock = numbers({0x010203ff, 9});
+  const Journal journal{Checkpoint{.last_pass = 0x010203ff, .last_reset = 9}};
+  ck_assert(recover(stock, 1).journal == journal && !recover(stock, 1).damaged);
   ck_assert(encode(journal).starts_with(stock));
-  ck_assert(!decode(stock.substr(0, 15)));
 }
 
-TEST(a_journal_that_is_cut_short_keeps_the_last_pass) {
-  const Journal journal{{.last_pass = 60}, {.last_pass = 120, .receipts{{7, {50, 30}}}}};
+TEST(a_journal_of_version_1_still_opens) {
+  const std::string bytes = numbers({120, 9}) + "dovetail journal 1\n" +
+                            numbers({2, /**/ 60, 9, 4, 0, /**/ 120, 9, 5, 1, /**/ 7, 50, 30});
+  ck_assert(recover(bytes, 6).journal == (Journal{Checkpoint{120, 9, 5, {{{7, 50}, 30}}}}));
+  ck_assert(recover(bytes, 5).journal == (Journal{Checkpoint{60, 9, 4}}));
+  ck_assert(!recover(bytes, 5).damaged && recover(bytes.substr(0, bytes.size() - 1), 5).damaged);
+}
+
+TEST(any_damage_is_noticed_and_never_charges_twice) {
+  const Journal journal{Checkpoint{60, 9, 4}, ended_at(100, 5),
+                        Checkpoint{120, 9, 5, {{{7, 50}, 30}}}};
   const std::string bytes = encode(journal);
-  ck_assert(decode(bytes) == journal);
-  for (std::size_t size = 16; size < bytes.size(); ++size) {
-    ck_assert(decode(bytes.substr(0, size)) == Journal{{.last_pass = 120}});
+  ck_assert(recover(bytes, 6).journal == Journal{journal.back()} && !recover(bytes, 6).damaged);
+  const auto expect_damage = [](const std::string& harmed) {
+    const Recovered found = recover(harmed, 6);
+    ck_assert(found.damaged && found.journal == Journal{Checkpoint{}});
+  };
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    expect_damage(std::string(at, '\0'));
+    // Cut at Slurm's own two times, it cannot be told from Slurm's file.
+    if (at != 16) expect_damage(bytes.substr(0, at));
+    std::string flipped = bytes;
+    flipped[at] ^= 1;
+    expect_damage(flipped);
   }
+  Meter meter({}, 150, 200);
+  ck_assert_int_eq(pass(meter, {.id = 1, .run{.start = 50}}, 200), 50);
 }
 
-TEST(the_journal_rewinds_to_the_pass_before_usage_was_saved) {
+TEST(a_torn_last_entry_spares_what_came_before) {
+  const Journal journal{Checkpoint{60, 9, 4}, ended_at(100, 5)};
+  const Recovered found =
+      recover(encode(journal) + encode_entry(ended_at(110, 5)).substr(0, 20), 5);
+  ck_assert(found.damaged && found.journal == journal);
+}
+
+TEST(the_journal_keeps_the_pass_before_usage_was_saved_and_the_latest) {
   Journal journal;
   for (Seconds now = 60; now <= 6000; now += 60)
-    record(journal, {.last_pass = now, .after_save = now / 300});
-  ck_assert_uint_lt(journal.size(), 10);
-  rewind(journal, 21);
-  ck_assert_int_eq(journal.back().last_pass, 6000);
-  rewind(journal, 20);
-  rewind(journal, 19);
-  ck_assert_int_eq(journal.back().last_pass, 5640);
+    record(journal, Checkpoint{.last_pass = now, .after_save = now / 3500});
+  ck_assert(journal == (Journal{Checkpoint{3480, 0, 0}, Checkpoint{6000, 0, 1}}));
+  rewind(journal, 1);
+  ck_assert(journal == (Journal{Checkpoint{3480, 0, 0}}));
+}
+
+TEST(a_run_that_slurm_has_forgotten_is_charged_again_only_if_its_charge_was_lost) {
+  const Journal journal{Checkpoint{60, 0, 4}, Checkpoint{90, 0, 5}, ended_at(100, 5)};
+  for (const auto& [save, seconds] : {std::pair(5, 40), std::pair(6, 0)}) {
+    const Journal rewound = recover(encode(journal), save).journal;
+    Meter meter(std::get<Checkpoint>(rewound.front()), 70, 200);
+    Seconds lost = 0;
+    for (const Charge& charge : meter.replay(rewound, save)) {
+      ck_assert(charge.tariff == ended_at(100, 5).tariff);
+      lost += charge.seconds;
+    }
+    ck_assert_int_eq(lost, seconds);
+    // Slurm's saved jobs may show the run as over, or as still going on.
+    ck_assert_int_eq(Meter(meter).settle({.id = 7, .run{.start = 50}}, 200).to_charge, 100);
+    ck_assert_int_eq(
+        pass(meter, {.id = 7, .run{.start = 50}, .end = 100, .end_reported = true}, 200), 0);
+  }
 }
 
 TEST(an_end_that_was_saved_is_not_charged_again_but_a_lost_one_is) {

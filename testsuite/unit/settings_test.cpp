@@ -141,7 +141,7 @@ TEST(a_topology_that_is_cut_short_or_given_twice_is_refused) {
   const std::string xml = lstopo("pack:2 core:2 pu:1");
   ck_assert(fault_of("NodeName=n Topology=node.xml", xml.substr(0, xml.size() / 2)) ==
             "etc/d.conf:1: Topology: etc/node.xml: hwloc cannot read it; write it with "
-            "`lstopo --of xml`");
+            "`lstopo --whole-system --of xml`");
   ck_assert(fault_of("NodeName=n[1-2] Topology=node.xml\nNodeName=n2 Topology=node.xml", xml) ==
             "etc/d.conf:2: NodeName: node \"n2\" has a topology already");
 }

@@ -4,19 +4,18 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "host/shared/settings_check.hpp"
+#include "host/shared/wake.hpp"
 #include "host/slurm/boundary.hpp"
 #include "host/slurm/log.hpp"
-#include "host/priority/state_file.hpp"
-#include "host/shared/settings_store.hpp"
-#include "host/shared/wake.hpp"
 #include "priority/fair_share.hpp"
 #include "priority/weight_check.hpp"
 
@@ -25,6 +24,7 @@
 #include "host/priority/plugin.hpp"
 #include "host/priority/responsive.hpp"
 #include "host/priority/shares.hpp"
+#include "host/shared/run_events.hpp"
 
 namespace dovetail::host::prio {
 namespace {
@@ -36,18 +36,17 @@ constexpr slurmctld_lock_t kPassLocks{
 constexpr assoc_mgr_lock_t kUsageLocks{.assoc = WRITE_LOCK, .qos = WRITE_LOCK, .tres = READ_LOCK};
 
 struct State {
-  std::optional<priority::Meter> meter;  // under the job write lock
+  std::unique_ptr<Charger> charger;  // under the job write lock; removed only under pass_mutex too
 
-  std::mutex pass_mutex;  // comes before Slurm's locks, and guards the next four
-  priority::Journal journal;
-  std::string folder;
+  std::mutex pass_mutex;  // comes before Slurm's locks, and guards the next three
   std::set<std::string> warned_about;
   bool fresh_conf = true;
+  bool reset_asked = false;
 
   std::mutex timer_mutex;
   std::condition_variable timer;
   bool stopping = false;
-  std::thread thread;
+  std::vector<std::thread> threads;
 };
 
 // Never destroyed, as slurmctld may exit while its threads still run.
@@ -56,24 +55,19 @@ State& state() {
   return *instance;
 }
 
-// Needs the job write lock, unless slurmctld is still starting.
-priority::Meter& meter() {
-  std::optional<priority::Meter>& meter = state().meter;
-  if (meter) return *meter;
-  SavedState saved = load_state(slurm_conf.state_save_location);
-  return meter.emplace(std::move(saved.journal.back()), saved.usage_saved_at, time(nullptr));
+// Without associations nothing can be charged, and the time is left for a later pass.
+bool can_charge() { return assoc_mgr_root_assoc != nullptr && assoc_mgr_assoc_list != nullptr; }
+
+// Needs the usage locks, and the job write lock unless slurmctld is still starting.
+Charger& charger(const Conf& conf, Seconds now) {
+  if (!state().charger) state().charger = std::make_unique<Charger>(conf, now);
+  return *state().charger;
 }
 
-void reset_usage_if_due(const priority::Settings& settings, Seconds now) {
-  const Seconds stored = meter().checkpoint().last_reset;
-  const Seconds last_reset = stored != 0 ? std::min(stored, now) : now;
-  const bool due = last_reset < start_of_period(now, settings.reset_period) ||
-                   (state().fresh_conf && slurm_conf.priority_reset_period == PRIORITY_RESET_NOW);
-  meter().note_reset(due ? now : last_reset);
-  state().fresh_conf = false;
-  if (!due) return;
-  reset_usage();
-  log_info("all usage has been reset, as PriorityUsageResetPeriod asks");
+// True beside Slurm's own select plugin, on a cluster that enforces no limits.
+bool must_look_for_ends() {
+  return (accounting_enforce & ACCOUNTING_ENFORCE_LIMITS) == 0 && !run_events_are_promised() &&
+         slurm_with_slurmdbd();
 }
 
 priority::LevelsInUse levels_in_use(const priority::Weights& weights) {
@@ -112,90 +106,101 @@ std::vector<job_record_t*> all_jobs() {
   return jobs;
 }
 
-// The part of a pass that holds Slurm's locks. Returns whether there is a new checkpoint to save.
-bool update_controller() {
+void charge_usage(const std::vector<job_record_t*>& jobs, const Conf& conf, Seconds now) {
+  Charger& books = charger(conf, now);
+  if (books.reset_if_due(std::exchange(state().reset_asked, false), conf, now)) {
+    log_info("all usage has been reset, as PriorityUsageResetPeriod asks");
+  }
+  if (must_look_for_ends()) books.look_for_ends(jobs, conf, now);
+  books.charge_all(jobs, conf, now);
+}
+
+// The part of a pass that holds Slurm's locks. Returns what there is to save, or null.
+Charger* update_controller() {
   const ControllerLock lock(kPassLocks);
+  if (std::exchange(state().fresh_conf, false))
+    state().reset_asked = slurm_conf.priority_reset_period == PRIORITY_RESET_NOW;
   refresh_tres_weights();
   site_factor_g_update();
   const Conf conf = current_conf();
   const std::vector<job_record_t*> jobs = all_jobs();
   const AssocLock usage_lock(kUsageLocks);
   const Seconds now = time(nullptr);
-  // Without associations nothing can be charged, and the time is left for a later pass.
-  const bool charging = assoc_mgr_root_assoc != nullptr && assoc_mgr_assoc_list != nullptr;
-  if (charging) {
-    state().folder = slurm_conf.state_save_location;
-    if (state().journal.empty()) state().journal.push_back(meter().checkpoint());
-    reset_usage_if_due(conf.settings, now);
-    charge_all(jobs, meter(), conf, now);
-    priority::Checkpoint reached = meter().checkpoint();
-    reached.after_save = latest_save(state().folder);
-    record(state().journal, std::move(reached));
+  if (can_charge()) {
+    guarded("charging usage", [&] { charge_usage(jobs, conf, now); });
     guarded("fair share", [&] { update_standings(conf.settings); });
   }
   if (conf.responsive_weight != 0) learn_run_times(now);
   if (Scorer(conf, now).score_all(jobs)) wake_planner();
   warn_about_weights(conf.settings);
-  return charging;
+  return state().charger.get();
 }
 
 void run_pass() noexcept {
   const std::scoped_lock lock(state().pass_mutex);
-  if (guarded("the priority pass", true, update_controller) && !state().journal.empty()) {
-    guarded("saving the priority state", [] { save_journal(state().folder, state().journal); });
+  if (state().fresh_conf) guarded("reading dovetail.conf", reload_settings);
+  if (Charger* books = guarded("the priority pass", nullptr, update_controller)) {
+    guarded("saving the priority state", [&] { books->save(); });
   }
 }
 
-// The steady clock keeps the pace when the system's clock steps.
-void run_passes() {
+std::chrono::seconds make_pass() {
+  run_pass();
+  const ControllerLock conf_lock({.conf = READ_LOCK});
+  return std::chrono::seconds(std::max(slurm_conf.priority_calc_period, 1U));
+}
+
+std::chrono::seconds look_for_ends() {
+  static time_t last_look = 0;
+  constexpr std::chrono::seconds kInterval{1};
+  if (!must_look_for_ends()) return kInterval;
+  guarded("looking for jobs that have ended", [] {
+    const ControllerLock lock(kPassLocks);
+    const Seconds now = time(nullptr);
+    if (!state().charger || (last_job_update < last_look && last_look <= now)) return;
+    last_look = now;
+    const std::vector<job_record_t*> jobs = all_jobs();
+    const AssocLock usage_lock(kUsageLocks);
+    state().charger->look_for_ends(jobs, current_conf(), now);
+  });
+  return kInterval;
+}
+
+// Calls `step`, which says when it is due again. The steady clock keeps the pace when the system's
+// clock steps.
+void repeat(const char* thread_name, std::chrono::seconds (*step)()) {
   using namespace std::chrono_literals;
-  pthread_setname_np(pthread_self(), "priority");
+  pthread_setname_np(pthread_self(), thread_name);
   std::unique_lock lock(state().timer_mutex);
   while (!state().stopping) {
     lock.unlock();
     auto due = std::chrono::steady_clock::now();
-    if (in_control() && slurmctld_config.shutdown_time == 0) {
-      run_pass();
-      const ControllerLock conf_lock({.conf = READ_LOCK});
-      due += std::max(std::chrono::seconds(slurm_conf.priority_calc_period), 1s);
-    } else {
-      due += 100ms;
-    }
+    due += in_control() && slurmctld_config.shutdown_time == 0 ? step() : 100ms;
     lock.lock();
     if (!state().stopping) state().timer.wait_until(lock, due);  // waking early does no harm
   }
 }
 
-void stop_passes() {
+void start_thread(const char* name, std::chrono::seconds (*step)()) {
+  state().threads.emplace_back(
+      [=] { guarded("the priority thread", [&] { repeat(name, step); }); });
+}
+
+void stop_threads() {
   {
     const std::scoped_lock lock(state().timer_mutex);
     state().stopping = true;
   }
   state().timer.notify_all();
-  if (state().thread.joinable()) state().thread.join();
+  for (std::thread& thread : std::exchange(state().threads, {})) thread.join();
 }
 
-// Slurm skips its last save if it finds any lock held.
-bool saved_on_the_way_out(const priority::Checkpoint& last_pass) {
-  return latest_save(state().folder) != last_pass.after_save &&
-         usage_saved_at(state().folder) >= slurmctld_config.shutdown_time;
-}
-
-// Once all usage is saved, no earlier checkpoint can be needed. Otherwise the file stays, as after
-// a crash. A backup that steps down writes nothing, as the folder is the primary's again.
-void close_journal() {
+// The journal is up to date at all times. A backup's next term starts from the files.
+void close_books() {
   const std::scoped_lock lock(state().pass_mutex);
-  const priority::Journal passes = std::exchange(state().journal, {});
-  std::optional<priority::Meter> last;
-  {
-    const ControllerLock job_lock({.job = WRITE_LOCK});
-    last.swap(state().meter);
-  }
+  const ControllerLock job_lock({.job = WRITE_LOCK});
+  state().charger.reset();
   state().fresh_conf = true;
-  if (!passes.empty() && last && !slurmctld_config.resume_backup &&
-      saved_on_the_way_out(passes.back())) {
-    save_journal(state().folder, std::span(&last->checkpoint(), 1));
-  }
 }
 
 }  // namespace
@@ -205,6 +210,7 @@ bool load(const char* plugin_type) noexcept {
   return guarded("loading the priority plugin", false, [&] {
     if (!start_site_factor()) return false;
     refresh_tres_weights();
+    listen_for_run_ends(job_ended);
     log_info(
         std::string("version " DOVETAIL_VERSION " has taken over priorities and fair share as ") +
         plugin_type);
@@ -213,24 +219,25 @@ bool load(const char* plugin_type) noexcept {
 }
 
 void start_passes() noexcept {
-  if (!running_in_slurmctld() || state().thread.joinable()) return;
+  if (!running_in_slurmctld() || !state().threads.empty()) return;
   guarded("starting the priority thread", [] {
     state().stopping = false;
-    state().thread = std::thread([] { guarded("the priority thread", run_passes); });
+    start_thread("priority", make_pass);
+    start_thread("priority-ends", look_for_ends);
   });
 }
 
 void unload() noexcept {
   if (!running_in_slurmctld()) return;
-  guarded("stopping the priority thread", stop_passes);
-  guarded("saving the priority state", close_journal);
+  listen_for_run_ends(nullptr);
+  guarded("stopping the priority thread", stop_threads);
+  guarded("closing the priority state", close_books);
   stop_site_factor();
 }
 
 void reconfigure() noexcept {
   guarded("reconfiguring priorities", [] {
     reconfigure_site_factor();
-    reload_settings();
     const std::scoped_lock lock(state().pass_mutex);
     state().fresh_conf = true;
   });
@@ -249,10 +256,11 @@ std::uint32_t priority_for(job_record_t& job) noexcept {
 void job_ended(job_record_t& job) noexcept {
   guarded("charging a job", [&] {
     const AssocLock lock(kUsageLocks);
-    const bool unloaded = slurmctld_config.shutdown_time != 0 && !state().meter;
-    settle(job, meter(), current_conf(), time(nullptr));
-    // 22.05 loads the plugin again for a late call. Its next term must start from the files.
-    if (unloaded) state().meter.reset();
+    // 22.05 loads the plugin again for a late call. The next term charges that job from its record.
+    if (!can_charge() || (slurmctld_config.shutdown_time != 0 && !state().charger)) return;
+    const Conf conf = current_conf();
+    const Seconds now = time(nullptr);
+    charger(conf, now).settle(job, conf, now);
     wake_planner();
   });
 }

@@ -1,5 +1,8 @@
-// dovetail.conf as it bears on this cluster: checked against its nodes, and with its names looked
-// up.
+// The one place where dovetail.conf is read, checked against the cluster, put in force and saved.
+// A file that is broken or refused is logged, and the previous settings stay.
+//
+// Files are read and names looked up without Slurm's locks, by whoever comes first: a thread of
+// our own, or a caller that must not go on with the old settings.
 #pragma once
 
 #include <memory>
@@ -8,13 +11,17 @@
 
 namespace dovetail::host {
 
-/// Reads dovetail.conf again, and keeps the previous settings if the cluster cannot honour the
-/// new ones. Needs the read locks on nodes and partitions.
+/// Has the file read again soon. While slurmctld starts, the first reading happens at once. Needs
+/// the read locks on nodes and partitions.
 void reload_checked_settings();
 
-/// Never null. It looks names up only if the settings have changed.
-std::shared_ptr<const Membership> membership();
-/// Also looks them up if that was long ago, since groups change. The caller holds no lock.
+/// Returns once each reading that was asked for is done. The caller holds no lock.
 void refresh_membership();
+
+/// Reads the file now. The caller holds no lock.
+void reload_settings();
+
+/// The classes of the settings in force. Never null.
+std::shared_ptr<const Membership> membership();
 
 }  // namespace dovetail::host

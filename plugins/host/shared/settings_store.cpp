@@ -1,36 +1,27 @@
 #include "host/shared/settings_store.hpp"
 
-#include "config/settings_keeper.hpp"
+#include <string>
+
 #include "host/slurm/handles.hpp"
 #include "host/slurm/log.hpp"
 
 namespace dovetail::host {
-namespace {
 
-SettingsKeeper::Setup setup() {
+std::string settings_path() {
   std::string name = "dovetail.conf";
-  const XString path(get_extra_conf_path(name.data()));
-  // Only the controller may write to its state folder.
-  const std::string_view folder =
-      running_in_slurmctld() ? view(slurm_conf.state_save_location) : "";
-  return {.path = path.get(),
-          .saved_path = folder.empty() ? "" : std::string(folder) + "/dovetail_settings",
-          .log_error = log_error,
-          .log_info = log_info};
+  return XString(get_extra_conf_path(name.data())).get();
 }
 
-SettingsKeeper& keeper() {
+SettingsKeeper& settings_keeper() {
   // Never destroyed: other threads may still ask while slurmctld exits.
-  static auto* const kept = new SettingsKeeper(setup());
+  static auto* const kept = new SettingsKeeper(
+      {.path = settings_path(),
+       .saved_path = std::string(view(slurm_conf.state_save_location)) + "/dovetail_settings",
+       .log_error = log_error,
+       .log_info = log_info});
   return *kept;
 }
 
-}  // namespace
-
-std::shared_ptr<const Settings> settings() { return keeper().settings(); }
-
-void reload_settings(const std::function<std::optional<std::string>(const Settings&)>& objection) {
-  keeper().reload(objection);
-}
+std::shared_ptr<const Settings> settings() { return settings_keeper().settings(); }
 
 }  // namespace dovetail::host

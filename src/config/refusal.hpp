@@ -1,0 +1,24 @@
+// Settings that are well-formed, but that this cluster cannot honour.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+
+namespace dovetail {
+
+struct ClusterOutline {
+  /// These two lie beside each other. A gap in the node table has no cores.
+  std::vector<std::int32_t> usable_cores;
+  /// Separated by commas.
+  std::vector<std::string> features;
+  bool has_accounting = false;
+};
+
+/// Why both the controller and `dovetail check` refuse the settings, if they do.
+std::optional<std::string> refusal_of(const Settings& settings, const ClusterOutline& cluster);
+
+}  // namespace dovetail
