@@ -1,15 +1,12 @@
 #include "plan/availability.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <numeric>
 
 #include "placement/offer.hpp"
 
 namespace dovetail {
 namespace {
-
-/// About 400 MB as first built. Indexes are made again on demand, so this only costs time.
-constexpr std::size_t kMaxIndexedHoles = 16'000'000;
 
 const Reservation* reservation_at(const Snapshot& snapshot, std::int32_t position) {
   return position < 0 ? nullptr : &snapshot.reservations[static_cast<std::size_t>(position)];
@@ -48,71 +45,84 @@ std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
   return amount;
 }
 
-Availability::Availability(const Snapshot& snapshot, const View& view)
-    : snapshot_(snapshot), view_(view) {
-  timelines_.reserve(snapshot.nodes.size());
-  for (const Node& node : snapshot.nodes) {
-    timelines_.emplace_back(snapshot.now, node.usable ? node.capacity : Resources{})
-        .close({snapshot.now, node.ready_at});
-  }
+Availability::Availability(const Snapshot& snapshot, const BookingLog& log)
+    : snapshot_(snapshot), log_(log), nodes_(snapshot.nodes.size()) {
+  std::iota(nodes_.begin(), nodes_.end(), 0);
+  add_timelines();
   pools_.reserve(snapshot.pools.size());
   for (const Pool& pool : snapshot.pools) pools_.emplace_back(snapshot.now, pool);
-  add_running_jobs();
-  for (std::size_t position = 0; position < snapshot.reservations.size(); ++position) {
-    add_reservation(static_cast<std::int32_t>(position));
-  }
-}
-
-void Availability::add_running_jobs() {
-  std::vector<bool> is_victim(snapshot_.running.size());
-  if (view_.victim_set >= 0) {
-    for (const auto victim : snapshot_.victim_sets[static_cast<std::size_t>(view_.victim_set)]) {
-      is_victim[victim] = true;
-    }
-  }
-  for (std::size_t position = 0; position < snapshot_.running.size(); ++position) {
-    const RunningJob& job = snapshot_.running[position];
-    const Occupation held{{snapshot_.now, std::max(job.end, snapshot_.now + 1)},
-                          job.layout,
-                          job.claims,
-                          Tenancy::of(job.owner),
-                          job.reservation};
-    if (!is_victim[position]) {
-      occupy(held);
-      continue;
-    }
-    // Slurm checks licences and limits before it preempts, so a victim's do not come free.
-    charge(held, 1);
-    if (!job.suspends) continue;
-    for (const Share& share : job.layout) {
-      timelines_[share.node].take(held.time, {0, share.taken.memory_mb, share.taken.devices});
-    }
-  }
-}
-
-void Availability::add_reservation(std::int32_t position) {
-  const Reservation& reservation = *reservation_at(snapshot_, position);
-  if (position == view_.reservation) {
-    if (!confines_to_cores(&reservation)) return;
-    for (std::size_t i = 0; i < reservation.nodes.size(); ++i) {
-      const NodeIndex node = reservation.nodes[i];
-      const std::int32_t others = snapshot_.nodes[node].capacity.cores - reservation.cores[i];
-      timelines_[node].take({snapshot_.now, kNever}, {.cores = std::max(0, others)});
-    }
-    return;
-  }
-  for (const Interval& window : reservation.windows) {
+  for (const Reservation& reservation : snapshot.reservations) {
     for (const Claim& licence : reservation.licences) {
-      pools_[licence.pool].take(window, licence.value);
-    }
-    if (!must_avoid(reservation)) continue;
-    for (std::size_t i = 0; i < reservation.nodes.size(); ++i) {
-      Timeline& timeline = timelines_[reservation.nodes[i]];
-      if (reservation.cores.empty()) {
-        timeline.close(window);
-      } else {
-        timeline.take(window, {.cores = reservation.cores[i]});
+      for (const Interval& window : reservation.windows) {
+        pools_[licence.pool].take(window, licence.value);
       }
+    }
+  }
+}
+
+Availability::Availability(Availability& base, const View& view)
+    : snapshot_(base.snapshot_),
+      log_(base.log_),
+      base_(&base),
+      view_(view),
+      occupations_seen_(base.occupations_seen_) {
+  if (view.victim_set >= 0) {
+    victims_ = snapshot_.victim_sets[static_cast<std::size_t>(view.victim_set)];
+    std::ranges::sort(victims_);
+  }
+  nodes_ = nodes_that_differ();
+  for (const NodeIndex node : nodes_) positions_.emplace(node, positions_.size());
+  add_timelines();
+  // Slurm checks licences and limits before it preempts, so a victim's do not come free.
+  const Reservation* own = reservation_at(snapshot_, view.reservation);
+  if (own == nullptr) return;
+  for (const Claim& licence : own->licences) {
+    PoolTimeline& pool =
+        own_pools_.try_emplace(licence.pool, base.pools_[licence.pool]).first->second;
+    for (const Interval& window : own->windows) pool.take(window, -licence.value);
+  }
+}
+
+NodeSet Availability::nodes_that_differ() const {
+  const Reservation* own = reservation_at(snapshot_, view_.reservation);
+  NodeSet nodes = own != nullptr ? own->nodes : NodeSet{};
+  for (const std::uint32_t victim : victims_) {
+    for (const Share& share : snapshot_.running[victim].layout) nodes.push_back(share.node);
+  }
+  // A job that cannot leave its reservation's nodes never looks at those of another.
+  if (own == nullptr || own->flex || own->any_nodes) {
+    for (const Reservation& other : snapshot_.reservations) {
+      if (!must_avoid(other)) nodes.insert(nodes.end(), other.nodes.begin(), other.nodes.end());
+    }
+  }
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
+void Availability::add_timelines() {
+  timelines_.reserve(nodes_.size());
+  members_.resize(nodes_.size());
+  for (const NodeIndex index : nodes_) {
+    const Node& node = snapshot_.nodes[index];
+    Timeline& timeline =
+        timelines_.emplace_back(snapshot_.now, node.usable ? node.capacity : Resources{});
+    timeline.close({snapshot_.now, node.ready_at});
+    add_reservations(index, timeline);
+  }
+}
+
+void Availability::add_reservations(NodeIndex node, Timeline& timeline) const {
+  for (const BookingLog::Reserved& reserved : log_.reservations_on(node)) {
+    const Reservation& reservation = *reservation_at(snapshot_, reserved.reservation);
+    const std::int32_t all = snapshot_.nodes[node].capacity.cores;
+    const std::int32_t cores =
+        reservation.cores.empty() ? all : reservation.cores[reserved.position];
+    if (reserved.reservation == view_.reservation) {
+      if (!reservation.confines_to_cores()) continue;
+      timeline.take({snapshot_.now, kNever}, {.cores = std::max(0, all - cores)});
+    } else if (must_avoid(reservation)) {
+      for (const Interval& window : reservation.windows) timeline.take(window, {.cores = cores});
     }
   }
 }
@@ -131,21 +141,76 @@ bool Availability::counts_cores_of(std::int32_t reservation) const {
           !confines_to_cores(reservation_at(snapshot_, view_.reservation)));
 }
 
-void Availability::occupy(const Occupation& occupation) {
-  has_exclusive_user_ |= occupation.tenancy.user.exclusive != 0;
-  const bool counts_cores = counts_cores_of(occupation.reservation);
-  for (const Share& share : occupation.layout) {
-    Resources taken = share.taken;
-    if (!counts_cores) taken.cores = 0;
-    timelines_[share.node].take(occupation.time, taken, occupation.tenancy);
+void Availability::update() {
+  if (occupations_seen_ < log_.occupations().size()) update_pools();
+  if (stays_seen_ < log_.stays().size()) update_nodes();
+}
+
+/// Goes by node or by booking, whichever are fewer.
+void Availability::update_nodes() {
+  const std::vector<BookingLog::Stay>& stays = log_.stays();
+  if (base_ != nullptr && nodes_.size() < stays.size() - stays_seen_) {
+    for (std::uint32_t position = 0; position < nodes_.size(); ++position) {
+      for (std::int32_t stay = log_.last_stay(nodes_[position]);
+           stay >= static_cast<std::int32_t>(stays_seen_);
+           stay = stays[static_cast<std::size_t>(stay)].previous) {
+        occupy(position, stays[static_cast<std::size_t>(stay)]);
+      }
+    }
+  } else {
+    for (const BookingLog::Stay& stay : std::span(stays).subspan(stays_seen_)) {
+      if (base_ == nullptr) {
+        occupy(stay.share->node, stay);
+      } else if (const auto own = positions_.find(stay.share->node); own != positions_.end()) {
+        occupy(own->second, stay);
+      }
+    }
   }
-  charge(occupation, 1);
+  stays_seen_ = stays.size();
+}
+
+void Availability::occupy(std::uint32_t position, const BookingLog::Stay& stay) {
+  const Occupation& occupation = log_.occupations()[stay.occupation];
+  Resources taken = stay.share->taken;
+  Tenancy tenancy = occupation.tenancy;
+  if (!counts_cores_of(occupation.reservation)) taken.cores = 0;
+  if (stay.occupation < snapshot_.running.size() &&
+      std::ranges::binary_search(victims_, stay.occupation)) {
+    if (!snapshot_.running[stay.occupation].suspends) return;
+    taken.cores = 0;
+    tenancy = {};
+  }
+  timelines_[position].take(occupation.time, taken, tenancy);
+  const auto [index, member] = members_[position];
+  if (index != nullptr) index->note_change(member, occupation.time);
+}
+
+void Availability::update_pools() {
+  const auto unseen = std::span(log_.occupations()).subspan(occupations_seen_);
+  occupations_seen_ = log_.occupations().size();
+  if (base_ == nullptr) {
+    for (const Occupation& occupation : unseen) charge(occupation, 1);
+  }
+  for (auto& [number, pool] : own_pools_) {
+    for (const Occupation& occupation : unseen) {
+      for (const Claim& claim : occupation.claims) {
+        if (claim.pool != number) continue;
+        pool.take(occupation.time, amount_of(claim, occupation.layout, snapshot_.nodes));
+      }
+    }
+  }
+}
+
+PoolTimeline& Availability::pool(std::uint32_t pool) {
+  if (base_ == nullptr) return pools_[pool];
+  const auto own = own_pools_.find(pool);
+  return own != own_pools_.end() ? own->second : base_->pools_[pool];
 }
 
 void Availability::charge(const Occupation& occupation, int sign) {
   for (const Claim& claim : occupation.claims) {
     const std::int64_t amount = amount_of(claim, occupation.layout, snapshot_.nodes);
-    if (amount > 0) pools_[claim.pool].take(occupation.time, sign * amount);
+    if (amount > 0) pool(claim.pool).take(occupation.time, sign * amount);
   }
 }
 
@@ -156,39 +221,64 @@ std::uint64_t Availability::cost(NodeIndex node) const {
   return node_cost(snapshot_.nodes[node]) + (outside ? kOutsideReservation : 0);
 }
 
-HoleIndex& Availability::holes(const Level& level) {
-  if (const auto known = indexes_.find(level); known != indexes_.end()) return known->second;
-  std::vector<Hole> holes;
-  std::vector<Interval> times;
-  for (const NodeIndex node : *level.nodes) {
-    if (!level.filter.admits(snapshot_.nodes[node])) continue;
-    const auto order = static_cast<std::uint32_t>(
-        std::min<std::uint64_t>(cost(node), std::numeric_limits<std::uint32_t>::max()));
-    find_holes(level, node, {snapshot_.now, kNever}, snapshot_.now, times);
-    for (const Interval& time : times) holes.push_back({time, order, node});
-  }
-  indexed_holes_ += holes.size();
-  return indexes_.emplace(level, std::move(holes)).first->second;
+const NodeGroups& Availability::groups() {
+  std::optional<NodeGroups>& groups = base_ != nullptr ? base_->groups_ : groups_;
+  if (!groups) groups.emplace(snapshot_);
+  return *groups;
 }
 
-void Availability::trim() {
-  if (indexed_holes_ <= kMaxIndexedHoles) return;
-  indexes_.clear();
-  indexed_holes_ = 0;
+std::span<const Availability::Source> Availability::sources(const NodeSet& nodes) {
+  const auto [known, is_new] = sources_.try_emplace(&nodes);
+  if (!is_new) return known->second;
+  const NodeGroups& all = groups();
+  // For each group, the part that this view holds and the part that the default view holds.
+  struct Part {
+    std::uint32_t listed = 0;
+    std::uint32_t wanted = 0;
+    NodeIndex sample = 0;
+  };
+  std::vector<Part> own(all.sizes.size());
+  std::vector<Part> others(all.sizes.size());
+  for (const NodeIndex node : nodes) {
+    Part& part = (base_ == nullptr || positions_.contains(node) ? own : others)[all.group_of[node]];
+    ++part.wanted;
+    part.sample = node;
+  }
+  for (const auto& [node, position] : positions_) ++own[all.group_of[node]].listed;
+  for (std::uint32_t group = 0; group < all.sizes.size(); ++group) {
+    others[group].listed = all.sizes[group];
+    if (base_ == nullptr) own[group].listed = all.sizes[group];
+    for (const auto& [owner, part] : {std::pair(this, own[group]), {base_, others[group]}}) {
+      if (part.wanted == 0) continue;
+      known->second.push_back({owner, group, part.sample, part.wanted == part.listed});
+    }
+  }
+  return known->second;
 }
 
-void Availability::find_holes(const Level& level, NodeIndex node, Interval within, Seconds from,
-                              std::vector<Interval>& holes) const {
-  holes.clear();
-  const Steps<Room>& steps = timelines_[node].steps();
-  Seconds start = within.start;
-  for (std::size_t step = steps.at(std::max(from, within.start));
-       step < steps.size() && steps[step].start < within.end; ++step) {
-    if (level.met_by(snapshot_.nodes[node], steps[step].value)) continue;
-    if (start < steps[step].start) holes.push_back({start, steps[step].start});
-    start = steps.end_of(step);
+HoleIndex& Availability::index(std::uint32_t group) {
+  if (indexes_.size() <= group) indexes_.resize(group + 1);
+  std::unique_ptr<HoleIndex>& index = indexes_[group];
+  if (!index) {
+    const NodeGroups& all = groups();
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> by_cost;
+    for (std::uint32_t position = 0; position < nodes_.size(); ++position) {
+      if (all.group_of[nodes_[position]] != group) continue;
+      by_cost.emplace_back(cost(nodes_[position]), position);
+    }
+    std::ranges::sort(by_cost);
+    std::vector<HoleIndex::Member> members;
+    members.reserve(by_cost.size());
+    for (const auto& [price, position] : by_cost) {
+      members.push_back({nodes_[position], &timelines_[position]});
+    }
+    index = std::make_unique<HoleIndex>(snapshot_, members);
+    for (std::uint32_t member = 0; member < by_cost.size(); ++member) {
+      members_[by_cost[member].second] = {index.get(), member};
+    }
   }
-  if (start < within.end) holes.push_back({start, within.end});
+  index->update();
+  return *index;
 }
 
 }  // namespace dovetail

@@ -1,15 +1,22 @@
 #pragma once
 
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "model/snapshot.hpp"
 #include "placement/shape.hpp"
+#include "plan/booking_log.hpp"
 #include "plan/hole_index.hpp"
 #include "plan/lower_bounds.hpp"
+#include "plan/node_groups.hpp"
 #include "plan/pool_timeline.hpp"
 #include "plan/timeline.hpp"
 
@@ -24,81 +31,108 @@ struct View {
   auto operator<=>(const View&) const = default;
 };
 
-/// What a running or booked job holds. It points into the snapshot and the plan.
-struct Occupation {
-  Interval time;
-  std::span<const Share> layout;
-  std::span<const Claim> claims;
-  Tenancy tenancy;
-  std::int32_t reservation = kNoReservation;
-};
-
 /// What the claim takes from its pool, for a job that lies like this.
 std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
                        std::span<const Node> nodes);
 
-/// Which holes an index lists. It may ask for less than a job needs, so that many jobs share it.
+/// The nodes that a job may use, and the least that it needs of any one of them.
 struct Level {
   const NodeSet* nodes = nullptr;
   NodeFilter filter;
   Resources need;
   bool whole_node = false;
-  /// Nobody, unless service classes keep nodes to themselves.
-  Tenant service_class = {};
-
-  [[nodiscard]] bool met_by(const Node& node, const Room& room) const {
-    return room.free.covers(need) && (!whole_node || room.free.cores == node.capacity.cores) &&
-           (service_class.id == Tenant::kNobody ||
-            room.tenancy.service_class.admits(service_class));
-  }
-  auto operator<=>(const Level&) const = default;
 };
 
-/// The future of all nodes and pools, as the jobs with one view see it.
+/// The future of all nodes and pools, as the jobs with one view see it. The default view holds
+/// them all. Any other holds only those that it sees differently, and asks the default for the
+/// rest.
 class Availability {
  public:
-  Availability(const Snapshot& snapshot, const View& view);
+  /// An index that has holes of some node set.
+  struct Source {
+    Availability* owner = nullptr;
+    std::uint32_t group = 0;
+    /// One of the index's nodes.
+    NodeIndex sample = 0;
+    /// Whether the search may use all of them.
+    bool whole = false;
+  };
 
-  void occupy(const Occupation& occupation);
+  /// The default view.
+  Availability(const Snapshot& snapshot, const BookingLog& log);
+  /// Another view, beside the default one, which must be up to date.
+  Availability(Availability& base, const View& view);
+  Availability(const Availability&) = delete;
+  Availability& operator=(const Availability&) = delete;
+
+  /// Takes in what was logged since the last time.
+  void update();
   /// Takes from the pools only. With sign -1, gives back.
   void charge(const Occupation& occupation, int sign);
 
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
-  [[nodiscard]] const Timeline& timeline(NodeIndex node) const { return timelines_[node]; }
-  PoolTimeline& pool(std::uint32_t pool) { return pools_[pool]; }
+  [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] const Timeline& timeline(NodeIndex node) const {
+    if (base_ == nullptr) return timelines_[node];
+    const auto own = positions_.find(node);
+    return own != positions_.end() ? timelines_[own->second] : base_->timelines_[node];
+  }
+  PoolTimeline& pool(std::uint32_t pool);
   /// See node_cost. A flex reservation's jobs also pay for each node outside it.
   [[nodiscard]] std::uint64_t cost(NodeIndex node) const;
 
   /// Whether no node could admit another job of its class and refuse this one.
   [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
-    return !has_exclusive_user_ && guest.user.exclusive == 0;
+    return !log_.has_exclusive_user() && guest.user.exclusive == 0;
+  }
+  LowerBounds& bounds(const Shape& shape, const Tenancy& guest) {
+    return bounds_[&shape][guest.service_class];
   }
 
-  /// Valid until trim().
-  HoleIndex& holes(const Level& level);
-  /// Forgets the indexes if they have grown too large.
-  void trim();
-  /// The parts of `within` in which the node meets the level; before `from` it takes that on trust.
-  void find_holes(const Level& level, NodeIndex node, Interval within, Seconds from,
-                  std::vector<Interval>& holes) const;
-  LowerBounds& bounds(const Shape& shape, const Tenancy& guest) {
-    return bounds_[{&shape, guest.service_class}];
+  /// Where the holes of these nodes are listed. The set must outlive the availability.
+  std::span<const Source> sources(const NodeSet& nodes);
+  /// Whether the holes that the source lists for the node are those of this view.
+  [[nodiscard]] bool relies_on(const Source& source, NodeIndex node) const {
+    return source.owner == this || !positions_.contains(node);
   }
+  /// Up to date, and made on first use.
+  HoleIndex& index(std::uint32_t group);
 
  private:
-  void add_running_jobs();
-  void add_reservation(std::int32_t position);
+  [[nodiscard]] NodeSet nodes_that_differ() const;
   [[nodiscard]] bool must_avoid(const Reservation& other) const;
   [[nodiscard]] bool counts_cores_of(std::int32_t reservation) const;
+  void add_timelines();
+  void add_reservations(NodeIndex node, Timeline& timeline) const;
+  void occupy(std::uint32_t position, const BookingLog::Stay& stay);
+  void update_nodes();
+  void update_pools();
+  const NodeGroups& groups();
 
   const Snapshot& snapshot_;
+  const BookingLog& log_;
+  /// Null in the default view.
+  Availability* base_ = nullptr;
   View view_;
+  /// Ascending positions in Snapshot::running.
+  std::vector<std::uint32_t> victims_;
+  std::size_t stays_seen_ = 0;
+  std::size_t occupations_seen_ = 0;
+
+  /// The nodes that it holds itself, and beside them their timelines and their places in an index.
+  NodeSet nodes_;
   std::vector<Timeline> timelines_;
+  std::vector<std::pair<HoleIndex*, std::uint32_t>> members_;
+  /// In nodes_. The default view needs none.
+  std::unordered_map<NodeIndex, std::uint32_t> positions_;
+  /// All pools in the default view, and in another those of its reservation's licences.
   std::vector<PoolTimeline> pools_;
-  std::map<Level, HoleIndex> indexes_;
-  std::size_t indexed_holes_ = 0;
-  bool has_exclusive_user_ = false;
-  std::map<std::pair<const Shape*, Tenant>, LowerBounds> bounds_;
+  std::map<std::uint32_t, PoolTimeline> own_pools_;
+
+  std::optional<NodeGroups> groups_;
+  std::vector<std::unique_ptr<HoleIndex>> indexes_;
+  std::unordered_map<const NodeSet*, std::vector<Source>> sources_;
+  std::unordered_map<const Shape*, std::map<Tenant, LowerBounds>> bounds_;
 };
 
 }  // namespace dovetail

@@ -11,13 +11,11 @@ void Calendar::promise(const Occupation& occupation) {
 }
 
 Availability& Calendar::availability(const View& view) {
-  auto found = by_view_.find(view);
-  if (found == by_view_.end()) found = by_view_.emplace(view, Follower{{snapshot_, view}}).first;
-  Follower& follower = found->second;
-  for (; follower.entries_seen < entries_.size(); ++follower.entries_seen) {
-    follower.availability.occupy(entries_[follower.entries_seen]);
-  }
-  return follower.availability;
+  default_.update();
+  if (view == View{}) return default_;
+  Availability& other = others_.try_emplace(view, default_, view).first->second;
+  other.update();
+  return other;
 }
 
 }  // namespace dovetail

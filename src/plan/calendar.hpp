@@ -5,6 +5,7 @@
 
 #include "model/snapshot.hpp"
 #include "plan/availability.hpp"
+#include "plan/booking_log.hpp"
 
 namespace dovetail {
 
@@ -12,10 +13,10 @@ namespace dovetail {
 class Calendar {
  public:
   explicit Calendar(const Snapshot& snapshot)
-      : snapshot_(snapshot), first_promised_(snapshot.nodes.size(), kNever) {}
+      : log_(snapshot), default_(snapshot, log_), first_promised_(snapshot.nodes.size(), kNever) {}
 
   /// What the occupation points to must outlive the calendar.
-  void book(const Occupation& occupation) { entries_.push_back(occupation); }
+  void book(const Occupation& occupation) { log_.add(occupation); }
   /// Notes that the nodes are owed to a job that has not started.
   void promise(const Occupation& occupation);
   /// Up to date with all bookings.
@@ -27,14 +28,9 @@ class Calendar {
   }
 
  private:
-  struct Follower {
-    Availability availability;
-    std::size_t entries_seen = 0;
-  };
-
-  const Snapshot& snapshot_;
-  std::vector<Occupation> entries_;
-  std::map<View, Follower> by_view_;
+  BookingLog log_;
+  Availability default_;
+  std::map<View, Availability> others_;
   std::vector<Seconds> first_promised_;
 };
 

@@ -1,98 +1,178 @@
 #include "plan/hole_index.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace dovetail {
 namespace {
 
-constexpr std::size_t kPageHoles = 32;
+// Where the amounts of each resource begin in Lengths.
+constexpr std::size_t kFirstMemory = 16;
+constexpr std::size_t kFirstGpus = 28;
 
-template <typename Item>
-auto nth(std::vector<Item>& items, std::size_t position) {
-  return items.begin() + static_cast<std::ptrdiff_t>(position);
+/// A job is tested against the largest amount that it reaches, so these are what jobs often ask
+/// for.
+std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t memory_mb) {
+  constexpr std::array kCoresCommonestFirst{1,  2,  4, 8, 16, 32, 64, 128, 12, 24, 3,  6,
+                                            48, 96, 5, 7, 10, 20, 36, 14,  18, 9,  11, 13};
+  constexpr std::array kMemoryIn256ths{0, 2, 4, 8, 13, 20, 30, 44, 64, 92, 128, 184};
+  std::array<std::int32_t, kAmounts> amounts{};
+  std::fill_n(amounts.begin(), kFirstMemory, cores);
+  std::size_t count = 0;
+  for (const std::int32_t common : kCoresCommonestFirst) {
+    if (common < cores && count + 1 < kFirstMemory) amounts[count++] = common;
+  }
+  std::sort(amounts.begin(), amounts.begin() + kFirstMemory);
+  for (std::size_t i = 0; i < kMemoryIn256ths.size(); ++i) {
+    amounts[kFirstMemory + i] = memory_mb / 256 * kMemoryIn256ths.at(i);
+  }
+  for (std::size_t i = kFirstGpus; i < kAmounts; ++i) amounts[i] = 1 << (i - kFirstGpus);
+  return amounts;
+}
+
+/// The lengths at the start of a step, from those at its end. `is_free` has all bits set or none.
+Lengths extended(Lengths later, Lengths is_free, Ticks step) {
+  const auto most = static_cast<Ticks>(kMostTicks - step);
+  for (std::size_t i = 0; i < kAmounts; ++i) {
+    const Ticks rest = std::min(std::max(later[i], Ticks{1}), most);
+    later[i] = static_cast<Ticks>((rest + step) & is_free[i]);
+  }
+  return later;
 }
 
 }  // namespace
 
-HoleIndex::HoleIndex(std::vector<Hole> holes) : size_(holes.size()) {
-  std::sort(holes.begin(), holes.end());
-  for (std::size_t first = 0; first < holes.size(); first += kPageHoles) {
-    pages_.emplace_back(nth(holes, first), nth(holes, std::min(first + kPageHoles, holes.size())));
-    summaries_.emplace_back();
-    summarise(pages_.size() - 1);
+HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members)
+    : by_class_(!snapshot.classes.empty()) {
+  entries_.reserve(members.size());
+  for (const Member& member : members) {
+    most_memory_mb_ = std::max(most_memory_mb_, snapshot.nodes[member.node].capacity.memory_mb);
+    changed_.push_back(static_cast<std::uint32_t>(entries_.size()));
+    entries_.push_back({member, {snapshot.now, kNever}, {}});
   }
+  amounts_ = amounts_for(snapshot.nodes[members.front().node].capacity.cores, most_memory_mb_);
 }
 
-const Hole* HoleIndex::find(Cursor& cursor, Seconds from, Seconds duration) const {
-  for (; cursor.page < pages_.size(); cursor = {cursor.page + 1, 0}) {
-    const Summary& summary = summaries_[cursor.page];
-    if (summary.longest < duration || summary.last_end < from + duration) continue;
-    const std::vector<Hole>& page = pages_[cursor.page];
-    for (; cursor.position < page.size(); ++cursor.position) {
-      const Interval& time = page[cursor.position].time;
-      if (time.end - std::max(time.start, from) >= duration) return &page[cursor.position];
+void HoleIndex::note_change(std::uint32_t member, Interval time) {
+  Interval& changed = entries_[member].changed;
+  if (time.length() <= 0) return;
+  if (changed.length() == 0) {
+    changed_.push_back(member);
+    changed = time;
+  }
+  changed = {std::min(changed.start, time.start), std::max(changed.end, time.end)};
+}
+
+void HoleIndex::update() {
+  for (const std::uint32_t member : changed_) relist(member);
+  changed_.clear();
+}
+
+std::optional<HoleTest> HoleIndex::test_for(const Resources& need, bool whole_node) const {
+  const std::int32_t all_cores = amounts_[kFirstMemory - 1];
+  if (need.cores > all_cores || need.memory_mb > most_memory_mb_) return std::nullopt;
+  HoleTest test{.cores = whole_node ? all_cores : need.cores, .memory_mb = need.memory_mb};
+  const auto reached = [&](std::size_t position, std::size_t end, std::int32_t amount) {
+    while (position + 1 < end && amounts_[position + 1] <= amount) ++position;
+    return static_cast<std::uint8_t>(position);
+  };
+  test.amounts = {reached(0, kFirstMemory, test.cores),
+                  reached(kFirstMemory, kFirstGpus, need.memory_mb),
+                  need.gpus() > 0 ? reached(kFirstGpus, kAmounts, need.gpus()) : std::uint8_t{0}};
+  return test;
+}
+
+Tenant HoleIndex::tenant_of(const Tenancy& tenancy) const {
+  return by_class_ ? tenancy.service_class : tenancy.user;
+}
+
+HoleList* HoleIndex::holes_kept_for(const Tenancy& guest) {
+  const auto found = kept_.find(tenant_of(guest).id);
+  return found != kept_.end() ? &found->second : nullptr;
+}
+
+HoleList& HoleIndex::list_of(const Listed& listed) {
+  return listed.keeper == Tenant::kNobody ? open_ : kept_[listed.keeper];
+}
+
+void HoleIndex::step_back(Outlook& outlook, const Room& room, Interval time) const {
+  if (room.free.cores == 0) {
+    outlook = {};
+    return;
+  }
+  std::array<std::int32_t, kAmounts> free{};
+  std::fill(free.begin(), free.begin() + kFirstMemory, room.free.cores);
+  std::fill(free.begin() + kFirstMemory, free.begin() + kFirstGpus, room.free.memory_mb);
+  std::fill(free.begin() + kFirstGpus, free.end(), room.free.gpus());
+  Lengths is_free{};
+  for (std::size_t i = 0; i < kAmounts; ++i) is_free[i] = free[i] >= amounts_[i] ? -1 : 0;
+  const auto step = static_cast<Ticks>(
+      std::min<Seconds>((time.end >> kTickBits) - (time.start >> kTickBits), kMostTicks));
+
+  if (const Tenant tenant = tenant_of(room.tenancy); tenant.exclusive != 0) {
+    const Lengths& later = outlook.keeper == tenant.id ? outlook.kept : outlook.open;
+    outlook = {{}, extended(later, is_free, step), tenant.id};
+    return;
+  }
+  outlook.open = extended(outlook.open, is_free, step);
+  if (outlook.keeper == Tenant::kNobody) return;
+  outlook.kept = extended(outlook.kept, is_free, step);
+  if (outlook.kept == outlook.open) outlook.keeper = Tenant::kNobody;
+}
+
+/// A hole depends only on what follows it. So this goes back in time from the first hole after the
+/// change, until it comes to one before the change that is as it was.
+void HoleIndex::relist(std::uint32_t member) {
+  Entry& entry = entries_[member];
+  const Timeline& timeline = *entry.member.timeline;
+  const Steps<Room>& steps = timeline.steps();
+  std::vector<Listed>& listed = entry.listed;
+  const auto start_of = [](const Listed& each) { return each.hole.start; };
+  const auto last = std::ranges::upper_bound(listed, entry.changed.end, {}, start_of);
+  Outlook outlook;
+  for (auto each = last; each != listed.end() && start_of(*each) == start_of(*last); ++each) {
+    (each->keeper == Tenant::kNobody ? outlook.open : outlook.kept) = each->hole.lengths;
+    outlook.keeper = each->keeper;
+  }
+
+  fresh_.clear();
+  auto first = last;
+  for (std::size_t step = last == listed.end() ? steps.size() : steps.at(start_of(*last));
+       step-- > 0;) {
+    const auto& [start, room] = steps[step];
+    if (room.free.cores == 0 && start < entry.changed.start) break;
+    step_back(outlook, room, {start, steps.end_of(step)});
+    while (first != listed.begin() && start_of(*std::prev(first)) >= start) --first;
+    if (room.free.cores == 0 || !timeline.gains_at(step)) continue;
+    const std::size_t before = fresh_.size();
+    Hole hole{start, member, entry.member.node, room.free.cores, room.free.memory_mb, outlook.kept};
+    if (outlook.keeper != Tenant::kNobody) fresh_.push_back({hole, outlook.keeper});
+    hole.lengths = outlook.open;
+    if (outlook.open[0] > 0) fresh_.push_back({hole});
+    if (start >= entry.changed.start) continue;
+    const auto added = std::ssize(fresh_) - static_cast<std::ptrdiff_t>(before);
+    const auto past = std::find_if(first, last, [&](auto& each) { return start_of(each) > start; });
+    if (std::equal(first, past, fresh_.rbegin(), fresh_.rbegin() + added)) break;
+  }
+  while (first != listed.begin() && start_of(*std::prev(first)) >= entry.changed.start) --first;
+  std::ranges::reverse(fresh_);
+  replace({first, last}, fresh_);
+  listed.insert(listed.erase(first, last), fresh_.begin(), fresh_.end());
+  entry.changed = {};
+}
+
+void HoleIndex::replace(ListedSpan old, ListedSpan fresh) {
+  const auto key = [](const Listed& each) { return std::pair(each.hole.start, ~each.keeper); };
+  auto next = fresh.begin();
+  for (const Listed& each : old) {
+    for (; next != fresh.end() && key(*next) < key(each); ++next) list_of(*next).put(next->hole);
+    if (next == fresh.end() || key(*next) != key(each)) {
+      list_of(each).erase(each.hole);
+    } else if (*next == each) {
+      ++next;
     }
   }
-  return nullptr;
-}
-
-void HoleIndex::replace(Cursor& cursor, std::span<const Interval> pieces) {
-  std::vector<Hole>& page = pages_[cursor.page];
-  Hole hole = page[cursor.position];
-  if (!pieces.empty() && pieces.front().start == hole.time.start) {
-    page[cursor.position].time = pieces.front();
-    pieces = pieces.subspan(1);
-  } else {
-    page.erase(nth(page, cursor.position));
-    --size_;
-  }
-  if (page.empty()) {
-    pages_.erase(nth(pages_, cursor.page));
-    summaries_.erase(nth(summaries_, cursor.page));
-  } else {
-    summarise(cursor.page);
-  }
-  for (const Interval& piece : pieces) {
-    hole.time = piece;
-    insert(hole, cursor);
-  }
-}
-
-void HoleIndex::insert(const Hole& hole, Cursor& cursor) {
-  ++size_;
-  if (cursor.page == pages_.size()) {
-    pages_.emplace_back();
-    summaries_.emplace_back();
-  }
-  // The last page that starts at or before the hole, but none before the cursor's.
-  const auto later = std::partition_point(nth(pages_, cursor.page + 1), pages_.end(),
-                                          [&](const auto& page) { return page.front() < hole; });
-  const auto number = static_cast<std::size_t>(later - pages_.begin()) - 1;
-  std::vector<Hole>& page = pages_[number];
-  page.insert(std::upper_bound(page.begin(), page.end(), hole), hole);
-  Summary& summary = summaries_[number];
-  summary.longest = std::max(summary.longest, hole.time.length());
-  summary.last_end = std::max(summary.last_end, hole.time.end);
-  if (page.size() < 2 * kPageHoles) return;
-
-  std::vector<Hole> second_half(nth(page, kPageHoles), page.end());
-  page.resize(kPageHoles);
-  pages_.insert(nth(pages_, number + 1), std::move(second_half));
-  summaries_.emplace(nth(summaries_, number + 1));
-  summarise(number);
-  summarise(number + 1);
-  if (cursor.page == number && cursor.position >= kPageHoles) {
-    cursor = {number + 1, cursor.position - kPageHoles};
-  }
-}
-
-void HoleIndex::summarise(std::size_t page) {
-  Summary summary;
-  for (const Hole& hole : pages_[page]) {
-    summary.longest = std::max(summary.longest, hole.time.length());
-    summary.last_end = std::max(summary.last_end, hole.time.end);
-  }
-  summaries_[page] = summary;
+  for (; next != fresh.end(); ++next) list_of(*next).put(next->hole);
 }
 
 }  // namespace dovetail

@@ -1,63 +1,79 @@
 #pragma once
 
-#include <cstddef>
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <tuple>
+#include <unordered_map>
 #include <vector>
 
-#include "model/node.hpp"
-#include "model/time.hpp"
+#include "model/snapshot.hpp"
+#include "plan/hole_list.hpp"
+#include "plan/timeline.hpp"
 
 namespace dovetail {
 
-/// A time during which a node may have room for some need.
-struct Hole {
-  Interval time;
-  /// Breaks ties between equal starts, cheapest node first.
-  std::uint32_t order = 0;
-  NodeIndex node = 0;
-
-  bool operator<(const Hole& other) const {
-    return std::tie(time.start, order, node) < std::tie(other.time.start, other.order, other.node);
-  }
-};
-
-/// The holes of many nodes by start, in pages that know their longest hole, so that a search
-/// passes over short and past holes a page at a time.
-///
-/// Bookings do not touch the index. They only shrink holes, so every true hole stays inside a
-/// listed one, and the search that meets an outdated hole replaces it with what is left of it.
+/// The holes of a group of like nodes. One index serves jobs of all sizes.
 class HoleIndex {
  public:
-  struct Cursor {
-    std::size_t page = 0;
-    std::size_t position = 0;
+  struct Member {
+    NodeIndex node = 0;
+    const Timeline* timeline = nullptr;
   };
 
-  explicit HoleIndex(std::vector<Hole> holes);
+  /// The members come cheapest first, and their timelines must outlive the index.
+  HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members);
 
-  /// Moves the cursor to the first hole, here or later, that has `duration` left after `from`.
-  /// Null at the end.
-  const Hole* find(Cursor& cursor, Seconds from, Seconds duration) const;
-  /// Replaces the hole at the cursor with pieces of it, which all come to lie at or after the
-  /// cursor.
-  void replace(Cursor& cursor, std::span<const Interval> pieces);
+  /// Notes that a member's timeline has lost room during this time.
+  void note_change(std::uint32_t member, Interval time);
+  /// Lists the holes anew where the timelines have changed.
+  void update();
 
-  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Nothing if no member is large enough.
+  [[nodiscard]] std::optional<HoleTest> test_for(const Resources& need, bool whole_node) const;
+  /// The holes that are open to all.
+  HoleList& open_holes() { return open_; }
+  /// Those beside a class or a user that keeps its nodes to itself. Null if the guest has none.
+  HoleList* holes_kept_for(const Tenancy& guest);
 
  private:
-  struct Summary {
-    Seconds longest = 0;
-    Seconds last_end = 0;
+  /// Room that is open to all, and room that is open to one keeper, from some step on.
+  struct Outlook {
+    Lengths open{};
+    Lengths kept{};
+    std::uint32_t keeper = Tenant::kNobody;
   };
+  struct Listed {
+    Hole hole;
+    std::uint32_t keeper = Tenant::kNobody;
 
-  void insert(const Hole& hole, Cursor& cursor);
-  void summarise(std::size_t page);
+    bool operator==(const Listed&) const = default;
+  };
+  struct Entry {
+    Member member;
+    /// Empty while its holes are up to date.
+    Interval changed;
+    /// By start, and the open one first.
+    std::vector<Listed> listed;
+  };
+  using ListedSpan = std::span<const Listed>;
 
-  std::vector<std::vector<Hole>> pages_;
-  std::vector<Summary> summaries_;
-  std::size_t size_ = 0;
+  [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const;
+  void step_back(Outlook& outlook, const Room& room, Interval time) const;
+  void relist(std::uint32_t member);
+  void replace(ListedSpan old, ListedSpan fresh);
+  HoleList& list_of(const Listed& listed);
+
+  /// Nodes are kept by classes if there are any, and otherwise by users.
+  bool by_class_;
+  std::int32_t most_memory_mb_ = 0;
+  std::array<std::int32_t, kAmounts> amounts_{};
+  std::vector<Entry> entries_;
+  std::vector<std::uint32_t> changed_;
+  HoleList open_;
+  std::unordered_map<std::uint32_t, HoleList> kept_;
+  /// Scratch space, kept to save allocations.
+  std::vector<Listed> fresh_;
 };
 
 }  // namespace dovetail

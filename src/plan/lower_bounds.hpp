@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <iterator>
-#include <map>
+#include <vector>
 
 #include "model/time.hpp"
 
@@ -12,18 +13,27 @@ namespace dovetail {
 class LowerBounds {
  public:
   [[nodiscard]] Seconds at_least(Seconds duration, Seconds otherwise) const {
-    const auto longer = starts_.upper_bound(duration);
-    return longer == starts_.begin() ? otherwise : std::prev(longer)->second;
+    const auto longer = std::ranges::upper_bound(bounds_, duration, {}, &Bound::duration);
+    return longer == bounds_.begin() ? otherwise : std::prev(longer)->start;
   }
 
+  /// The start is no earlier than what at_least() gives.
   void note(Seconds duration, Seconds start) {
-    auto next = std::next(starts_.insert_or_assign(duration, start).first);
-    while (next != starts_.end() && next->second <= start) next = starts_.erase(next);
+    const auto first = std::ranges::lower_bound(bounds_, duration, {}, &Bound::duration);
+    if (first != bounds_.begin() && std::prev(first)->start >= start) return;
+    const auto later =
+        std::find_if(first, bounds_.end(), [&](const Bound& each) { return each.start > start; });
+    bounds_.insert(bounds_.erase(first, later), {duration, start});
   }
 
  private:
+  struct Bound {
+    Seconds duration;
+    Seconds start;
+  };
+
   /// Both ascend.
-  std::map<Seconds, Seconds> starts_;
+  std::vector<Bound> bounds_;
 };
 
 }  // namespace dovetail

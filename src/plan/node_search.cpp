@@ -1,59 +1,20 @@
 #include "plan/node_search.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <functional>
-#include <tuple>
+#include <limits>
 
 #include "placement/chooser.hpp"
 
 namespace dovetail {
 namespace {
 
-/// For one node's share in the future, only this many nodes are compared.
+/// For one node's share in the future, only this many nodes are compared: those that gained room
+/// last, and of those the cheapest and then the lowest. That is the order of a HoleScan.
 constexpr std::size_t kTiesCompared = 32;
+constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
-/// With service classes, indexes are kept for 1, 4, 16 ... cores.
-constexpr std::int32_t kClassLevelRatio = 4;
-
-/// Keeps the nodes that gained room last, and of those the cheapest and then the lowest.
-void keep_first_ties(const Availability& availability, Seconds start, bool fresh_alone,
-                     std::vector<Offer>& offers) {
-  if (start == availability.snapshot().now) return;
-  const auto rank = [&](const Offer& offer) {
-    return std::tuple(!offer.required, start - availability.timeline(offer.node).last_gain(start),
-                      offer.cost, offer.node);
-  };
-  const auto is_fresh = [&](const Offer& offer) { return std::get<1>(rank(offer)) == 0; };
-  if (fresh_alone && std::ranges::any_of(offers, is_fresh)) {
-    std::erase_if(offers, std::not_fn(is_fresh));
-  }
-  const std::size_t most =
-      kTiesCompared + static_cast<std::size_t>(std::ranges::count(offers, true, &Offer::required));
-  if (offers.size() <= most) return;
-  std::ranges::nth_element(offers, offers.begin() + static_cast<std::ptrdiff_t>(most), {}, rank);
-  offers.resize(most);
-}
-
-/// Keeps the two leading bits, so that jobs of similar size share an index.
-std::int32_t rounded_down(std::int32_t amount) {
-  const auto bits = static_cast<std::uint32_t>(amount);
-  const std::uint32_t top = std::bit_floor(bits);
-  return static_cast<std::int32_t>(bits & (top | top >> 1U));
-}
-
-Sweep::Subject subject_of(const Availability& availability, const NodeQuery& query, Level level) {
-  level.need.memory_mb = 0;
-  level.need.cores = rounded_down(level.need.cores);
-  // Most holes beside a job are closed to other classes, so each class has indexes of its own, and
-  // coarser ones to keep their number down. An idle node is open to all.
-  if (!availability.snapshot().classes.empty() && !level.whole_node) {
-    level.service_class = query.tenancy.service_class;
-    std::int32_t cores = 1;
-    while (cores <= level.need.cores / kClassLevelRatio) cores *= kClassLevelRatio;
-    level.need.cores = std::min(cores, level.need.cores);
-  }
-  return {&query.shape->shape, level, query.tenancy, query.duration, query.excluded};
+std::size_t ties_to_compare(const Availability& availability, Seconds start) {
+  return start > availability.snapshot().now ? kTiesCompared : kAll;
 }
 
 /// Whether any job with this shape would get the same answer.
@@ -84,81 +45,141 @@ Offer offer_of(const Availability& availability, const NodeQuery& query, NodeInd
 }
 
 std::optional<Placement> NodeSearch::earliest(Availability& availability, const NodeQuery& query) {
-  availability.trim();
-  LowerBounds& bounds = availability.bounds(query.shape->shape, query.tenancy);
+  const Shape& shape = query.shape->shape;
+  LowerBounds& bounds = availability.bounds(shape, query.tenancy);
   const Seconds bound = bounds.at_least(query.duration, availability.snapshot().now);
-  if (bound > query.until || bound >= kNever) return std::nullopt;
-  std::optional<Placement> found = scan(availability, query, std::max(bound, query.from));
-  if (query.from <= bound && is_general(availability, query)) {
+  const Seconds from = std::max(bound, query.from);
+  if (from > query.until || from >= kNever) return std::nullopt;
+  std::optional<Placement> found =
+      shape.max_nodes == 1 && shape.remainder_tasks == 0 && query.required->empty()
+          ? on_one_node(availability, query, from, from > bound)
+          : on_several(availability, query, from);
+  if (from == bound && is_general(availability, query)) {
     bounds.note(query.duration, found ? found->start : std::min(query.until + 1, kNever));
   }
   return found;
 }
 
-std::optional<Placement> NodeSearch::scan(Availability& availability, const NodeQuery& query,
-                                          Seconds from) {
-  const Shape& shape = query.shape->shape;
-  const bool has_remainder = shape.remainder_tasks > 0;
-  blocks_.begin(availability, subject_of(availability, query, query.shape->block_level), from);
-  for (Seconds start = blocks_.next_time(); start <= query.until && start < kNever;) {
-    blocks_.advance_to(start);
-    Seconds next = kNever;
+/// Unless it looks back, no node has room for the job before `from`.
+std::optional<Placement> NodeSearch::on_one_node(Availability& availability, const NodeQuery& query,
+                                                 Seconds from, bool looks_back) {
+  const Level& level = query.shape->block_level;
+  offers_.clear();
+  Seconds start = from;
+  if (looks_back) {
+    holes_.begin(availability, query, level, from, HoleScan::Range::back);
+    gather_ties(availability, query, from);
+  }
+  if (offers_.empty()) {
+    holes_.begin(availability, query, level, from, HoleScan::Range::ahead);
+    start = gather_ties(availability, query, from);
+  }
+  std::optional<Layout> layout =
+      choose_layout(query.shape->shape, availability.snapshot().nodes, offers_, query.preferences);
+  if (!layout) return std::nullopt;
+  return Placement{start, std::move(*layout)};
+}
+
+/// Collects the nodes that hold the whole job at the earliest start, and returns that. If some of
+/// them gain their room just then, the others are left out: the job then leaves no gap before it.
+Seconds NodeSearch::gather_ties(const Availability& availability, const NodeQuery& query,
+                                Seconds from) {
+  Seconds start = from;
+  bool leaves_no_gap = false;
+  for (; !holes_.done(); holes_.pop()) {
+    if (leaves_no_gap && holes_.start() != start) break;
+    start = std::max(from, holes_.start());
+    const Offer offer = offer_of(availability, query, holes_.node(), start);
+    if (offer.tasks < query.shape->shape.tasks()) continue;
+    offers_.push_back(offer);
+    leaves_no_gap = holes_.start() == start;
+    if (leaves_no_gap) holes_.stop_after(start);
+    if (offers_.size() == ties_to_compare(availability, start)) break;
+  }
+  return start;
+}
+
+std::optional<Placement> NodeSearch::on_several(Availability& availability, const NodeQuery& query,
+                                                Seconds from) {
+  sweep_.begin(availability, query, from);
+  for (Seconds start = sweep_.next_time(); start <= query.until && start < kNever;) {
+    sweep_.advance_to(start);
+    Seconds next = sweep_.next_time();
     if (has_the_blocks(query)) {
-      std::optional<Layout> layout = choose(availability, query, start);
-      if (layout) return Placement{start, std::move(*layout)};
-      if (has_remainder) next = remainder_.next_time();
+      if (auto layout = choose(availability, query, start)) {
+        return Placement{start, std::move(*layout)};
+      }
+      next = std::min(next, next_chance(availability, query, start));
     }
-    start = std::min(next, blocks_.next_time());
+    start = next;
   }
   return std::nullopt;
+}
+
+/// The blocks were there, and yet there was no layout. When else, besides the sweep's times, to
+/// try.
+Seconds NodeSearch::next_chance(Availability& availability, const NodeQuery& query, Seconds start) {
+  if (query.shape->shape.remainder_tasks > 0) {
+    holes_.begin(availability, query, query.shape->remainder_level, start + 1,
+                 HoleScan::Range::ahead);
+    return holes_.start();
+  }
+  if (query.preferences.max_switches > 0) return kNever;
+  // The layout needs something that the shape does not count, and any change may bring it.
+  Seconds next = kNever;
+  for (const Offer& offer : offers_) {
+    const Steps<Room>& steps = availability.timeline(offer.node).steps();
+    next = std::min(next, steps.end_of(steps.at(start)));
+  }
+  return next;
 }
 
 /// A cheap test that rules out nearly every time at which there is no layout.
 bool NodeSearch::has_the_blocks(const NodeQuery& query) const {
   const Shape& shape = query.shape->shape;
-  const BlockCounts& counts = blocks_.blocks();
+  const BlockCounts& counts = sweep_.blocks();
   const std::int32_t holder = shape.remainder_tasks > 0 ? 1 : 0;
   if (counts.nodes() + holder < shape.min_nodes) return false;
   if (counts.held_by_largest(shape.max_nodes) < shape.blocks) return false;
   return std::count_if(query.required->begin(), query.required->end(),
-                       [&](NodeIndex node) { return !blocks_.has_room(node); }) <= holder;
+                       [&](NodeIndex node) { return !sweep_.has_room(node); }) <= holder;
 }
 
 std::optional<Layout> NodeSearch::choose(Availability& availability, const NodeQuery& query,
                                          Seconds start) {
   const Shape& shape = query.shape->shape;
-  const auto choose_among = [&](const std::vector<Offer>& holders) -> std::optional<Layout> {
-    std::vector<Offer> offers = offers_;
-    offers.insert(offers.end(), holders.begin(), holders.end());
-    if (std::ranges::count(offers, true, &Offer::required) < std::ssize(*query.required)) {
-      return std::nullopt;
-    }
-    return choose_layout(shape, availability.snapshot().nodes, offers, query.preferences);
-  };
+  const std::vector<Node>& nodes = availability.snapshot().nodes;
   offers_.clear();
-  for (const NodeIndex node : blocks_.seen()) {
-    if (blocks_.has_room(node)) offers_.push_back(offer_of(availability, query, node, start));
+  for (const NodeIndex node : sweep_.seen()) {
+    if (sweep_.has_room(node)) offers_.push_back(offer_of(availability, query, node, start));
   }
-  if (shape.remainder_tasks == 0) {
-    if (shape.max_nodes == 1 && query.required->empty()) {
-      std::erase_if(offers_, [&](const Offer& offer) { return offer.tasks < shape.tasks(); });
-      keep_first_ties(availability, start, true, offers_);
-    }
-    return choose_among({});
+  if (shape.remainder_tasks == 0) return choose_layout(shape, nodes, offers_, query.preferences);
+
+  const Level& level = query.shape->remainder_level;
+  for (const NodeIndex node : *query.required) {
+    if (sweep_.has_room(node)) continue;
+    if (!contains(*level.nodes, node) || !level.filter.admits(nodes[node])) return std::nullopt;
+    offers_.push_back(offer_of(availability, query, node, start));
+    if (offers_.back().tasks < shape.remainder_tasks) return std::nullopt;
   }
-  Sweep::Subject subject = subject_of(availability, query, query.shape->remainder_level);
-  subject.for_remainder = true;
-  remainder_.begin(availability, subject, start);
-  remainder_.advance_to(start);
-  std::vector<Offer> holders;
-  for (const NodeIndex node : remainder_.seen()) {
-    if (!remainder_.has_room(node) || blocks_.has_room(node)) continue;
-    holders.push_back(offer_of(availability, query, node, start));
+  holes_.begin(availability, query, level, start, HoleScan::Range::back);
+  add_holders(availability, query, start, ties_to_compare(availability, start));
+  std::optional<Layout> layout = choose_layout(shape, nodes, offers_, query.preferences);
+  if (layout || holes_.done()) return layout;
+  add_holders(availability, query, start, kAll);
+  return choose_layout(shape, nodes, offers_, query.preferences);
+}
+
+/// Adds the next nodes that have room for the remainder, and for no block.
+void NodeSearch::add_holders(const Availability& availability, const NodeQuery& query,
+                             Seconds start, std::size_t most) {
+  for (std::size_t added = 0; added < most && !holes_.done(); holes_.pop()) {
+    if (sweep_.has_room(holes_.node())) continue;
+    const Offer offer = offer_of(availability, query, holes_.node(), start);
+    if (offer.required || offer.tasks < query.shape->shape.remainder_tasks) continue;
+    offers_.push_back(offer);
+    ++added;
   }
-  std::vector<Offer> first = holders;
-  keep_first_ties(availability, start, false, first);
-  std::optional<Layout> layout = choose_among(first);
-  return layout || first.size() == holders.size() ? layout : choose_among(holders);
 }
 
 }  // namespace dovetail

@@ -1,34 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "placement/offer.hpp"
-#include "placement/shape.hpp"
 #include "plan/availability.hpp"
+#include "plan/hole_scan.hpp"
+#include "plan/node_query.hpp"
 #include "plan/sweep.hpp"
 
 namespace dovetail {
-
-/// A shape, with the indexes in which to look for it.
-struct IndexedShape {
-  Shape shape;
-  Level block_level;
-  Level remainder_level;
-};
-
-struct NodeQuery {
-  const IndexedShape* shape = nullptr;
-  const NodeSet* required = nullptr;
-  /// May be null.
-  const NodeSet* excluded = nullptr;
-  Tenancy tenancy;
-  Preferences preferences;
-  Seconds duration = 0;
-  /// The earliest and the latest start of interest.
-  Seconds from = 0;
-  Seconds until = kNever;
-};
 
 struct Placement {
   Seconds start = 0;
@@ -45,12 +27,19 @@ class NodeSearch {
   std::optional<Placement> earliest(Availability& availability, const NodeQuery& query);
 
  private:
-  std::optional<Placement> scan(Availability& availability, const NodeQuery& query, Seconds from);
+  std::optional<Placement> on_one_node(Availability& availability, const NodeQuery& query,
+                                       Seconds from, bool looks_back);
+  Seconds gather_ties(const Availability& availability, const NodeQuery& query, Seconds from);
+  std::optional<Placement> on_several(Availability& availability, const NodeQuery& query,
+                                      Seconds from);
+  Seconds next_chance(Availability& availability, const NodeQuery& query, Seconds start);
   [[nodiscard]] bool has_the_blocks(const NodeQuery& query) const;
   std::optional<Layout> choose(Availability& availability, const NodeQuery& query, Seconds start);
+  void add_holders(const Availability& availability, const NodeQuery& query, Seconds start,
+                   std::size_t most);
 
-  Sweep blocks_;
-  Sweep remainder_;
+  Sweep sweep_;
+  HoleScan holes_;
   std::vector<Offer> offers_;
 };
 

@@ -41,8 +41,10 @@ class Steps {
     const std::size_t first = split_at(time.start);
     const std::size_t last = time.end >= kNever ? steps_.size() : split_at(time.end);
     for (std::size_t position = first; position < last; ++position) change(steps_[position].value);
-    merge_into_previous(last);
-    merge_into_previous(first);
+    // Equal neighbours merge, so the steps do not depend on the order of the changes.
+    const auto end = nth(std::min(last + 1, steps_.size()));
+    const auto same = [](const Step& a, const Step& b) { return a.value == b.value; };
+    steps_.erase(std::unique(nth(first > 0 ? first - 1 : 0), end, same), end);
   }
 
   /// The first time from `from` on at which holds(value) is false, but no later than `until`.
@@ -56,19 +58,13 @@ class Steps {
   }
 
  private:
+  auto nth(std::size_t position) { return steps_.begin() + static_cast<std::ptrdiff_t>(position); }
+
   std::size_t split_at(Seconds time) {
     const std::size_t position = at(time);
     if (steps_[position].start == time) return position;
-    steps_.insert(steps_.begin() + static_cast<std::ptrdiff_t>(position) + 1,
-                  {time, steps_[position].value});
+    steps_.insert(nth(position + 1), {time, steps_[position].value});
     return position + 1;
-  }
-
-  void merge_into_previous(std::size_t position) {
-    if (position == 0 || position >= steps_.size()) return;
-    if (steps_[position].value == steps_[position - 1].value) {
-      steps_.erase(steps_.begin() + static_cast<std::ptrdiff_t>(position));
-    }
   }
 
   std::vector<Step> steps_;

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "placement/block_counts.hpp"
-#include "placement/shape.hpp"
 #include "plan/availability.hpp"
+#include "plan/hole_scan.hpp"
+#include "plan/node_query.hpp"
 
 namespace dovetail {
 
@@ -13,26 +14,15 @@ namespace dovetail {
 /// started then. It only looks at nodes whose holes have begun and are long enough.
 class Sweep {
  public:
-  struct Subject {
-    const Shape* shape = nullptr;
-    Level level;
-    Tenancy tenancy;
-    Seconds duration = 0;
-    /// Nodes to leave out; may be null.
-    const NodeSet* excluded = nullptr;
-    bool for_remainder = false;
-  };
-
-  void begin(Availability& availability, const Subject& subject, Seconds from);
+  /// Looks at the starts from `from` to the query's last. The query must outlive the sweep.
+  void begin(Availability& availability, const NodeQuery& query, Seconds from);
   /// When something may change next, or kNever.
-  [[nodiscard]] Seconds next_time();
-  /// Goes to this time, or stops short once it knows of `enough` nodes that have room by then.
-  /// Returns whether it got there.
-  bool advance_to(Seconds time, std::int32_t enough = kUnlimited);
+  [[nodiscard]] Seconds next_time() const;
+  void advance_to(Seconds time);
 
   [[nodiscard]] const BlockCounts& blocks() const { return blocks_; }
   [[nodiscard]] bool has_room(NodeIndex node) const { return tasks_[node] > 0; }
-  /// Holds every node that has room, and some that had.
+  /// Holds every node that has room, and some others.
   [[nodiscard]] const NodeSet& seen() const { return seen_; }
 
  private:
@@ -49,29 +39,24 @@ class Sweep {
     std::int32_t tasks;
   };
 
-  void open_next_hole(Hole hole);
-  void trace(NodeIndex node, Interval time);
+  void trace(NodeIndex node, Seconds from);
   [[nodiscard]] std::int32_t useful_tasks(NodeIndex node, const Room& room) const;
   void expect(const Change& change);
   void apply_changes();
 
   Availability* availability_ = nullptr;
-  Subject subject_;
-  HoleIndex* index_ = nullptr;
-  HoleIndex::Cursor cursor_;
-  Seconds from_ = 0;
+  const NodeQuery* query_ = nullptr;
+  HoleScan holes_;
   Seconds time_ = 0;
 
   /// A heap, the earliest on top.
   std::vector<Change> changes_;
+  /// By node.
   std::vector<std::int32_t> tasks_;
-  std::vector<bool> is_seen_;
+  std::vector<Seconds> traced_until_;
   NodeSet seen_;
-  std::int32_t nodes_with_room_ = 0;
   BlockCounts blocks_;
-
-  // Scratch space, kept to save allocations.
-  std::vector<Interval> pieces_;
+  /// Scratch space, kept to save allocations.
   std::vector<Plateau> plateaus_;
 };
 

@@ -1,4 +1,4 @@
-// The chooser, the hole index and the planner against slow and simple counterparts.
+// The chooser and the planner against slow and simple counterparts.
 #include <algorithm>
 #include <map>
 #include <random>
@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "placement/chooser.hpp"
-#include "plan/hole_index.hpp"
 #include "plan/planner.hpp"
 #include "unit/cluster_builder.hpp"
 #include "unit/plan_checker.hpp"
@@ -118,59 +117,6 @@ std::string chooser_trial(Dice& dice) {
   return broken_rule(shape, offers, *layout);
 }
 
-/// Up to two pieces of the time, apart from each other.
-std::vector<Interval> random_pieces(Dice& dice, Interval time) {
-  std::set<Seconds> cuts;
-  if (dice.one_in(2)) cuts.insert(time.start);
-  for (int cut = dice.roll(0, 6); cut > 0; --cut) {
-    cuts.insert(time.start + dice.roll(0, static_cast<int>(time.length())));
-  }
-  const std::vector<Seconds> sorted(cuts.begin(), cuts.end());
-  std::vector<Interval> pieces;
-  for (std::size_t i = 1; i < sorted.size(); i += 2) pieces.push_back({sorted[i - 1], sorted[i]});
-  return pieces;
-}
-
-std::string hole_index_trial(Dice& dice) {
-  std::vector<Hole> plain(dice.roll(0, 300));
-  for (NodeIndex node = 0; node < plain.size(); ++node) {
-    const Seconds start = dice.roll(0, 50);
-    plain[node] = {{start, start + dice.roll(1, 1000)}, node % 3, node};
-  }
-  HoleIndex index(plain);
-  std::sort(plain.begin(), plain.end());
-  for (int search = 0; search < 6; ++search) {
-    const Seconds from = dice.roll(0, 400);
-    const Seconds duration = dice.roll(1, 100);
-    HoleIndex::Cursor cursor;
-    for (auto next = plain.begin();;) {
-      next = std::find_if(next, plain.end(), [&](const Hole& hole) {
-        return hole.time.end - std::max(from, hole.time.start) >= duration;
-      });
-      const Hole* found = index.find(cursor, from, duration);
-      if ((found == nullptr) != (next == plain.end())) return "the searches end apart";
-      if (found == nullptr) break;
-      if (found->time != next->time || found->node != next->node) return "another hole";
-      if (dice.one_in(2)) {
-        ++cursor.position;
-        ++next;
-        continue;
-      }
-      Hole hole = *next;
-      const auto position = next - plain.begin();
-      const std::vector<Interval> pieces = random_pieces(dice, hole.time);
-      index.replace(cursor, pieces);
-      plain.erase(next);
-      for (const Interval& piece : pieces) {
-        hole.time = piece;
-        plain.insert(std::upper_bound(plain.begin(), plain.end(), hole), hole);
-      }
-      next = plain.begin() + position;
-    }
-  }
-  return index.size() == plain.size() ? "" : "another size";
-}
-
 /// How much a scenario may hold. The naive planner only knows the plain ones.
 enum class Variety : std::uint8_t { plain, everything };
 
@@ -232,11 +178,15 @@ class Scenario {
     const int from = dice_.roll(0, 10) * 10;
     script_ += "; reserve from=" + std::to_string(from);
     maybe(script_, 1, " to=", from + 10, from + 90);
-    maybe(script_, 1, " on=", 0, nodes_count_ - 1);
+    const std::string on = "on=" + std::to_string(dice_.roll(0, nodes_count_ - 1));
+    script_ += " " + on;
     maybe(script_, 3, " every=200");
     maybe(script_, 5, " -Lb:1");
     const std::array kinds{"", " cores=2", " maint", " overlap", " flex", " max-start-delay=5"};
-    script_ += kinds.at(dice_.roll(0, 5));
+    const std::string kind = kinds.at(dice_.roll(0, 5));
+    script_ += kind;
+    in_reservation_.push_back(" --reservation=" + std::to_string(in_reservation_.size()) +
+                              (kind == " flex" ? "" : " --" + on));
   }
 
   void add_job() {
@@ -261,7 +211,9 @@ class Scenario {
     maybe(script_, 4, dice_.one_in(2) ? " -La:" : " -La:1,b:", 1, 3);
     maybe(script_, 2, " --user=", 0, 2);
     maybe(script_, 10, " --array=", 2, 4);
-    if (reservations_ > 0) maybe(script_, 6, " --reservation=", 0, reservations_ - 1);
+    if (reservations_ > 0 && dice_.one_in(6)) {
+      script_ += in_reservation_.at(dice_.roll(0, reservations_ - 1));
+    }
     for (const char* flag : {" --exclusive", " --exclusive-user", " --cr-socket", " --spread-job",
                              " --fullnode", " --time-min=10", " --leaves-within=5", " -p1"}) {
       maybe(script_, 15, flag);
@@ -284,6 +236,7 @@ class Scenario {
   Dice& dice_;
   int nodes_count_;
   int reservations_ = 0;
+  std::vector<std::string> in_reservation_;
   std::string nodes_;
   std::string script_ = "pool a 3; pool b 3; pool c 12";
 };
@@ -425,8 +378,6 @@ std::string churn_trial(Dice& dice) {
 }  // namespace
 
 TEST(the_chooser_agrees_with_brute_force) { check_trials(5000, chooser_trial); }
-
-TEST(the_hole_index_agrees_with_a_sorted_vector) { check_trials(200, hole_index_trial); }
 
 TEST(the_planner_agrees_with_a_naive_one) { check_trials(500, earliest_start_trial); }
 

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "model/node.hpp"
+#include "model/time.hpp"
+#include "plan/lower_bounds.hpp"
+
+namespace dovetail {
+
+/// A length of time in units of 64 seconds, so that vector instructions work on many at once.
+/// The largest value, about 24 days, stands for all longer times too.
+using Ticks = std::int16_t;
+inline constexpr Ticks kMostTicks = std::numeric_limits<Ticks>::max();
+inline constexpr unsigned kTickBits = 6;
+
+/// Any interval that is this long touches at least so many ticks.
+constexpr Ticks ticks_in(Seconds length) {
+  return static_cast<Ticks>(std::min<Seconds>((length >> kTickBits) + 1, kMostTicks));
+}
+
+/// For each of some amounts of cores, memory or GPUs, the ticks for which it stays free.
+inline constexpr std::size_t kAmounts = 32;
+using Lengths = std::array<Ticks, kAmounts>;
+
+/// A moment at which a node gains room, and how long the room lasts.
+struct Hole {
+  Seconds start = 0;
+  /// The node's place among those of its list, the cheapest first.
+  std::uint32_t order = 0;
+  NodeIndex node = 0;
+  /// What is free at the start.
+  std::int32_t cores = 0;
+  std::int32_t memory_mb = 0;
+  Lengths lengths{};
+
+  [[nodiscard]] std::pair<Seconds, std::uint32_t> key() const { return {start, order}; }
+  bool operator==(const Hole&) const = default;
+};
+
+/// What a search asks of a hole. Every hole that has room for the job passes, and a few others.
+struct HoleTest {
+  /// Positions in Lengths: the largest amounts of cores, memory and GPUs that the job reaches.
+  std::array<std::uint8_t, 3> amounts{};
+  std::int32_t cores = 0;
+  std::int32_t memory_mb = 0;
+  /// The job starts no earlier than this.
+  Seconds from = 0;
+  Seconds duration = 0;
+
+  [[nodiscard]] bool lasts(const Lengths& lengths, Seconds start) const {
+    const Ticks ticks = ticks_in(duration + std::max<Seconds>(0, from - start));
+    return lengths[amounts[0]] >= ticks && lengths[amounts[1]] >= ticks &&
+           lengths[amounts[2]] >= ticks;
+  }
+  [[nodiscard]] bool passes(const Hole& hole) const {
+    return hole.cores >= cores && hole.memory_mb >= memory_mb && lasts(hole.lengths, hole.start);
+  }
+};
+
+/// Holes by start and order, in pages that know their longest, so that a search passes over small
+/// and short holes a page at a time.
+class HoleList {
+ public:
+  /// Valid until the list changes.
+  struct Position {
+    std::size_t page = 0;
+    std::size_t hole = 0;
+  };
+
+  /// Adds the hole, or replaces the one with its key.
+  void put(const Hole& hole);
+  /// The hole must be in the list.
+  void erase(const Hole& hole);
+
+  /// Before the first hole that starts at this time or later.
+  [[nodiscard]] Position seek(Seconds time) const;
+  /// Moves forward past the next hole that passes. Null if none starts by `until`.
+  const Hole* next(Position& position, const HoleTest& test, Seconds until);
+  /// The start of the last hole before the position that passes, if it is `since` or later.
+  /// Otherwise kNever.
+  [[nodiscard]] Seconds previous_start(Position position, const HoleTest& test,
+                                       Seconds since) const;
+  /// No hole that starts earlier passes the test. The answers are remembered, so this is only for
+  /// lists whose new holes all lie within old ones.
+  Seconds first_start(const HoleTest& test);
+
+ private:
+  struct Page {
+    /// No less than those of its holes. A search that this misleads makes it exact again.
+    Lengths longest{};
+    Seconds last_start = 0;
+    bool is_exact = true;
+    std::vector<Hole> holes;
+
+    void summarise();
+  };
+
+  [[nodiscard]] Position find(std::pair<Seconds, std::uint32_t> key) const;
+  void split(std::size_t page, std::size_t hole);
+
+  std::vector<Page> pages_;
+  /// Beside pages_: the key of each one's first hole.
+  std::vector<std::pair<Seconds, std::uint32_t>> first_keys_;
+  std::unordered_map<std::uint32_t, LowerBounds> first_starts_;
+};
+
+}  // namespace dovetail

@@ -1,0 +1,149 @@
+#include "plan/hole_scan.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "plan/node_groups.hpp"
+
+namespace dovetail {
+
+void HoleScan::begin(Availability& availability, const NodeQuery& query, const Level& level,
+                     Seconds from, Range range) {
+  availability_ = &availability;
+  query_ = &query;
+  level_ = &level;
+  range_ = range;
+  from_ = from;
+  since_ = range == Range::ahead ? from : 0;
+  until_ = query.until;
+  streams_.clear();
+  const std::vector<Node>& nodes = availability.snapshot().nodes;
+  met_in_.resize(nodes.size());
+  ++scans_;
+
+  if (level.nodes->size() <= kFewNodes) {
+    for (const NodeIndex node : *level.nodes) {
+      if (level.filter.admits(nodes[node]) && !is_excluded(node)) add_node(node);
+    }
+  } else {
+    for (const Availability::Source& source : availability.sources(*level.nodes)) {
+      if (!level.filter.admits(nodes[source.sample])) continue;
+      HoleIndex& index = source.owner->index(source.group);
+      std::optional<HoleTest> test = index.test_for(level.need, level.whole_node);
+      if (!test) continue;
+      test->from = from;
+      test->duration = query.duration;
+      add_list(index.open_holes(), source, *test, index.open_holes().first_start(*test));
+      if (HoleList* kept = index.holes_kept_for(query.tenancy)) add_list(*kept, source, *test, 0);
+    }
+  }
+  std::ranges::make_heap(streams_, [&](auto& a, auto& b) { return comes_later(a, b); });
+}
+
+void HoleScan::add_list(HoleList& list, const Availability::Source& source, const HoleTest& test,
+                        Seconds since) {
+  if (since > (range_ == Range::back ? from_ : until_)) return;
+  Stream stream{.list = &list, .source = &source, .test = test, .since = since};
+  if (range_ == Range::back) {
+    stream.start = from_ + 1;
+    take_previous(stream);
+  } else {
+    stream.position = list.seek(std::max(since, since_));
+    advance(stream);
+  }
+  if (stream.start < kNever) streams_.push_back(stream);
+}
+
+void HoleScan::add_node(NodeIndex node) {
+  const Seconds start = range_ == Range::back ? availability_->timeline(node).last_gain(from_)
+                                              : next_on_timeline(node, from_);
+  if (start < kNever) streams_.push_back({start, node});
+}
+
+void HoleScan::stop_after(Seconds start) { since_ = until_ = start; }
+
+void HoleScan::pop() {
+  const auto order = [&](const Stream& a, const Stream& b) { return comes_later(a, b); };
+  const auto hole = std::pair(start(), node());
+  if (range_ == Range::back) met_in_[node()] = scans_;
+  // A hole can be in two lists: as it is open to all, and as it is kept for the job's owner.
+  while (!done() && (std::pair(start(), node()) == hole || met_in_[node()] == scans_)) {
+    std::ranges::pop_heap(streams_, order);
+    advance(streams_.back());
+    if (streams_.back().start == kNever) {
+      streams_.pop_back();
+    } else {
+      std::ranges::push_heap(streams_, order);
+    }
+  }
+}
+
+void HoleScan::advance(Stream& stream) {
+  if (stream.list == nullptr) {
+    stream.start = range_ == Range::back ? kNever : next_on_timeline(stream.node, stream.start + 1);
+  } else if (range_ == Range::back) {
+    if (!take_next(stream, stream.start)) take_previous(stream);
+  } else if (!take_next(stream, until_)) {
+    stream.start = kNever;
+  }
+}
+
+bool HoleScan::take_next(Stream& stream, Seconds until) {
+  while (const Hole* hole = stream.list->next(stream.position, stream.test, until)) {
+    if (met_in_[hole->node] == scans_ || is_excluded(hole->node)) continue;
+    if (!stream.source->whole && !(availability_->relies_on(*stream.source, hole->node) &&
+                                   contains(*level_->nodes, hole->node))) {
+      continue;
+    }
+    stream.start = hole->start;
+    stream.node = hole->node;
+    return true;
+  }
+  return false;
+}
+
+/// Goes to the first of the holes that begin last before the present one.
+void HoleScan::take_previous(Stream& stream) {
+  const Seconds since = std::max(stream.since, since_);
+  while (stream.start > since) {
+    stream.start = stream.list->previous_start(stream.list->seek(stream.start), stream.test, since);
+    if (stream.start == kNever) return;
+    stream.position = stream.list->seek(stream.start);
+    if (take_next(stream, stream.start)) return;
+  }
+  stream.start = kNever;
+}
+
+/// The first time, of `from` and the node's gains after it, at which the least need is met for
+/// long enough. `from` itself counts only at the beginning of the scan.
+Seconds HoleScan::next_on_timeline(NodeIndex node, Seconds from) const {
+  const Timeline& timeline = availability_->timeline(node);
+  const Steps<Room>& steps = timeline.steps();
+  // A sweep follows the node from here on anyway.
+  const Seconds duration = range_ == Range::all ? 1 : query_->duration;
+  Seconds start = kNever;
+  for (std::size_t step = steps.at(from); step < steps.size(); ++step) {
+    if (steps[step].start > (start == kNever ? until_ : start + duration - 1)) break;
+    if (!steps[step].value.holds(level_->need, query_->tenancy)) {
+      start = kNever;
+    } else if (start == kNever && steps[step].start >= from && timeline.gains_at(step)) {
+      start = steps[step].start;
+    } else if (start == kNever && from == from_ && range_ == Range::all) {
+      start = from;
+    }
+  }
+  return start;
+}
+
+bool HoleScan::is_excluded(NodeIndex node) const {
+  return query_->excluded != nullptr && contains(*query_->excluded, node);
+}
+
+bool HoleScan::comes_later(const Stream& a, const Stream& b) const {
+  if (a.start != b.start) return (a.start > b.start) != (range_ == Range::back);
+  return std::pair(availability_->cost(a.node), a.node) >
+         std::pair(availability_->cost(b.node), b.node);
+}
+
+}  // namespace dovetail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/availability.hpp"
+#include "plan/hole_list.hpp"
+#include "plan/node_query.hpp"
+
+namespace dovetail {
+
+/// Goes through the moments at which a query's nodes gain room that may be enough for it. Of equal
+/// moments, that of the cheapest and then the lowest node comes first. It misses no hole that has
+/// room, so what a search finds with it does not depend on the indexes behind it.
+class HoleScan {
+ public:
+  /// Which holes, of those that last from `from` on.
+  enum class Range : std::uint8_t {
+    /// Those that begin then or later, the earliest first.
+    ahead,
+    /// Also those that have begun already.
+    all,
+    /// Each node's last one that has begun by then, the latest first.
+    back,
+  };
+
+  /// The availability must not change during the scan.
+  void begin(Availability& availability, const NodeQuery& query, const Level& level, Seconds from,
+             Range range);
+  /// The caller wants no more than the holes with this start.
+  void stop_after(Seconds start);
+  void pop();
+
+  [[nodiscard]] bool done() const { return start() == kNever; }
+  /// Of the present hole, or kNever.
+  [[nodiscard]] Seconds start() const { return streams_.empty() ? kNever : streams_.front().start; }
+  [[nodiscard]] NodeIndex node() const { return streams_.front().node; }
+
+ private:
+  /// The holes of one list, or with no list those of one node.
+  struct Stream {
+    Seconds start = kNever;
+    NodeIndex node = 0;
+    HoleList* list = nullptr;
+    const Availability::Source* source = nullptr;
+    HoleTest test = {};
+    HoleList::Position position = {};
+    /// No hole that begins earlier is of use.
+    Seconds since = 0;
+  };
+
+  void add_list(HoleList& list, const Availability::Source& source, const HoleTest& test,
+                Seconds since);
+  void add_node(NodeIndex node);
+  void advance(Stream& stream);
+  bool take_next(Stream& stream, Seconds until);
+  void take_previous(Stream& stream);
+  [[nodiscard]] Seconds next_on_timeline(NodeIndex node, Seconds from) const;
+  [[nodiscard]] bool is_excluded(NodeIndex node) const;
+  [[nodiscard]] bool comes_later(const Stream& a, const Stream& b) const;
+
+  Availability* availability_ = nullptr;
+  const NodeQuery* query_ = nullptr;
+  const Level* level_ = nullptr;
+  Range range_ = Range::ahead;
+  Seconds from_ = 0;
+  /// The holes of interest begin within these two.
+  Seconds since_ = 0;
+  Seconds until_ = kNever;
+  /// A heap of those that have a hole left, the present one on top.
+  std::vector<Stream> streams_;
+  /// Going back, by node: the number of the scan that met it last.
+  std::vector<std::uint64_t> met_in_;
+  std::uint64_t scans_ = 0;
+};
+
+}  // namespace dovetail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "placement/offer.hpp"
+#include "placement/shape.hpp"
+#include "plan/availability.hpp"
+
+namespace dovetail {
+
+/// A shape, with what a node needs to hold its blocks, or its remainder.
+struct IndexedShape {
+  Shape shape;
+  Level block_level;
+  Level remainder_level;
+};
+
+struct NodeQuery {
+  const IndexedShape* shape = nullptr;
+  const NodeSet* required = nullptr;
+  /// May be null.
+  const NodeSet* excluded = nullptr;
+  Tenancy tenancy;
+  Preferences preferences;
+  Seconds duration = 0;
+  /// The earliest and the latest start of interest.
+  Seconds from = 0;
+  Seconds until = kNever;
+};
+
+}  // namespace dovetail
