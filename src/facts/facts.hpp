@@ -146,6 +146,10 @@ struct PartitionFacts {
   bool may_oversubscribe = false;
   bool must_oversubscribe = false;
   PreemptFlags preempt_flags;
+  /// Only the command reads these three, for a job that is not submitted yet.
+  bool is_default = false;
+  std::uint32_t job_factor = 1;
+  Memory max_memory;
   OtherOptions other_options = 0;
 
   bool operator==(const PartitionFacts&) const = default;
@@ -249,6 +253,10 @@ struct JobFacts {
   Names waived_limits;
   /// --exclusive=topo: no other job may use these while it runs.
   NodeSet closed_nodes;
+  /// Only the command reads these three. An array's waiting tasks, as squeue lists them: "1-9:2%4".
+  std::string array_tasks;
+  std::uint32_t restarts = 0;
+  bool priority_by_hand = false;
   OtherOptions other_options = 0;
 
   bool operator==(const JobFacts&) const = default;
@@ -343,6 +351,11 @@ struct AssociationFacts {
   JobLimits limits;
   /// Negative if there is no such limit.
   std::int64_t max_jobs = -1;
+  /// Only the command reads these three. The QOS are empty if Slurm does not enforce them, and the
+  /// fair-share factor is zero if it is not known.
+  Names allowed_qos;
+  std::uint32_t priority = 0;
+  double fairshare = 0;
 
   bool operator==(const AssociationFacts&) const = default;
 };
@@ -378,6 +391,15 @@ struct LicenceFacts {
   bool operator==(const LicenceFacts&) const = default;
 };
 
+/// The Priority* keys of slurm.conf, with which the command scores jobs itself.
+struct PriorityFacts {
+  /// False under priority/basic, and if they were not read.
+  bool multifactor = false;
+  /// Its weights of TRES are left empty: they stand below, by names in lower case.
+  priority::Settings settings;
+  std::map<std::string, double> tres_weights;
+};
+
 /// A cluster at one instant, as one user may see it.
 struct Facts {
   Seconds now = 0;
@@ -396,6 +418,7 @@ struct Facts {
   std::vector<AssociationFacts> associations;
   std::vector<QosFacts> qos;
   std::vector<LicenceFacts> licences;
+  PriorityFacts priorities;
   /// What could not be read, in sentences for the user.
   Names gaps;
 

@@ -166,6 +166,9 @@ void fields(auto& visit, PartitionFacts& it) {
   visit("may_oversubscribe", it.may_oversubscribe);
   visit("must_oversubscribe", it.must_oversubscribe);
   visit("preempt_flags", it.preempt_flags);
+  visit("is_default", it.is_default);
+  visit("job_factor", it.job_factor);
+  visit("max_memory", it.max_memory);
 }
 
 void fields(auto& visit, priority::Points& it) {
@@ -286,6 +289,9 @@ void fields(auto& visit, JobFacts& it) {
   visit("leaves_within", it.leaves_within);
   visit("waived_limits", it.waived_limits, Naming::tres);
   visit("closed_nodes", it.closed_nodes);
+  visit("array_tasks", it.array_tasks);
+  visit("restarts", it.restarts);
+  visit("priority_by_hand", it.priority_by_hand);
 }
 
 void fields(auto& visit, Choice& it) {
@@ -351,6 +357,9 @@ void fields(auto& visit, AssociationFacts& it) {
   visit("usage", it.usage);
   visit("limits", it.limits);
   visit("max_jobs", it.max_jobs, Signed{});
+  visit("allowed_qos", it.allowed_qos, Naming::qos);
+  visit("priority", it.priority);
+  visit("fairshare", it.fairshare);
 }
 
 void fields(auto& visit, QosFacts& it) {
@@ -378,6 +387,26 @@ void fields(auto& visit, LicenceFacts& it) {
   visit("in_use", it.in_use);
 }
 
+void fields(auto& visit, PriorityFacts& it) {
+  visit("multifactor", it.multifactor);
+  visit("age", it.settings.weights.age);
+  visit("association", it.settings.weights.association);
+  visit("fairshare", it.settings.weights.fairshare);
+  visit("job_size", it.settings.weights.job_size);
+  visit("partition", it.settings.weights.partition);
+  visit("qos", it.settings.weights.qos);
+  visit("tres", it.tres_weights, Naming::tres);
+  visit("algorithm", it.settings.algorithm);
+  visit("max_age", it.settings.max_age);
+  visit("dampening", it.settings.dampening);
+  visit("favor_small", it.settings.favor_small);
+  visit("size_relative_to_time", it.settings.size_relative_to_time);
+  visit("normalize_association", it.settings.normalize_association);
+  visit("normalize_partition", it.settings.normalize_partition);
+  visit("normalize_qos", it.settings.normalize_qos);
+  visit("normalize_tres", it.settings.normalize_tres);
+}
+
 void fields(auto& visit, Facts& it) {
   visit("now", it.now);
   visit("viewer", it.viewer, Naming::user);
@@ -394,6 +423,7 @@ void fields(auto& visit, Facts& it) {
   visit("licences", it.licences);
   visit("gaps", it.gaps);
   visit("verdicts", it.verdicts);
+  visit("priorities", it.priorities);
 }
 
 }  // namespace dovetail

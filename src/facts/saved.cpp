@@ -22,6 +22,7 @@ Names words(Recurrence /*type*/) {
   return {"none", "hourly", "daily", "weekdays", "weekends", "weekly"};
 }
 Names words(PreemptMode /*type*/) { return {"off", "suspend", "remove"}; }
+Names words(priority::Algorithm /*type*/) { return {"fair_tree", "classic", "depth_oblivious"}; }
 Names words(JobFacts::State /*type*/) {
   return {"pending", "running", "suspended", "completing", "over"};
 }

@@ -40,8 +40,9 @@ std::uint32_t priority_in(const JobFacts& job, const Choice& choice) {
 bool may_wait_under(const Terms& terms, const JobFacts& job, const ConfigFacts& config) {
   const PartitionFacts& partition = *terms.partition;
   const QosFacts* qos = terms.qos;
-  const bool in_time =
-      (job.min_time > 0 ? job.min_time : job.time_limit) <= terms.longest_in_partition;
+  // A partition's year stands for no limit, which a longer job is within too.
+  const bool in_time = std::min(kYear, job.min_time > 0 ? job.min_time : job.time_limit) <=
+                       terms.longest_in_partition;
   const bool in_size = (job.geometry.min_nodes <= partition.max_nodes ||
                         (qos != nullptr && qos->overrides_max_nodes)) &&
                        (job.geometry.max_nodes >= partition.min_nodes ||

@@ -91,6 +91,7 @@ void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, Jo
   job.reason = reason_of(info);
   job.dependency = view(info.dependency);
   if (info.array_task_str == nullptr) return;
+  job.array_tasks = info.array_task_str;
   job.copies = std::max(1U, count_in_ranges(info.array_task_str));
   job.array_task = static_cast<std::uint32_t>(std::strtoul(info.array_task_str, nullptr, 10));
 }
@@ -133,6 +134,7 @@ JobFacts job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   job.reservations = parse_names(view(info.resv_name));
   job.state = state_of(info.job_state);
   job.priority = info.priority;
+  job.restarts = info.restart_cnt;
   job.submit_time = info.submit_time;
   job.eligible_time = within_calendar(info.eligible_time);
   job.start_time = within_calendar(info.start_time);
@@ -190,7 +192,9 @@ void read_factors(Facts& facts) {
   for (const auto* row : items_of<priority_factors_object_t>(answer->priority_factors_list)) {
     const auto job = jobs.find(job_id_of(*row));
     const auto* factors = factors_of(*row);
-    if (job == jobs.end() || factors == nullptr) continue;
+    if (job == jobs.end()) continue;
+    job->second->priority_by_hand = factors == nullptr;
+    if (factors == nullptr) continue;
     const std::span tres(factors->priority_tres,
                          factors->priority_tres != nullptr ? factors->tres_cnt : 0);
     job->second->factors.push_back({std::string(view(row->partition)),
