@@ -4,7 +4,7 @@
 #include "facts/saved.hpp"
 #include "fuzz.hpp"
 
-using namespace dovetail::explain;
+using namespace dovetail;
 
 void fuzz(std::string_view input) {
   std::string saved;
