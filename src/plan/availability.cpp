@@ -172,15 +172,16 @@ void Availability::update_nodes() {
 void Availability::occupy(std::uint32_t position, const BookingLog::Stay& stay) {
   const Occupation& occupation = log_.occupations()[stay.occupation];
   Resources taken = stay.share->taken;
-  Tenancy tenancy = occupation.tenancy;
   if (!counts_cores_of(occupation.reservation)) taken.cores = 0;
+  Interval time = occupation.time;
   if (stay.occupation < snapshot_.running.size() &&
       std::ranges::binary_search(victims_, stay.occupation)) {
-    if (!snapshot_.running[stay.occupation].suspends) return;
-    taken.cores = 0;
-    tenancy = {};
+    const RunningJob& victim = snapshot_.running[stay.occupation];
+    time.end = std::min(time.end, victim.preemptable_from);
+    const Interval preempted{std::max(time.start, time.end), occupation.time.end};
+    if (victim.suspends) timelines_[position].take(preempted, {0, taken.memory_mb, taken.devices});
   }
-  timelines_[position].take(occupation.time, taken, tenancy);
+  timelines_[position].take(time, taken, occupation.tenancy);
   const auto [index, member] = members_[position];
   if (index != nullptr) index->note_change(member, occupation.time);
 }

@@ -1,99 +1,250 @@
 #include "plan/victims.hpp"
 
 #include <algorithm>
+#include <compare>
+#include <cstddef>
+#include <functional>
 #include <map>
-#include <tuple>
+#include <utility>
 
+#include "placement/block_counts.hpp"
 #include "placement/chooser.hpp"
 #include "placement/packing.hpp"
+#include "plan/hole_scan.hpp"
 
 namespace dovetail {
 namespace {
-
-using Victims = std::vector<std::uint32_t>;
 
 Resources freed_by(const RunningJob& victim, const Share& share) {
   return victim.suspends ? Resources{.cores = share.taken.cores} : share.taken;
 }
 
-class VictimChoice {
+/// A running job on a node that the preemptor could use. The lowest is the first to go.
+struct Candidate {
+  /// False if it leaves anyway.
+  bool stays = true;
+  std::uint32_t standing = 0;
+  /// Less the cores that it holds on such nodes, where large ones go first.
+  std::int32_t smallness = 0;
+  /// In the list of candidates.
+  std::uint32_t place = 0;
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+/// The nodes that could hold some of the preemptor's tasks, as candidates leave or stay.
+class Clearing {
  public:
-  VictimChoice(const Availability& availability, const NodeQuery& query)
-      : snapshot_(availability.snapshot()), query_(query), shape_(query.shape->shape) {
-    for (const NodeIndex node : *query.shape->block_level.nodes) {
-      if (!shape_.filter.admits(snapshot_.nodes[node])) continue;
-      const Offer offer = offer_of(availability, query, node, snapshot_.now);
-      if (offer.tasks > 0 || offer.required) all_gone_.emplace(node, offer);
+  /// At first, it is as if all had left.
+  Clearing(Availability& availability, const NodeQuery& query)
+      : availability_(availability),
+        nodes_(availability.snapshot().nodes),
+        query_(query),
+        shape_(query.shape->shape),
+        spot_of_(nodes_.size(), kNoSpot) {
+    const Seconds now = availability.snapshot().now;
+    NodeQuery at_once = query;
+    at_once.until = now;
+    const Level any{query.shape->block_level.nodes, shape_.filter, {.cores = 1}};
+    HoleScan holes;
+    for (holes.begin(availability, at_once, any, now, HoleScan::Range::ahead); !holes.done();
+         holes.pop()) {
+      const Offer offer = offer_of(availability, query, holes.node(), now);
+      if (offer.tasks == 0) continue;
+      spot_of_[offer.node] = spots_.size();
+      spots_.push_back({offer, offer.free, offer.tasks});
     }
   }
 
-  /// The cores that the victim holds on nodes that the preemptor could use.
-  [[nodiscard]] std::int64_t useful_cores(std::uint32_t victim) const {
-    std::int64_t cores = 0;
-    for (const Share& share : snapshot_.running[victim].layout) {
-      if (all_gone_.contains(share.node)) cores += share.taken.cores;
+  /// The view has the job leave when its exemption ends, but nobody would preempt it then.
+  void keep_exempt(const RunningJob& job) {
+    const Seconds now = availability_.snapshot().now;
+    for (const Share& share : job.layout) {
+      Spot* spot = spot_on(share.node);
+      if (spot == nullptr) continue;
+      Timeline& timeline =
+          with_exempt_.try_emplace(share.node, availability_.timeline(share.node)).first->second;
+      timeline.take({job.preemptable_from, job.end}, freed_by(job, share));
+      spot->all_gone = timeline.room({now, now + query_.duration}).free;
+    }
+  }
+
+  /// Counts the job as staying, until count() is called. Returns its cores on these nodes.
+  std::int32_t keep(const RunningJob& job) { return change(job, 1, false); }
+  void count() {
+    for (Spot& spot : spots_) {
+      refresh(spot);
+      blocks_.add(shape_.blocks_in(spot.offer.tasks));
+    }
+  }
+  void remove(const RunningJob& job) { change(job, -1, true); }
+  void put_back(const RunningJob& job) { change(job, 1, true); }
+
+  [[nodiscard]] bool has_room() {
+    return blocks_.held_by_largest(shape_.max_nodes) >= shape_.blocks && collect_offers() &&
+           can_pack(shape_, offers_);
+  }
+  [[nodiscard]] std::optional<Layout> best_layout() {
+    if (!collect_offers()) return std::nullopt;
+    return choose_layout(shape_, nodes_, offers_, query_.preferences);
+  }
+  [[nodiscard]] const Resources& free_on(NodeIndex node) const {
+    return spots_[spot_of_[node]].offer.free;
+  }
+
+ private:
+  static constexpr std::size_t kNoSpot = ~std::size_t{0};
+
+  struct Spot {
+    Offer offer;
+    Resources all_gone;
+    std::int32_t most_tasks = 0;
+    /// Of the candidates that stay: what they hold, and how many would not share the node.
+    Resources held = {};
+    std::int32_t unwilling = 0;
+  };
+
+  Spot* spot_on(NodeIndex node) {
+    return spot_of_[node] != kNoSpot ? &spots_[spot_of_[node]] : nullptr;
+  }
+
+  std::int32_t change(const RunningJob& job, std::int32_t sign, bool recount) {
+    const bool willing = Tenancy::of(job.owner).admits(query_.tenancy);
+    std::int32_t cores = 0;
+    for (const Share& share : job.layout) {
+      Spot* spot = spot_on(share.node);
+      if (spot == nullptr) continue;
+      cores += share.taken.cores;
+      if (sign > 0) spot->held += freed_by(job, share);
+      if (sign < 0) spot->held.take(freed_by(job, share));
+      spot->unwilling += willing ? 0 : sign;
+      if (!recount) continue;
+      blocks_.remove(shape_.blocks_in(spot->offer.tasks));
+      refresh(*spot);
+      blocks_.add(shape_.blocks_in(spot->offer.tasks));
     }
     return cores;
   }
 
-  /// Preempts the shortest head of the list that makes room, less those that prove needless.
-  [[nodiscard]] std::optional<Preemption> from_the_head(const Victims& order) const {
-    auto kept = std::partition_point(order.begin(), order.end(), [&](const auto& first_kept) {
-      return !can_pack(shape_, offers_keeping({&first_kept, order.data() + order.size()}));
-    });
-    std::vector<Offer> offers = offers_keeping({kept, order.end()});
-    std::optional<Layout> layout = choose_layout(shape_, snapshot_.nodes, offers, query_.preferences);
+  void refresh(Spot& spot) const {
+    Offer& offer = spot.offer;
+    offer.free = spot.unwilling > 0 ? Resources{} : spot.all_gone;
+    offer.free.take(spot.held);
+    offer.tasks =
+        offer.free.cores == 0
+            ? 0
+            : std::min(spot.most_tasks, capacity_for(shape_, nodes_[offer.node], offer.free));
+  }
+
+  /// Returns whether the nodes that the job names are among them.
+  bool collect_offers() {
+    offers_.clear();
+    for (const Spot& spot : spots_) {
+      if (spot.offer.tasks > 0) offers_.push_back(spot.offer);
+    }
+    return std::ranges::count(offers_, true, &Offer::required) == std::ssize(*query_.required);
+  }
+
+  const Availability& availability_;
+  const std::vector<Node>& nodes_;
+  const NodeQuery& query_;
+  const Shape& shape_;
+  std::vector<Spot> spots_;
+  /// By node.
+  std::vector<std::size_t> spot_of_;
+  std::map<NodeIndex, Timeline> with_exempt_;
+  BlockCounts blocks_;
+  std::vector<Offer> offers_;
+};
+
+/// Takes the candidates off their nodes in order. Few are needed, so it sorts no more than those.
+class Eviction {
+ public:
+  struct Result {
+    Preemption preemption;
+    /// Of the victims that would have stayed: the highest standing, and their number.
+    std::pair<std::uint32_t, std::size_t> harm;
+  };
+
+  Eviction(const Snapshot& snapshot, const NodeQuery& query, std::span<const std::uint32_t> list,
+           std::vector<Candidate> candidates, Clearing& clearing)
+      : snapshot_(snapshot),
+        query_(query),
+        list_(list),
+        clearing_(clearing),
+        unsorted_(std::move(candidates)) {
+    std::ranges::make_heap(unsorted_, std::greater());
+  }
+
+  /// Preempts the shortest head of the order that makes room, less those that prove needless.
+  /// It leaves the clearing as it was.
+  std::optional<Result> run() {
+    const std::size_t all = unsorted_.size();
+    std::size_t least = 0;
+    std::size_t most = 0;
+    for (; most < all && !has_room_without(most); most = std::min(all, most + most / 2 + 1)) {
+      least = most + 1;
+    }
+    while (least < most) {
+      const std::size_t middle = (least + most) / 2;
+      if (has_room_without(middle)) {
+        most = middle;
+      } else {
+        least = middle + 1;
+      }
+    }
+    evict(most);
+    std::optional<Layout> layout = clearing_.best_layout();
     if (!layout) {
       // The head makes room, but on more leaves than --switches allows.
-      kept = order.end();
-      offers = offers_keeping({});
-      layout = choose_layout(shape_, snapshot_.nodes, offers, query_.preferences);
+      evict(all);
+      layout = clearing_.best_layout();
     }
-    if (!layout) return std::nullopt;
-    Victims victims = needed({order.begin(), kept}, *layout, offers);
-    return Preemption{std::move(*layout), std::move(victims)};
+    std::optional<Result> result;
+    if (layout) result = with_needed_victims(std::move(*layout));
+    evict(0);
+    return result;
   }
 
  private:
-  [[nodiscard]] std::vector<Offer> offers_keeping(std::span<const std::uint32_t> kept) const {
-    std::map<NodeIndex, Offer> by_node = all_gone_;
-    for (const std::uint32_t position : kept) {
-      const RunningJob& job = snapshot_.running[position];
-      for (const Share& share : job.layout) {
-        const auto offer = by_node.find(share.node);
-        if (offer == by_node.end()) continue;
-        offer->second.free.take(freed_by(job, share));
-        if (!Tenancy::of(job.owner).admits(query_.tenancy)) offer->second.free = {};
-      }
-    }
-    std::vector<Offer> offers;
-    for (auto& [node, offer] : by_node) {
-      offer.tasks = std::min(offer.tasks, capacity_for(shape_, snapshot_.nodes[node], offer.free));
-      if (offer.tasks > 0 || offer.required) offers.push_back(offer);
-    }
-    return offers;
+  [[nodiscard]] const RunningJob& job_of(const Candidate& candidate) const {
+    return snapshot_.running[list_[candidate.place]];
   }
 
-  /// Spares each victim, the last first, that fits beside the layout.
-  [[nodiscard]] Victims needed(std::span<const std::uint32_t> victims, const Layout& layout,
-                               std::span<const Offer> offers) const {
+  void evict(std::size_t count) {
+    while (sorted_.size() < count) {
+      std::ranges::pop_heap(unsorted_, std::greater());
+      sorted_.push_back(unsorted_.back());
+      unsorted_.pop_back();
+    }
+    while (evicted_ < count) clearing_.remove(job_of(sorted_[evicted_++]));
+    while (evicted_ > count) clearing_.put_back(job_of(sorted_[--evicted_]));
+  }
+
+  bool has_room_without(std::size_t count) {
+    evict(count);
+    return clearing_.has_room();
+  }
+
+  /// Spares each evicted job, the last first, that fits beside the layout.
+  [[nodiscard]] Result with_needed_victims(Layout layout) const {
     std::map<NodeIndex, Resources> spare;
     for (const Share& share : layout) {
-      const auto before = [&](const Offer& offer) { return offer.node < share.node; };
-      Resources& left = spare[share.node];
-      left = std::partition_point(offers.begin(), offers.end(), before)->free;
-      left.take(share.taken);
+      spare.emplace(share.node, clearing_.free_on(share.node)).first->second.take(share.taken);
     }
-    Victims result;
-    for (auto victim = victims.rbegin(); victim != victims.rend(); ++victim) {
-      const RunningJob& job = snapshot_.running[*victim];
-      const bool fits = std::all_of(job.layout.begin(), job.layout.end(), [&](const Share& share) {
+    Result result{{std::move(layout), {}}, {}};
+    for (std::size_t position = evicted_; position-- > 0;) {
+      const Candidate& candidate = sorted_[position];
+      const RunningJob& job = job_of(candidate);
+      const bool fits = std::ranges::all_of(job.layout, [&](const Share& share) {
         const auto left = spare.find(share.node);
         return left == spare.end() || (left->second.covers(freed_by(job, share)) &&
                                        Tenancy::of(job.owner).admits(query_.tenancy));
       });
       if (!fits) {
-        result.push_back(*victim);
+        result.preemption.victims.push_back(list_[candidate.place]);
+        auto& [standing, count] = result.harm;
+        if (candidate.stays) result.harm = {std::max(standing, job.standing), count + 1};
         continue;
       }
       for (const Share& share : job.layout) {
@@ -107,48 +258,46 @@ class VictimChoice {
 
   const Snapshot& snapshot_;
   const NodeQuery& query_;
-  const Shape& shape_;
-  std::map<NodeIndex, Offer> all_gone_;
+  std::span<const std::uint32_t> list_;
+  Clearing& clearing_;
+  /// A heap of those that follow sorted_.
+  std::vector<Candidate> unsorted_;
+  std::vector<Candidate> sorted_;
+  std::size_t evicted_ = 0;
 };
 
 }  // namespace
 
-std::optional<Preemption> choose_victims(const Availability& availability, const NodeQuery& query,
+std::optional<Preemption> choose_victims(Availability& availability, const NodeQuery& query,
                                          std::span<const std::uint32_t> candidates,
                                          const std::set<std::uint32_t>& preempted) {
   const Snapshot& snapshot = availability.snapshot();
-  const VictimChoice choice(availability, query);
-  std::map<std::uint32_t, std::int64_t> cores;
-  Victims order;
-  for (const std::uint32_t victim : candidates) {
-    cores[victim] = choice.useful_cores(victim);
-    if (cores[victim] > 0) order.push_back(victim);
-  }
-  const auto first_to_go = [&](std::uint32_t victim) {
-    const RunningJob& job = snapshot.running[victim];
-    return std::pair(!job.leaving && !preempted.contains(victim), job.standing);
-  };
-  const auto harm = [&](const Preemption& preemption) {
-    std::pair<std::uint32_t, std::size_t> standing_and_count;
-    for (const std::uint32_t victim : preemption.victims) {
-      const auto [stays_otherwise, standing] = first_to_go(victim);
-      if (!stays_otherwise) continue;
-      standing_and_count = {std::max(standing_and_count.first, standing),
-                            standing_and_count.second + 1};
+  std::vector<bool> is_preempted(snapshot.running.size());
+  for (const std::uint32_t victim : preempted) is_preempted[victim] = true;
+  Clearing clearing(availability, query);
+  std::vector<Candidate> by_size;
+  by_size.reserve(candidates.size());
+  for (std::uint32_t place = 0; place < candidates.size(); ++place) {
+    const RunningJob& job = snapshot.running[candidates[place]];
+    if (job.preemptable_from > snapshot.now) {
+      clearing.keep_exempt(job);
+    } else if (const std::int32_t cores = clearing.keep(job); cores > 0) {
+      by_size.push_back({!job.leaving && !is_preempted[candidates[place]],
+                         snapshot.strict_victim_order ? 0 : job.standing, -cores, place});
     }
-    return standing_and_count;
-  };
-  std::stable_sort(order.begin(), order.end(),
-                   [&](auto a, auto b) { return first_to_go(a) < first_to_go(b); });
-  std::optional<Preemption> in_order = choice.from_the_head(order);
+  }
+  clearing.count();
 
+  std::vector<Candidate> as_listed = by_size;
+  for (Candidate& candidate : as_listed) candidate.smallness = 0;
+  auto best = Eviction(snapshot, query, candidates, std::move(as_listed), clearing).run();
   // The given order may take many small jobs where one large one would do.
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) {
-    return std::tuple(first_to_go(a), -cores[a]) < std::tuple(first_to_go(b), -cores[b]);
-  });
-  std::optional<Preemption> largest_first = choice.from_the_head(order);
-  const bool gentler = largest_first && (!in_order || harm(*largest_first) < harm(*in_order));
-  return gentler ? largest_first : in_order;
+  if (!snapshot.strict_victim_order && (!best || best->harm.second > 0)) {
+    auto other = Eviction(snapshot, query, candidates, std::move(by_size), clearing).run();
+    if (other && (!best || other->harm < best->harm)) best = std::move(other);
+  }
+  if (!best) return std::nullopt;
+  return std::move(best->preemption);
 }
 
 }  // namespace dovetail

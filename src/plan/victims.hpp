@@ -17,9 +17,11 @@ struct Preemption {
   std::vector<std::uint32_t> victims;
 };
 
-/// A layout for a start now that displaces few of the candidates, and none needlessly. The availability
-/// is the one on which they are all gone. Those that are leaving, or preempted already, go first.
-std::optional<Preemption> choose_victims(const Availability& availability, const NodeQuery& query,
+/// A layout for a start now that displaces few of the candidates, and none needlessly. The
+/// availability is the one on which they are all gone. Those that are leaving, or preempted
+/// already, go first. Under Snapshot::strict_victim_order, no candidate goes in place of one before
+/// it in the list.
+std::optional<Preemption> choose_victims(Availability& availability, const NodeQuery& query,
                                          std::span<const std::uint32_t> candidates,
                                          const std::set<std::uint32_t>& preempted);
 

@@ -87,8 +87,7 @@ class VictimLists {
                      : config_.preempts_by_qos
                          ? (terms.qos != nullptr ? terms.qos->priority : 0)
                          : (terms.partition != nullptr ? terms.partition->tier : 0);
-      const bool exempt = mode == PreemptMode::off || job.priority > exempt_above ||
-                          job.preemptable_time > snapshot.now;
+      const bool exempt = mode == PreemptMode::off || job.priority > exempt_above;
       if (!exempt || job.group != 0) candidates_.push_back({position, &job, &terms, exempt});
       if (!exempt) priorities_.insert(job.priority);
     }

@@ -1,5 +1,6 @@
 // Which of several nodes the search takes when they give the same start. "3:4" is 4 cores of
 // node 3.
+#include <cstdint>
 #include <string>
 
 #include "plan/planner.hpp"
@@ -17,6 +18,14 @@ void expect_last_layout(const std::string& nodes, const std::string& script,
   ck_assert(!plan.bookings.empty());
   const std::string layout = describe(plan.bookings.back().layout);
   ck_assert_str_eq(layout.c_str(), expected.c_str());
+}
+
+/// The victims of the first job, by their positions among the running jobs.
+std::string victims_in(const Snapshot& snapshot) {
+  const Plan plan = make_plan(snapshot, {});
+  std::string text;
+  for (const std::uint32_t victim : plan.bookings.at(0).victims) text += std::to_string(victim);
+  return text;
 }
 
 }  // namespace
@@ -43,4 +52,29 @@ TEST(a_job_that_waits_for_something_else_gets_the_node_that_came_free_last) {
 
 TEST(a_throttled_task_follows_the_one_before_it) {
   expect_last_layout("50x24 1x4", "pool throttle 1; -n4 --array=3 -Lthrottle:1", "50:4");
+}
+
+TEST(strict_order_takes_the_first_victims_although_a_later_one_would_do_alone) {
+  Cluster cluster("2x4");
+  cluster.load("run on=0 cores=2; run on=0 cores=2; run on=1 cores=4; -n4 --preempts");
+  ck_assert(victims_in(cluster.snapshot) == "2");
+  cluster.snapshot.strict_victim_order = true;
+  ck_assert(victims_in(cluster.snapshot) == "10");
+}
+
+TEST(an_exempt_job_is_no_victim_until_its_time_is_up) {
+  Cluster cluster("2x4");
+  cluster.load("run on=0 cores=4; run on=1 cores=4; -n4 --preempts");
+  ck_assert(victims_in(cluster.snapshot) == "0");
+  cluster.snapshot.running[0].preemptable_from = minute(20);
+  ck_assert(victims_in(cluster.snapshot) == "1");
+  cluster.snapshot.running[1].preemptable_from = minute(10);
+  ck_assert(describe_starts(make_plan(cluster.snapshot, {})) == "1@10");
+}
+
+TEST(cores_that_a_suspended_job_gets_back_are_free_until_then) {
+  Cluster cluster("1x4");
+  cluster.load("run on=0 cores=4 for=90; -n4 -t31; -n4 -t30");
+  cluster.snapshot.running[0].start = minute(30);
+  ck_assert(describe_starts(make_plan(cluster.snapshot, {})) == "1@90 2@0");
 }
