@@ -6,7 +6,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm=$(SLURM_PREFIX) \
 	--with-slurm-plugin-dir=$(SLURM_PLUGIN_DIR) \
 	--with-slurm-source=$(SLURM_SOURCE) --with-slurm-build=$(SLURM_BUILD)
 
-AM_CPPFLAGS = -I$(builddir) -I$(srcdir)/src
+AM_CPPFLAGS = -I$(builddir) -I$(srcdir)/src $(RAPIDJSON_CFLAGS)
 AM_CFLAGS = $(WARNING_FLAGS) -pthread
 # With -fPIC throughout, libraries and programs can share one precompiled header.
 BASE_CXXFLAGS = $(CXX20_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS) -pthread -fPIC \

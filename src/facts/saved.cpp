@@ -1,20 +1,26 @@
 #include "facts/saved.hpp"
 
+#include <rapidjson/document.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+
+#include <algorithm>
+#include <charconv>
 #include <limits>
-#include <nlohmann/json.hpp>
-#include <set>
 #include <stdexcept>
 #include <type_traits>
+#include <unordered_set>
+#include <vector>
 
 #include "facts/fields.hpp"
-#include "text/words.hpp"
+#include "text/json_writer.hpp"
 
 namespace dovetail {
 namespace {
 
-using Json = nlohmann::json;
+using Json = rapidjson::Value;
 
-constexpr const char* kFormat = "dovetail snapshot";
+constexpr std::string_view kFormat = "dovetail snapshot";
 
 // The words for each enumeration, in the order of its values.
 Names words(Grain /*type*/) { return {"cpu", "core", "socket", "node"}; }
@@ -41,45 +47,70 @@ concept Sequence = !Scalar<Value> && !ByName<Value> && requires {
   typename Value::value_type;
 };
 
-template <typename Value>
-Json written(Value& value);
-
-/// Leaves out what equals the defaults.
-struct Writer {
-  const Json& defaults;
-  Json object = Json::object();
-
-  void operator()(const char* key, auto& field, auto... /*tag*/) {
-    Json value = written(field);
-    if (!defaults.contains(key) || defaults[key] != value) object[key] = std::move(value);
-  }
-};
-
+/// Calls visit(key, field of a, field of b) for each field.
 template <typename Record>
-Json written_record(Record& record, const Json& defaults) {
-  Writer writer{defaults};
-  fields(writer, record);
-  return std::move(writer.object);
+void side_by_side(Record& a, Record& b, const auto& visit) {
+  std::vector<void*> others;
+  auto collect = [&](const char* /*key*/, auto& field, auto... /*tag*/) {
+    others.push_back(&field);
+  };
+  fields(collect, b);
+  auto next = others.begin();
+  auto pair_up = [&]<typename Field>(const char* key, Field& field, auto... /*tag*/) {
+    visit(key, field, *static_cast<Field*>(*next++));
+  };
+  fields(pair_up, a);
 }
 
 template <typename Value>
-Json written(Value& value) {
-  if constexpr (Scalar<Value>) {
-    return value;
-  } else if constexpr (std::is_enum_v<Value>) {
-    return words(value).at(static_cast<std::size_t>(value));
+bool same(Value& a, Value& b) {
+  if constexpr (Scalar<Value> || std::is_enum_v<Value>) {
+    return a == b;
   } else if constexpr (ByName<Value>) {
-    Json object = Json::object();
-    for (auto& [name, each] : value) object[name] = written(each);
-    return object;
+    return std::ranges::equal(
+        a, b, [](auto& x, auto& y) { return x.first == y.first && same(x.second, y.second); });
   } else if constexpr (Sequence<Value>) {
-    Json array = Json::array();
-    for (auto& each : value) array.push_back(written(each));
-    return array;
+    return std::ranges::equal(a, b, [](auto& x, auto& y) { return same(x, y); });
   } else {
-    Value blank;
-    static const Json defaults = written_record(blank, Json());
-    return written_record(value, defaults);
+    bool all = true;
+    side_by_side(a, b, [&](const char* /*key*/, auto& x, auto& y) { all = all && same(x, y); });
+    return all;
+  }
+}
+
+template <typename Value>
+void write(text::JsonWriter& json, Value& value);
+
+/// Leaves out what equals the defaults.
+template <typename Record>
+void write_fields(text::JsonWriter& json, Record& record) {
+  Record blank;
+  side_by_side(record, blank, [&](const char* key, auto& field, auto& by_default) {
+    if (same(field, by_default)) return;
+    json.key(key);
+    write(json, field);
+  });
+}
+
+template <typename Value>
+void write(text::JsonWriter& json, Value& value) {
+  if constexpr (Scalar<Value>) {
+    json.value(value);
+  } else if constexpr (std::is_enum_v<Value>) {
+    json.value(words(value).at(static_cast<std::size_t>(value)));
+  } else if constexpr (ByName<Value>) {
+    json.object([&] {
+      for (auto& [name, each] : value) {
+        json.key(name);
+        write(json, each);
+      }
+    });
+  } else if constexpr (Sequence<Value>) {
+    json.array([&] {
+      for (auto& each : value) write(json, each);
+    });
+  } else {
+    json.object([&] { write_fields(json, value); });
   }
 }
 
@@ -93,15 +124,54 @@ void require(bool holds, const char* cause) {
   if (!holds) throw Fault{cause};
 }
 
-template <typename Step>
-void within(std::string_view place, Step step) {
+/// The place is a key or a position.
+template <typename Place, typename Step>
+void within(const Place& place, Step step) {
   try {
     step();
   } catch (Fault& fault) {
-    fault.place.insert(0, "/" + std::string(place));
+    if constexpr (std::is_integral_v<Place>) {
+      fault.place.insert(0, "/" + std::to_string(place));
+    } else {
+      fault.place.insert(0, "/" + std::string(place));
+    }
     throw;
   }
 }
+
+/// Converts numbers itself, as RapidJSON's own conversion is either inexact or unsafe on odd ones.
+struct Tree : rapidjson::Document {
+  // NOLINTNEXTLINE(readability-identifier-naming): RapidJSON names it.
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    const char* end = text + length;
+    std::int64_t whole = 0;
+    const auto [rest, error] = std::from_chars(text, end, whole);
+    if (rest == end && error == std::errc()) return Int64(whole);
+    double real = 0;
+    return std::from_chars(text, end, real).ec == std::errc() && Double(real);
+  }
+};
+
+void parse(std::string_view contents, Tree& tree) {
+  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
+                              rapidjson::kParseValidateEncodingFlag |
+                              rapidjson::kParseNumbersAsStringsFlag;
+  rapidjson::MemoryStream bytes(contents.data(), contents.size());
+  rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> text(bytes);
+  rapidjson::ParseResult result;
+  auto fill = [&](rapidjson::Document& /*tree*/) {
+    result = rapidjson::Reader().Parse<kFlags>(text, tree);
+    return !result.IsError();
+  };
+  tree.Populate(fill);
+  require(result.Code() != rapidjson::kParseErrorNumberTooBig &&
+              result.Code() != rapidjson::kParseErrorTermination,
+          "has a number that is out of range");
+  if (!result.IsError()) return;
+  throw Fault{"is not JSON, or is cut off, at byte " + std::to_string(result.Offset() + 1)};
+}
+
+std::string_view text_of(const Json& json) { return {json.GetString(), json.GetStringLength()}; }
 
 template <typename Integer>
 void read_integer(const Json& json, Integer& value, bool is_signed) {
@@ -110,8 +180,8 @@ void read_integer(const Json& json, Integer& value, bool is_signed) {
   constexpr std::int64_t kMost = std::is_same_v<Integer, std::int32_t> ? kUnlimited
                                  : sizeof(Integer) == 4 ? std::numeric_limits<Integer>::max()
                                                         : kLargest;
-  require(json.is_number_integer(), "is not a whole number");
-  const auto number = json.get<std::int64_t>();
+  require(json.IsInt64(), "is not a whole number");
+  const std::int64_t number = json.GetInt64();
   const bool never = sizeof(Integer) == sizeof(Seconds) && number == kNever;
   require(never || (number <= kMost && number >= (is_signed ? -kMost : 0)), "is out of range");
   value = static_cast<Integer>(number);
@@ -120,49 +190,73 @@ void read_integer(const Json& json, Integer& value, bool is_signed) {
 template <typename Value>
 void read(const Json& json, Value& value, bool is_signed = false);
 
-struct Reader {
-  const Json& object;
+class FieldReader {
+ public:
+  explicit FieldReader(const Json& object) : object_(object) {
+    for (const auto& member : object.GetObject()) present_ |= bit_of(text_of(member.name));
+  }
+
+  /// Null if it is missing. Most fields are, and their bit tells without a search.
+  [[nodiscard]] const Json* find(std::string_view key) const {
+    if ((present_ & bit_of(key)) == 0) return nullptr;
+    for (const auto& member : object_.GetObject()) {
+      if (text_of(member.name) == key) return &member.value;
+    }
+    return nullptr;
+  }
 
   template <typename... Tag>
-  void operator()(const char* key, auto& field, Tag... /*tag*/) {
-    const auto found = object.find(key);
-    if (found == object.end()) return;
-    within(key, [&] { read(*found, field, (std::is_same_v<Tag, Signed> || ...)); });
+  void operator()(std::string_view key, auto& field, Tag... /*tag*/) {
+    if (const Json* found = find(key)) {
+      within(key, [&] { read(*found, field, (std::is_same_v<Tag, Signed> || ...)); });
+    }
   }
+
+ private:
+  static std::uint64_t bit_of(std::string_view key) {
+    const std::size_t first = key.empty() ? 0 : static_cast<unsigned char>(key.front());
+    return std::uint64_t{1} << (key.size() * 11 + first) % 64;
+  }
+
+  const Json& object_;
+  std::uint64_t present_ = 0;
 };
 
 template <typename Value>
 void read(const Json& json, Value& value, bool is_signed) {
   if constexpr (std::is_same_v<Value, bool>) {
-    require(json.is_boolean(), "is not true or false");
-    value = json.get<bool>();
+    require(json.IsBool(), "is not true or false");
+    value = json.GetBool();
   } else if constexpr (std::is_integral_v<Value>) {
     read_integer(json, value, is_signed);
   } else if constexpr (std::is_floating_point_v<Value>) {
-    require(json.is_number(), "is not a number");
-    value = json.get<double>();
+    require(json.IsNumber(), "is not a number");
+    value = json.GetDouble();
   } else if constexpr (Scalar<Value>) {
-    require(json.is_string(), "is not a string");
-    value = json.get_ref<const std::string&>();
+    require(json.IsString(), "is not a string");
+    value = text_of(json);
   } else if constexpr (std::is_enum_v<Value>) {
     std::string word;
     read(json, word);
-    const Names known = words(value);
+    static const Names known = words(value);
     require(std::ranges::count(known, word) > 0, "is not a known word");
     value = static_cast<Value>(std::ranges::find(known, word) - known.begin());
   } else if constexpr (Sequence<Value>) {
-    require(json.is_array(), "is not a list");
-    value.assign(json.size(), {});
-    for (std::size_t i = 0; i < value.size(); ++i)
-      within(std::to_string(i), [&] { read(json[i], value[i]); });
+    require(json.IsArray(), "is not a list");
+    value.clear();
+    value.reserve(json.Size());
+    for (const Json& each : json.GetArray()) {
+      within(value.size(), [&] { read(each, value.emplace_back()); });
+    }
   } else if constexpr (ByName<Value>) {
-    require(json.is_object(), "is not an object");
-    for (auto each = json.begin(); each != json.end(); ++each) {
-      within(each.key(), [&] { read(each.value(), value[each.key()]); });
+    require(json.IsObject(), "is not an object");
+    for (const auto& member : json.GetObject()) {
+      const std::string name(text_of(member.name));
+      within(name, [&] { read(member.value, value[name]); });
     }
   } else {
-    require(json.is_object(), "is not an object");
-    Reader reader{json};
+    require(json.IsObject(), "is not an object");
+    FieldReader reader(json);
     fields(reader, value);
   }
 }
@@ -170,7 +264,7 @@ void read(const Json& json, Value& value, bool is_signed) {
 template <typename Record, typename Check>
 void check_each(const char* key, const std::vector<Record>& records, Check check) {
   for (std::size_t i = 0; i < records.size(); ++i) {
-    within(key, [&] { within(std::to_string(i), [&] { check(records[i]); }); });
+    within(key, [&] { within(i, [&] { check(records[i]); }); });
   }
 }
 
@@ -205,47 +299,57 @@ void check(const Facts& facts) {
     require(each.cores.empty() || each.cores.size() == each.nodes.size(),
             "has cores for other nodes");
   });
-  std::set<std::uint32_t> ids;
+  std::unordered_set<std::uint32_t> ids(facts.jobs.size());
   check_each("jobs", facts.jobs, [&](const JobFacts& job) {
     require(job.id > 0 && ids.insert(job.id).second, "has no id of its own");
     require(job.copies > 0 && job.geometry.cpus_per_task > 0, "has no tasks");
     NodeSet held;
     for (const Holding& holding : job.holdings) held.push_back(holding.node);
-    for (const NodeSet& nodes : {held, job.planned_nodes, job.required_nodes, job.excluded_nodes})
-      check_nodes(nodes);
+    check_nodes(held);
+    for (const NodeSet* nodes :
+         {&job.planned_nodes, &job.required_nodes, &job.excluded_nodes, &job.closed_nodes}) {
+      check_nodes(*nodes);
+    }
+  });
+  within("verdicts", [&] {
+    require(facts.verdicts.empty() || facts.verdicts.size() == facts.jobs.size(),
+            "is not as long as the list of jobs");
+  });
+  check_each("verdicts", facts.verdicts, [&](const Verdict& verdict) {
+    check_nodes(verdict.unfit_nodes);
+    check_nodes(verdict.required_nodes);
   });
 }
 
 }  // namespace
 
 std::string save_facts(Facts facts) {
-  Json json = written(facts);
-  json["format"] = kFormat;
-  json["version"] = kSnapshotVersion;
-  return json.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
+  const auto write_all = [&](text::JsonWriter& json) {
+    json.field("format", kFormat);
+    json.field("version", kSnapshotVersion);
+    write_fields(json, facts);
+  };
+  return text::json_object(write_all, 1);
 }
 
 Facts load_facts(std::string_view contents, const std::string& file) {
   try {
-    const Json json = Json::parse(contents);
-    require(json.is_object() && json.contains("format") && json["format"] == kFormat &&
-                json.contains("version"),
+    Tree json;
+    parse(contents, json);
+    const Json* format = json.IsObject() ? FieldReader(json).find("format") : nullptr;
+    require(format != nullptr && format->IsString() && text_of(*format) == kFormat &&
+                json.HasMember("version"),
             "is not a snapshot from `dovetail plan --save`");
     std::int32_t version = 0;
-    within("version", [&] { read(json["version"], version); });
+    FieldReader{json}("version", version);
     if (version != kSnapshotVersion) {
       throw Fault{"has format version " + std::to_string(version) +
                   ", and this dovetail reads version " + std::to_string(kSnapshotVersion)};
     }
     Facts facts;
-    read(json, facts);
+    read<Facts>(json, facts);
     check(facts);
     return facts;
-  } catch (const Json::parse_error& error) {
-    throw std::runtime_error(file + " is not JSON, or is cut off, at byte " +
-                             std::to_string(error.byte));
-  } catch (const Json::out_of_range&) {
-    throw std::runtime_error(file + " has a number that is out of range");
   } catch (const Fault& fault) {
     throw std::runtime_error(file + (fault.place.empty() ? " " : ": " + fault.place + " ") +
                              fault.cause);

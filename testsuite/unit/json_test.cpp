@@ -1,0 +1,53 @@
+// Writing JSON, and reading snapshots that are odd as text.
+#include <cmath>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "facts/saved.hpp"
+#include "text/json_writer.hpp"
+#include "unit/test.hpp"
+
+namespace {
+
+using dovetail::text::JsonWriter;
+
+void expect_json(const auto& value, const std::string& expected) {
+  JsonWriter json(0);
+  json.value(value);
+  const std::string text = json.finish();
+  ck_assert_msg(text == expected + "\n", "%s", text.c_str());
+}
+
+/// The viewer's name in a snapshot with these further fields, or the error.
+std::string viewer_in(const std::string& fields, const std::string& before = "") {
+  const std::string head = R"({"format": "dovetail snapshot", "version": 1, "now": 5, )";
+  try {
+    return dovetail::load_facts(before + head + fields + "}", "f").viewer;
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+TEST(json_is_ascii_whatever_the_bytes) {
+  expect_json("\xC3\xA9\x1B\"", R"("\u00E9\u001B\"")");
+  expect_json("\xFFx\xF0\x9F", R"("\uFFFDx\uFFFD\uFFFD")");
+}
+
+TEST(json_has_null_for_what_is_missing_or_no_number) {
+  expect_json(std::vector<std::optional<double>>{0.5, std::nullopt, NAN}, "[0.5,null,null]");
+}
+
+TEST(a_snapshot_may_have_a_byte_order_mark_and_windows_line_ends) {
+  ck_assert(viewer_in("\r\n\"viewer\": \"ann\"\r\n", "\xEF\xBB\xBF") == "ann");
+}
+
+TEST(a_snapshot_with_odd_numbers_or_deep_lists_is_refused) {
+  ck_assert(viewer_in(R"("viewer_uid": 1e999)") == "f has a number that is out of range");
+  ck_assert(viewer_in(R"("viewer_uid": 1.5)") == "f: /viewer_uid is not a whole number");
+  ck_assert(viewer_in(R"("jobs": )" + std::string(200'000, '[')).starts_with("f is not JSON"));
+  ck_assert(viewer_in(R"("verdicts": [{}])").starts_with("f: /verdicts is not as long"));
+}
