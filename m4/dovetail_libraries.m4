@@ -21,7 +21,6 @@ AC_DEFUN([DOVETAIL_LIBRARIES], [
   DOVETAIL_MODULE([HWLOC], [hwloc >= 2], [libhwloc-dev])
   DOVETAIL_MODULE([CLI11], [CLI11], [libcli11-dev])
   DOVETAIL_MODULE([FMT], [fmt], [libfmt-dev])
-  DOVETAIL_MODULE([JSON], [nlohmann_json], [nlohmann-json3-dev])
   DOVETAIL_MODULE([ZLIB], [zlib], [zlib1g-dev])
 ])
 

@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(
   autoconf automake libtool make g++ pkg-config dpkg-dev python3 check librapidcheck-dev
   libcctz-dev libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libmunge-dev libutf8proc-dev
-  nlohmann-json3-dev rapidjson-dev tzdata zlib1g-dev
+  rapidjson-dev tzdata zlib1g-dev
 )
 
 # Debian 12's default, 14, cannot parse the ranges of its own C++ library.

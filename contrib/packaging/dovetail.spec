@@ -36,7 +36,6 @@ BuildRequires:  pkgconfig(fmt)
 BuildRequires:  pkgconfig(hwloc)
 BuildRequires:  pkgconfig(libutf8proc)
 BuildRequires:  pkgconfig(munge)
-BuildRequires:  pkgconfig(nlohmann_json)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  slurm-devel = %{slurm_version}
 BuildRequires:  slurm-slurmctld = %{slurm_version}
