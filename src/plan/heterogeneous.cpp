@@ -1,9 +1,43 @@
 #include "plan/heterogeneous.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 namespace dovetail {
 namespace {
+
+/// The components in `placed` would move along with one that has only found a later slot. So it is
+/// no use to wait for what they take from the pools, or for their time to run to pass: that is
+/// added to its own.
+std::optional<Slot> find_beside(SlotFinder& finder, Component late, const Layout& layout,
+                                std::vector<Occupation> placed, SlotQuery query) {
+  const Snapshot& snapshot = finder.snapshot();
+  const auto is_by_time = [&](const Claim& claim) {
+    return snapshot.pools[claim.pool].kind == Pool::Kind::time_to_run;
+  };
+  const auto shortest = static_cast<double>(late.min_time > 0 ? late.min_time : late.time_limit);
+  std::map<std::uint32_t, double> added;
+  std::vector<std::vector<Claim>> lasting;
+  for (Occupation& each : placed) {
+    std::vector<Claim>& claims = lasting.emplace_back(each.claims.begin(), each.claims.end());
+    for (const Claim& claim : claims) {
+      added[claim.pool] += static_cast<double>(amount_of(claim, each.layout, snapshot.nodes)) *
+                           static_cast<double>(each.time.length()) / shortest;
+    }
+    std::erase_if(claims, is_by_time);
+    each.claims = claims;
+    each.time.end = kNever;
+  }
+  for (Claim& claim : late.claims) {
+    if (!is_by_time(claim)) continue;
+    claim.value = amount_of(claim, layout, snapshot.nodes) +
+                  static_cast<std::int64_t>(std::ceil(std::min(added[claim.pool], 1e15)));
+    claim.measure = Claim::Measure::fixed;
+  }
+  query.also_charged = placed;
+  return finder.find(late, query);
+}
 
 /// Places the components one after another, beginning with `first`, and starts again later
 /// whenever one of them cannot join the others.
@@ -22,19 +56,16 @@ std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Component> co
                           .previous = previous.empty() ? nullptr : previous[turn],
                           .also_charged = placed};
     std::optional<Slot> slot = finder.find(components[turn], query);
-    const bool joins = slot && (placed.empty() || slot->booking.time.start == start);
-    if (slot && !joins) {
-      // The others move along with it, so it is no use to wait for what they take from the pools.
-      for (Occupation& occupation : placed) occupation.time.end = kNever;
-      slot = finder.find(components[turn], query);
-    }
     if (!slot) return {};
-    start = joins ? slot->booking.time.start : std::max(start + 1, slot->booking.time.start);
-    if (!joins) {
+    if (!placed.empty() && slot->booking.time.start != start) {
+      slot = find_beside(finder, components[turn], slot->booking.layout, placed, query);
+      if (!slot) return {};
+      start = std::max(start + 1, slot->booking.time.start);
       placed.clear();
       taken.clear();
       continue;
     }
+    start = slot->booking.time.start;
     slots[turn] = std::move(*slot);
     placed.push_back(occupation_of(components[turn], slots[turn].booking));
     for (const Share& share : slots[turn].booking.layout) taken.push_back(share.node);

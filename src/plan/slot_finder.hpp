@@ -61,6 +61,7 @@ class SlotFinder {
     preempted_.insert(victims.begin(), victims.end());
   }
 
+  [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
   Calendar& calendar() { return calendar_; }
   const RequestShapes& shapes(const Component& job) {
     return shapes_.of(job.request, job.reservation);
