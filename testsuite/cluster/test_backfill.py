@@ -78,6 +78,14 @@ def test_planned_nodes_show_and_the_log_explains(c):
     until(lambda: c.run("sinfo -h -p p -n a2 -o %T").strip() == "idle", 5, "the node is idle again")
 
 
+def test_the_log_gives_the_rank_of_each_start(c):
+    c.running(f"{WHOLE} -t 60")
+    for _ in range(2):
+        still_waits(c, c.submit("-N2 --exclusive -t 60"))
+    job = c.running(f"{WHOLE} -t 5")
+    assert re.search(rf"backfilled JobId={job} in p on a\d \(rank 3 of 3, passed 2\)", c.log())
+
+
 def test_the_gate_holds_against_the_main_loop_and_salloc(c):
     # Slurm's own loop passes over a job that waits for licences, and would start those behind it.
     busy = c.running("-n1 -L lic:2 -t 10")

@@ -24,7 +24,7 @@ bool is_ready(NodeIndex index, const Snapshot& snapshot) {
          has_bit(avail_node_bitmap, index) && !has_bit(cg_node_bitmap, index);
 }
 
-void announce(job_record_t& job, const Proposal& proposal) {
+void announce(job_record_t& job, const Proposal& proposal, const std::string& rank) {
   last_job_update = time(nullptr);
   if (proposal.overtakes) {
     job.bit_flags |= BACKFILL_SCHED;
@@ -37,7 +37,7 @@ void announce(job_record_t& job, const Proposal& proposal) {
   schedule_job_save();
   schedule_node_save();
   log_info((proposal.overtakes ? "backfilled " : "started ") + job_name(job) + " in " +
-           std::string(view(job.partition)) + " on " + std::string(view(job.nodes)));
+           std::string(view(job.partition)) + " on " + std::string(view(job.nodes)) + " (" + rank + ")");
 }
 
 /// Slurm launches a heterogeneous job's script only once all components run, so a requeue loses no
@@ -129,6 +129,7 @@ Outcome Launcher::start_all(std::span<const Proposal> proposals) {
                                 [&](std::size_t i) { return !proposals[i].victims.empty(); });
   Outcome outcome{Kind::started, std::vector<Layout>(order.size()),
                   std::vector<Seconds>(order.size())};
+  std::string rank;
   for (const std::size_t i : order) {
     job_record_t& job = record_of(proposals[i]);
     const Attempt start = attempt(job, proposals[i], false);
@@ -138,7 +139,8 @@ Outcome Launcher::start_all(std::span<const Proposal> proposals) {
       undo_partial_start(job);
       return {Kind::outdated};
     }
-    announce(job, proposals[i]);
+    if (rank.empty()) rank = ranks_.note_start(proposals[i].entry);
+    announce(job, proposals[i], rank);
     if (holds_resources(job)) outcome.layouts[i] = layout_of(job, live_);
     outcome.ends[i] = std::max<Seconds>(job.end_time, live_.snapshot.now);
   }

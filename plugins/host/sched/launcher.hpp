@@ -14,6 +14,7 @@
 // Last: Slurm's macros have everyday names.
 #include "host/sched/failed_starts.hpp"
 #include "host/sched/locks.hpp"
+#include "host/sched/start_ranks.hpp"
 #include "host/shared/planned_start.hpp"
 
 namespace dovetail::host {
@@ -82,6 +83,7 @@ class Launcher final : public Starter {
   Epoch epoch_;
   std::uint64_t unplanned_starts_;
   BatchLock lock_;
+  StartRanks ranks_{live_.snapshot};
   /// Kinds of job that Slurm's limits have refused in this cycle, and their reason.
   std::map<LimitKey, std::uint32_t> over_limit_;
   bool wants_another_cycle_ = false;
