@@ -60,6 +60,7 @@ struct ConfigFacts {
   bool books_memory = false;
   bool one_task_per_core = false;
   bool least_loaded = false;
+  bool enforces_associations = false;
   bool enforces_limits = false;
   bool preempts_by_tier = false;
   bool preempts_by_qos = false;
@@ -318,6 +319,12 @@ struct ReservationFacts {
   std::vector<Seconds> later_starts;
   /// TIME_FLOAT: start and end count from now, whenever that is.
   bool floats = false;
+  /// It draws in the jobs of those who may use it, which its groups may add to.
+  bool magnetic = false;
+  Names allowed_users;
+  Names denied_users;
+  Names allowed_accounts;
+  Names denied_accounts;
   OtherOptions other_options = 0;
 
   bool operator==(const ReservationFacts&) const = default;

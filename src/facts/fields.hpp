@@ -54,6 +54,7 @@ void fields(auto& visit, ConfigFacts& it) {
   visit("books_memory", it.books_memory);
   visit("one_task_per_core", it.one_task_per_core);
   visit("least_loaded", it.least_loaded);
+  visit("enforces_associations", it.enforces_associations);
   visit("enforces_limits", it.enforces_limits);
   visit("preempts_by_tier", it.preempts_by_tier);
   visit("preempts_by_qos", it.preempts_by_qos);
@@ -333,6 +334,11 @@ void fields(auto& visit, ReservationFacts& it) {
   visit("max_start_delay", it.max_start_delay);
   visit("later_starts", it.later_starts);
   visit("floats", it.floats);
+  visit("magnetic", it.magnetic);
+  visit("allowed_users", it.allowed_users, Naming::user);
+  visit("denied_users", it.denied_users, Naming::user);
+  visit("allowed_accounts", it.allowed_accounts, Naming::account);
+  visit("denied_accounts", it.denied_accounts, Naming::account);
 }
 
 void fields(auto& visit, JobLimits& it) {

@@ -107,6 +107,8 @@ struct Component {
   bool past_soft_limit = false;
   /// For whoever made the snapshot, to find its own record after sorting.
   std::uint32_t tag = 0;
+
+  bool operator==(const Component&) const = default;
 };
 
 /// One way for a waiting job to run.
@@ -145,6 +147,8 @@ struct RunningJob {
   bool leaving = false;
   /// PreemptExemptTime protects it until then.
   Seconds preemptable_from = 0;
+
+  bool operator==(const RunningJob&) const = default;
 };
 
 }  // namespace dovetail

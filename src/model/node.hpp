@@ -35,6 +35,8 @@ struct Node {
   Seconds ready_at = 0;
   /// Not zero for a node that is powered down: what a job waits, on top of its limit.
   Seconds boot_time = 0;
+
+  bool operator==(const Node&) const = default;
 };
 
 /// One job's part of one node.

@@ -34,6 +34,7 @@ struct Reservation {
 
   /// Whether its jobs have only the cores that it lists.
   [[nodiscard]] bool confines_to_cores() const { return !cores.empty() && !flex; }
+  bool operator==(const Reservation&) const = default;
 };
 
 }  // namespace dovetail

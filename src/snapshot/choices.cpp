@@ -25,6 +25,36 @@ bool lets_in(const Names& allowed, const Names& denied, const Names& own) {
   return allowed.empty() ? !names_one(denied) : names_one(allowed);
 }
 
+bool draws_in(const ReservationFacts& reservation, const JobFacts& job, const Terms& terms,
+              const ConfigFacts& config) {
+  const bool names_nobody = reservation.allowed_users.empty() && reservation.denied_users.empty() &&
+                            reservation.allowed_accounts.empty() &&
+                            reservation.denied_accounts.empty();
+  return reservation.magnetic && !reservation.floats && job.group == 0 && !names_nobody &&
+         lets_in(reservation.allowed_users, reservation.denied_users, {job.user}) &&
+         lets_in(reservation.allowed_accounts, reservation.denied_accounts,
+                 config.enforces_associations ? verified_accounts(job, terms) : Names{job.account});
+}
+
+/// In one partition and QOS. Slurm offers magnetic reservations and --prefer only to a job that it
+/// would try now.
+void add_choices(const JobFacts& job, const Terms& terms, Choice choice, const Facts& facts,
+                 std::vector<Choice>& choices) {
+  const bool is_queued = job.eligible_time <= facts.now && job.reason != "JobArrayTaskLimit";
+  const auto add = [&](const std::string& reservation, bool magnetic) {
+    choice.reservation = reservation;
+    choice.magnetic = magnetic;
+    if (is_queued && !job.preferred_features.empty()) choices.emplace_back(choice).preferred = true;
+    choices.push_back(choice);
+  };
+  for (const std::string& reservation : job.reservations) add(reservation, false);
+  if (!job.reservations.empty()) return;
+  add("", false);
+  for (const ReservationFacts& reservation : facts.reservations) {
+    if (is_queued && draws_in(reservation, job, terms, facts.config)) add(reservation.name, true);
+  }
+}
+
 /// sprio has a row for each partition, and with several QOS for each pair.
 std::uint32_t priority_in(const JobFacts& job, const Choice& choice) {
   const auto found = std::ranges::find_if(job.factors, [&](const FactorFacts& row) {
@@ -43,36 +73,32 @@ bool may_wait_under(const Terms& terms, const JobFacts& job, const ConfigFacts& 
   // A partition's year stands for no limit, which a longer job is within too.
   const bool in_time = std::min(kYear, job.min_time > 0 ? job.min_time : job.time_limit) <=
                        terms.longest_in_partition;
-  const bool in_size = (job.geometry.min_nodes <= partition.max_nodes ||
-                        (qos != nullptr && qos->overrides_max_nodes)) &&
-                       (job.geometry.max_nodes >= partition.min_nodes ||
-                        (qos != nullptr && qos->overrides_min_nodes));
-  if (!partition.up || !in_time || !in_size) return false;
-  // For a job with no choice, the controller has judged the rest and says so in the reason.
-  const std::string& qos_name = qos != nullptr ? qos->name : job.qos;
-  if (job.partitions.size() == 1 && job.partitions.front() == partition.name && qos_name == job.qos)
-    return true;
+  const Submission& size = job.geometry;
+  const bool in_size =
+      ((size.max_nodes < kUnlimited ? size.max_nodes : size.min_nodes) <= partition.max_nodes ||
+       (qos != nullptr && qos->overrides_max_nodes)) &&
+      (size.max_nodes >= partition.min_nodes || (qos != nullptr && qos->overrides_min_nodes));
+  // The releases that look at the accounts above a job's do so only if associations are enforced.
+  const bool checks_accounts = !config.accounts_cover_subaccounts || config.enforces_associations;
   const Names accounts =
       config.accounts_cover_subaccounts ? verified_accounts(job, terms) : Names{job.account};
-  return lets_in(partition.allowed_accounts, partition.denied_accounts, accounts) &&
-         lets_in(partition.allowed_qos, partition.denied_qos, {qos_name});
+  return partition.up && in_time && in_size &&
+         (!checks_accounts ||
+          lets_in(partition.allowed_accounts, partition.denied_accounts, accounts)) &&
+         lets_in(partition.allowed_qos, partition.denied_qos, {qos != nullptr ? qos->name : job.qos});
 }
 
 std::vector<Choice> choices_of(const JobFacts& job, Site& site) {
   std::vector<Choice> choices;
   if (!is_eligible(job)) return choices;
-  static const Names kNone{""};
-  const Names all_qos = job.qos.empty() ? kNone : parse_names(job.qos);
+  const Names all_qos = job.qos.empty() ? Names{""} : parse_names(job.qos);
   for (const std::string& partition : job.partitions) {
     for (const std::string& qos : all_qos) {
       const Terms& terms = site.terms(job, partition, qos);
       if (terms.partition == nullptr || !may_wait_under(terms, job, site.facts.config)) continue;
-      for (const std::string& reservation : job.reservations.empty() ? kNone : job.reservations) {
-        Choice choice{partition, qos, reservation};
-        choice.priority = priority_in(job, choice);
-        if (!job.preferred_features.empty()) choices.emplace_back(choice).preferred = true;
-        choices.push_back(std::move(choice));
-      }
+      Choice choice{partition, qos};
+      choice.priority = priority_in(job, choice);
+      add_choices(job, terms, std::move(choice), site.facts, choices);
     }
   }
   return choices;

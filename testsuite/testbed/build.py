@@ -13,7 +13,8 @@ from pathlib import Path
 from .shell import Failure, sh
 
 TOP = Path(__file__).resolve().parents[2]
-TOOLS = ("ghostd", "bulk", ".libs/loopback.so", ".libs/passes.so", ".libs/faults.so")
+TOOLS = ("ghostd", "bulk", "compare_input",
+         ".libs/loopback.so", ".libs/passes.so", ".libs/faults.so")
 
 
 @dataclass(frozen=True)

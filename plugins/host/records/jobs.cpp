@@ -98,8 +98,7 @@ void read_run(const job_record_t& record, JobFacts& job) {
   if (record.end_time < record.end_time_exp) job.preempt_time = record.preempt_time;
   if (slurm_conf.preempt_mode == PREEMPT_MODE_OFF) return;
   const AssocLock lock({.qos = READ_LOCK});
-  const time_t from = acct_policy_get_preemptable_time(const_cast<job_record_t*>(&record));
-  if (from > record.start_time) job.preemptable_time = from;
+  job.preemptable_time = acct_policy_get_preemptable_time(const_cast<job_record_t*>(&record));
 }
 
 }  // namespace

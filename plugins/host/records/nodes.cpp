@@ -75,6 +75,7 @@ ReservationFacts read_reservation(const slurmctld_resv_t& record) {
     reservation.end = record.end_time;
   }
   records::read_reservation_flags(record.flags, reservation);
+  records::read_reservation_members(record.users, record.accounts, reservation);
   reservation.nodes = node_set(record.node_bitmap);
   if ((record.ctld_flags & RESV_CTLD_FULL_NODE) == 0) {
     for (const NodeIndex node : reservation.nodes)
@@ -82,10 +83,7 @@ ReservationFacts read_reservation(const slurmctld_resv_t& record) {
   }
   reservation.licences = licence_counts(record.license_list, false);
   reservation.max_start_delay = record.max_start_delay;
-  reservation.other_options = record.flags;
-  for (const char* text : {record.users, record.accounts, record.groups, record.partition}) {
-    reservation.other_options = combine(reservation.other_options, text);
-  }
+  reservation.other_options = combine(combine(record.flags, record.groups), record.partition);
   return reservation;
 }
 

@@ -12,6 +12,7 @@
 #include "host/release/public_records.hpp"
 #include "model/job.hpp"
 // Last: Slurm's macros have everyday names.
+#include "host/records/access.hpp"
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
 
@@ -38,6 +39,7 @@ class Reader {
   /// Of one job, after a read_all.
   JobFacts read_job(const job_record_t& record);
   [[nodiscard]] const std::string& qos_name(std::uint32_t id);
+  PartitionAccess& access() { return access_; }
 
  private:
   void read_accounting(Facts& facts);
@@ -54,6 +56,7 @@ class Reader {
   /// The lists of --exclude, which are slow to read, and the names of the nodes that they hold for.
   std::unordered_map<std::string, NodeSet> known_lists_;
   Names node_names_;
+  PartitionAccess access_;
 };
 
 std::vector<ReservationFacts> read_reservations();

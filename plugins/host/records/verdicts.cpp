@@ -93,6 +93,13 @@ void add_choice(job_record_t* job, const Attempt& attempt, Reader& reader, Limit
   if ((attempt.partition->state_up & PARTITION_SCHED) == 0) return;
   const Override in_partition(job->part_ptr, attempt.partition);
   const InQos in_qos(*job, attempt.qos);
+  const std::uint32_t objection = reader.access().objection(*job);
+  if (objection != WAIT_NO_REASON) {
+    if (verdict.choices.empty() && !waits_for_a_known_time(*job)) set_reason(*job, objection);
+    return;
+  }
+  if (job->state_reason == WAIT_QOS || job->state_reason == WAIT_ACCOUNT)
+    set_reason(*job, WAIT_NO_REASON);
   // This also works out the job's memory and CPUs for this partition.
   if (job->part_ptr_list != nullptr) job_limits_check(&job, true);
   use_features(*job, attempt.preferred_features);

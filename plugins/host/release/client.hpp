@@ -26,6 +26,7 @@ char* slurm_job_reason_string(enum job_state_reason reason);
 
 namespace dovetail::records {
 
+inline constexpr std::uint16_t kEnforcesAssociations = 1;
 inline constexpr std::uint16_t kEnforcesLimits = 2;
 
 /// Whether a slurm.conf without SelectType means select/linear.

@@ -1,6 +1,7 @@
 // What every release knows of a job, but keeps in its own way.
 #include <algorithm>
 
+#include "host/release/public_records.hpp"
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
 
@@ -27,6 +28,10 @@ std::uint32_t* priority_array(const job_record_t& job) {
 list_t* qos_choices(const job_record_t& job) { return job.qos_list; }
 
 const char* qos_names(const job_record_t& job) { return job.details->qos_req; }
+
+bool partition_allows_qos(job_record_t& job) {
+  return part_policy_valid_qos(job.part_ptr, job.qos_ptr, job.user_id, &job) == SLURM_SUCCESS;
+}
 
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry) {
   return entry.job_ptr->qos_list != nullptr ? entry.qos_ptr : nullptr;
@@ -57,6 +62,10 @@ list_t* qos_choices(const job_record_t& /*job*/) { return nullptr; }
 
 const char* qos_names(const job_record_t& /*job*/) { return nullptr; }
 
+bool partition_allows_qos(job_record_t& job) {
+  return part_policy_valid_qos(job.part_ptr, job.qos_ptr, &job) == SLURM_SUCCESS;
+}
+
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& /*entry*/) { return nullptr; }
 
 Exclusive exclusiveness(const job_record_t& job) {
@@ -74,12 +83,10 @@ bool waits_for_a_limit(job_record_t& job) { return !acct_policy_job_runnable_sta
 
 #endif
 
-// For --ntasks-per-node and a range of nodes, srun and newer controllers fill in the tasks of the
-// fewest nodes. The job still gets as many nodes as it can.
 std::uint32_t tasks_given(const job_record_t& job) {
   const JobDetails& details = *job.details;
-  const bool filled_in = max_nodes_given(job) > details.min_nodes &&
-                         details.num_tasks == details.min_nodes * details.ntasks_per_node;
+  const bool filled_in = records::are_filled_in(details.num_tasks, details.ntasks_per_node,
+                                                details.min_nodes, max_nodes_given(job));
   return filled_in || details.num_tasks == NO_VAL ? 0 : details.num_tasks;
 }
 

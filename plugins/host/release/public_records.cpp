@@ -98,6 +98,7 @@ ConfigFacts config_of(const slurm_conf_t& conf) {
   config.books_memory = (select & kByMemory) != 0;
   config.one_task_per_core = (select & kOneTaskPerCore) != 0;
   config.least_loaded = (select & kLeastLoaded) != 0;
+  config.enforces_associations = (conf.accounting_storage_enforce & kEnforcesAssociations) != 0;
   config.enforces_limits = (conf.accounting_storage_enforce & kEnforcesLimits) != 0;
   config.accounts_cover_subaccounts = kAccountsCoverSubaccounts;
   const bool preempts = conf.preempt_mode != PREEMPT_MODE_OFF;
@@ -144,6 +145,19 @@ void read_reservation_flags(std::uint64_t flags, ReservationFacts& reservation) 
   reservation.may_overlap = has(RESERVE_FLAG_OVERLAP);
   reservation.flex = has(RESERVE_FLAG_FLEX);
   reservation.any_nodes = has(RESERVE_FLAG_ANY_NODES);
+  reservation.magnetic = has(RESERVE_FLAG_MAGNETIC);
+}
+
+void read_reservation_members(const char* users, const char* accounts,
+                              ReservationFacts& reservation) {
+  const auto read = [](const char* list, Names& allowed, Names& denied) {
+    for (const std::string& name : parse_names(list != nullptr ? list : "")) {
+      const bool is_denied = name.starts_with('-');
+      (is_denied ? denied : allowed).push_back(name.substr(is_denied ? 1 : 0));
+    }
+  };
+  read(users, reservation.allowed_users, reservation.denied_users);
+  read(accounts, reservation.allowed_accounts, reservation.denied_accounts);
 }
 
 QosFacts qos_of(const slurmdb_qos_rec_t& record, TresNames tres, const QosNames& all,

@@ -60,6 +60,15 @@ void read_node_state(std::uint32_t state, NodeFacts& node);
 Names features_of(const slurm_conf_t& conf, const char* available, const char* active);
 /// Its start must be set.
 void read_reservation_flags(std::uint64_t flags, ReservationFacts& reservation);
+void read_reservation_members(const char* users, const char* accounts,
+                              ReservationFacts& reservation);
+
+/// For --ntasks-per-node and a range of nodes, srun and newer controllers fill in the tasks of the
+/// fewest nodes. The job still gets as many nodes as it can. max_nodes is zero if it is not given.
+inline bool are_filled_in(std::int64_t tasks, std::int64_t per_node, std::int64_t min_nodes,
+                          std::int64_t max_nodes) {
+  return max_nodes > min_nodes && tasks == min_nodes * per_node;
+}
 
 using TresNames = std::span<char* const>;
 /// By id.

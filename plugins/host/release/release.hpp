@@ -114,6 +114,8 @@ list_t* qos_choices(const job_record_t& job);
 const char* qos_names(const job_record_t& job);
 /// Which of them this entry of Slurm's queue stands for, or null.
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry);
+/// AllowQos and DenyQos, as the record points. Needs the lock on QOS, and may set the job's reason.
+bool partition_allows_qos(job_record_t& job);
 /// For each pair of a partition and a QOS. Empty if the job has one priority for all.
 std::span<const std::uint32_t> priorities_by_choice(const job_record_t& job);
 /// The job's best priority in the partition at this position of its list.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <fstream>
 #include <string>
 
 #include "classes/apply_classes.hpp"
@@ -86,7 +85,7 @@ NodeSet nodes_of_completing_partitions() {
 /// For DebugFlags=BackfillMap. `dovetail plan --load` reads it.
 void dump(Facts facts, const std::string& folder) {
   name_users(facts);
-  std::ofstream(folder + "/dovetail_facts.json") << save_facts(std::move(facts));
+  save_file(folder + "/dovetail_facts.json", save_facts(std::move(facts)), kOwnerOnly);
 }
 
 }  // namespace

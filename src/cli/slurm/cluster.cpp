@@ -120,6 +120,7 @@ void read_reservations(const NodeFinder& find_nodes, Facts& facts) {
     reservation.start = std::max<Seconds>(0, info.start_time - origin);
     reservation.end = std::max<Seconds>(0, info.end_time - origin);
     read_reservation_flags(info.flags, reservation);
+    read_reservation_members(info.users, info.accounts, reservation);
     reservation.nodes = find_nodes(info.node_list);
     read_reserved_cores(info, facts, reservation);
     reservation.licences = parse_licences(view(info.licenses));

@@ -1,5 +1,5 @@
 #include <cstdlib>
-#include <map>
+#include <functional>
 
 #include "cli/slurm/reading.hpp"
 #include "placement/footprint.hpp"
@@ -60,7 +60,9 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   // A job without a number of tasks is reported with its number of nodes.
   const std::int64_t tasks = set_or(info.num_tasks, 0);
   if (was_given_tasks(info) || tasks > job.min_nodes) job.tasks = tasks;
-  job.overcommit = job.tasks * job.cpus_per_task > job.min_cpus;
+  if (job.max_nodes < kUnlimited && are_filled_in(tasks, job.tasks_per_node, job.min_nodes, job.max_nodes)) job.tasks = 0;
+  // MaxMemPerCPU raises the CPUs of a task and not those of the job, so only the tasks can tell.
+  job.overcommit = job.tasks > job.min_cpus;
   job.spread = (info.bitflags & SPREAD_JOB) != 0;
   job.exclusive = info.shared == JOB_SHARED_NONE || info.reboot != 0;
   const Memory memory = memory_of(info.pn_min_memory);
@@ -158,13 +160,21 @@ JobFacts job_of(const slurm_job_info_t& info, const NodeFinder& find_nodes) {
   return job;
 }
 
-/// For a job without a limit, the API shows the MaxTime of one of its partitions.
-bool has_no_limit_of_its_own(const JobFacts& job, const Facts& facts) {
-  return job.state == JobFacts::State::pending && job.partitions.size() > 1 &&
-         std::ranges::any_of(facts.partitions, [&](const PartitionFacts& each) {
-           return each.max_time == job.time_limit && each.default_time == 0 &&
-                  std::ranges::count(job.partitions, each.name) > 0;
-         });
+/// The API mixes in what one of a job's partitions would give it: MaxTime for a job without a
+/// limit, and whole nodes or nodes for one user. Most likely the job did not ask for the same.
+void take_out_partitions_share(const Facts& facts, JobFacts& job) {
+  if (job.state != JobFacts::State::pending || job.partitions.size() < 2) return;
+  const auto any = [&](auto holds) {
+    return std::ranges::any_of(facts.partitions, [&](const PartitionFacts& each) {
+      return std::invoke(holds, each) && std::ranges::count(job.partitions, each.name) > 0;
+    });
+  };
+  if (any([&](const PartitionFacts& each) { return each.max_time == job.time_limit; }) &&
+      any([](const PartitionFacts& each) { return each.default_time == 0; })) {
+    job.time_limit = 0;
+  }
+  job.geometry.exclusive &= !any(&PartitionFacts::exclusive);
+  job.exclusive_user &= !any(&PartitionFacts::exclusive_user);
 }
 
 }  // namespace
@@ -177,8 +187,7 @@ void read_jobs(const NodeFinder& find_nodes, Facts& facts) {
   facts.now = answer->last_update;
   facts.jobs.reserve(answer->record_count);
   for (const slurm_job_info_t& info : std::span(answer->job_array, answer->record_count)) {
-    JobFacts& job = facts.jobs.emplace_back(job_of(info, find_nodes));
-    if (has_no_limit_of_its_own(job, facts)) job.time_limit = 0;
+    take_out_partitions_share(facts, facts.jobs.emplace_back(job_of(info, find_nodes)));
   }
 }
 
