@@ -5,16 +5,19 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
+#include <map>
+#include <utility>
+
+#include "text/slurm_text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {
 
-std::optional<std::uint32_t> as_number(const std::string& text) {
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
+std::optional<std::uint32_t> as_number(const std::string& name) {
+  const std::optional<std::int64_t> number = text::whole_number(name);
+  if (!number || !std::in_range<std::uint32_t>(*number)) return std::nullopt;
+  return static_cast<std::uint32_t>(*number);
 }
 
 /// Calls getpwnam_r or getgrnam_r, with more room for as long as it asks for more.
@@ -47,31 +50,9 @@ std::optional<Directory::Group> system_group(const std::string& name) {
   return result;
 }
 
-bool has_feature(std::string_view features, std::string_view wanted) {
-  while (!features.empty()) {
-    const std::size_t end = std::min(features.find(','), features.size());
-    if (features.substr(0, end) == wanted) return true;
-    features.remove_prefix(std::min(end + 1, features.size()));
-  }
-  return false;
-}
-
 }  // namespace
 
 Directory system_directory() { return {system_user, system_group}; }
-
-// From left to right, as Slurm reads --constraint.
-bool meets(std::string_view constraint, std::string_view features) {
-  bool met = true;
-  for (char joint = '&'; !constraint.empty();) {
-    const std::size_t end = std::min(constraint.find_first_of("&|"), constraint.size());
-    const bool has = has_feature(features, constraint.substr(0, end));
-    met = joint == '&' ? met && has : met || has;
-    if (end < constraint.size()) joint = constraint[end];
-    constraint.remove_prefix(std::min(end + 1, constraint.size()));
-  }
-  return met;
-}
 
 Membership::Membership(std::vector<ServiceClass> classes, std::vector<SoftLimit> limits,
                        const Directory& directory)
@@ -134,7 +115,8 @@ void Membership::describe(Snapshot& snapshot, std::span<const std::string> featu
     const auto [nodes, added] = by_constraint.try_emplace(each.constraint);
     for (NodeIndex node = 0; added && node < snapshot.nodes.size(); ++node) {
       const bool exists = snapshot.nodes[node].capacity.cores > 0;
-      if (exists && meets(each.constraint, node < features.size() ? features[node] : "")) {
+      if (exists && meets_constraint(each.constraint,
+                                     parse_names(node < features.size() ? features[node] : ""))) {
         nodes->second.push_back(node);
       }
     }

@@ -2,12 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "model/service_class.hpp"
@@ -29,9 +27,6 @@ struct Directory {
 /// The machine's own. It may be slow, so never use it under slurmctld's locks.
 Directory system_directory();
 
-/// Whether a node with these features, separated by commas, meets features joined by & and |.
-bool meets(std::string_view constraint, std::string_view features);
-
 /// dovetail.conf's classes and soft limits, with their names looked up.
 class Membership {
  public:
@@ -46,7 +41,7 @@ class Membership {
 
   /// Puts the owner in the first class that admits it. `accounts` are its own and those above it.
   void admit(Owner& owner, std::uint32_t group, std::span<const std::string> accounts) const;
-  /// Fills the snapshot's classes and soft limits. `features` lie beside its nodes.
+  /// Fills the snapshot's classes and soft limits. `features` lie beside its nodes, with commas.
   void describe(Snapshot& snapshot, std::span<const std::string> features) const;
 
  private:

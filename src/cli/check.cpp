@@ -48,6 +48,22 @@ Settings read_settings(const CheckOptions& options, CheckReport& report) {
   }
 }
 
+std::optional<Accounting> accounting_for(const SlurmConf& conf, const CheckOptions& options,
+                                         CheckReport& report) {
+  if (!has_accounting(conf.options)) return std::nullopt;
+  // Another slurm.conf may be that of another cluster.
+  std::error_code ignored;
+  const bool is_live =
+      options.slurm_conf.empty() || fs::equivalent(options.slurm_conf, usual_slurm_conf(), ignored);
+  std::optional<Accounting> accounting = is_live ? ask_for_accounting() : std::nullopt;
+  if (!accounting) {
+    report.add(Level::note, "accounts",
+               "they and the QOS are looked up only for root or an operator, on a running cluster "
+               "with this slurm.conf");
+  }
+  return accounting;
+}
+
 CheckReport check(const CheckOptions& options) {
   CheckReport report;
   report.slurm_conf = options.slurm_conf.empty() ? usual_slurm_conf() : options.slurm_conf;
@@ -63,6 +79,7 @@ CheckReport check(const CheckOptions& options) {
                    options.plugins_only && options.plugin_dir.empty(), report);
     if (options.plugins_only) return report;
     review_settings(conf, settings, report);
+    review_existence(conf, settings, accounting_for(conf, options, report), report);
     suggest_rules(conf, settings, report);
   } catch (const ConfigError& error) {
     report.add(Level::error, "slurm.conf", error.what());

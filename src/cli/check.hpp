@@ -3,6 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +52,21 @@ struct CheckReport {
 
 /// Where Slurm's commands look for slurm.conf.
 std::string usual_slurm_conf();
+
+bool has_accounting(const SlurmOptions& options);
+
+struct Accounting {
+  /// By account. The root's is empty.
+  std::map<std::string, std::string> parents;
+  std::set<std::string> qos;
+};
+
+/// Asks the running controller. Gives nothing if it does not answer, or the viewer is no operator.
+std::optional<Accounting> ask_for_accounting();
+
+/// Warns of names that stand for nothing, and of a class that no job can reach.
+void review_existence(const SlurmConf& conf, const Settings& settings,
+                      const std::optional<Accounting>& accounting, CheckReport& report);
 
 /// All that follows from the two files alone.
 void review_settings(const SlurmConf& conf, const Settings& settings, CheckReport& report);

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include "classes/membership.hpp"
 #include "cli/check.hpp"
 #include "config/refusal.hpp"
+#include "config/slurm_options.hpp"
 #include "host/release/client.hpp"
 #include "plan/policy.hpp"
 #include "priority/weight_check.hpp"
@@ -34,18 +34,18 @@ std::int32_t usable_cores(const SlurmNodeKind& kind) {
 }
 
 void review_scheduler(const SlurmOptions& options, CheckReport& report) {
-  const SchedulerParameters parameters =
-      parse_scheduler_parameters(options.text("SchedulerParameters"));
-  const auto list = [&](Level level, const char* what, const std::vector<std::string>& names) {
-    if (!names.empty()) report.add(level, "SchedulerParameters", what + joined(names));
-  };
-  list(Level::note, "ignored, as the whole queue is always planned: ", parameters.ignored);
-  list(Level::warning, "ignored, and Dovetail has nothing like it: ", parameters.unsupported);
-  list(Level::error, "no valid number: ", parameters.invalid);
-  report.ignored_options = parameters.ignored;
-  report.ignored_options.insert(report.ignored_options.end(), parameters.unsupported.begin(),
-                                parameters.unsupported.end());
-  if (!parameters.policy.enabled) {
+  using Kind = OptionRemark::Kind;
+  for (const std::string_view key : kOptionKeys) {
+    for (const OptionRemark& remark : remarks_on(key, options.text(key))) {
+      const Level level = remark.kind == Kind::needless ? Level::note : Level::warning;
+      report.add(remark.kind == Kind::invalid ? Level::error : level, std::string(key),
+                 remark.text());
+      if (remark.kind != Kind::needless && remark.kind != Kind::unsupported) continue;
+      report.ignored_options.insert(report.ignored_options.end(), remark.options.begin(),
+                                    remark.options.end());
+    }
+  }
+  if (!parse_scheduler_parameters(options.text("SchedulerParameters")).policy.enabled) {
     report.add(Level::warning, "SchedulerParameters", "bf_interval=-1 switches the planner off");
   }
 }
@@ -69,7 +69,7 @@ void review_types(const SlurmOptions& options, CheckReport& report) {
   report.needs_overlay.emplace_back("heterogeneous jobs");
   if (records::kReservesCoresByStockName)
     report.needs_overlay.emplace_back("reservations of cores (CoreCnt=)");
-  if (mentions(options, "AccountingStorageType", "slurmdbd")) {
+  if (has_accounting(options)) {
     report.needs_overlay.emplace_back(
         "commands with -M, or a federation, from hosts without Dovetail");
   }
@@ -120,13 +120,8 @@ void review_names(const SlurmConf& conf, const Settings& settings, CheckReport& 
 }
 
 void review_classes(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
-  const Membership membership(settings.classes, settings.soft_limits, system_directory());
-  for (const std::string& name : membership.unknown_names()) {
-    report.add(Level::warning, "classes", "this machine knows no " + name);
-  }
-  if (!membership.has_classes()) return;
-  ClusterOutline cluster{.has_accounting =
-                             mentions(conf.options, "AccountingStorageType", "slurmdbd")};
+  if (settings.classes.empty()) return;
+  ClusterOutline cluster{.has_accounting = has_accounting(conf.options)};
   for (const SlurmNode& node : conf.nodes) {
     cluster.usable_cores.push_back(usable_cores(*node.kind));
     cluster.features.push_back(joined(node.kind->features, ","));
@@ -181,6 +176,10 @@ std::string rules_for(const std::set<NodeShape>& shapes) {
 }
 
 }  // namespace
+
+bool has_accounting(const SlurmOptions& options) {
+  return mentions(options, "AccountingStorageType", "slurmdbd");
+}
 
 void review_settings(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
   review_scheduler(conf.options, report);

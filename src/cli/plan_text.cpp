@@ -17,19 +17,6 @@ using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kLetters = 26;
 
-std::string shortened(std::string_view text, std::size_t columns) {
-  std::string result = printable(text);
-  if (columns_of(result) <= columns) return result;
-  const auto is_continuation = [](char byte) {
-    return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
-  };
-  std::size_t end = 0;
-  for (std::size_t kept = 0; kept + 3 < columns; ++kept) {
-    for (++end; is_continuation(result[end]);) ++end;
-  }
-  return result.substr(0, end) + "...";
-}
-
 std::string table_of(const explain::PlannedCluster& cluster, std::span<const Item> items) {
   constexpr std::size_t kNameColumns = 16;
   constexpr std::size_t kNodeColumns = 24;
@@ -41,11 +28,11 @@ std::string table_of(const explain::PlannedCluster& cluster, std::span<const Ite
     const std::string start =
         item.kind == Item::Kind::starts_now ? "now" : format_time(item.time.start, snapshot.now);
     rows.push_back({position < kLetters ? std::string(1, static_cast<char>('A' + position)) : "",
-                    explain::label_of(*item.job), shortened(item.job->name, kNameColumns),
+                    explain::label_of(*item.job), cut_to(item.job->name, kNameColumns),
                     item.job->user, item.partition, format_count(item.cores()),
                     item.time.length() < kYear ? format_duration(item.time.length()) : "none",
                     (item.kind == Item::Kind::estimated ? "about " : "") + start,
-                    shortened(explain::node_list(snapshot, item.layout), kNodeColumns),
+                    cut_to(explain::node_list(snapshot, item.layout), kNodeColumns),
                     item.waits_for});
   }
   return format_table(rows, "lllllrrlll");

@@ -3,47 +3,31 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <iostream>
 #include <system_error>
+
+#include "config/file.hpp"
 
 namespace dovetail::cli {
 namespace {
 
-struct Character {
-  char32_t code = 0;
-  std::size_t bytes = 1;
-};
-
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
-
-/// The first character of the text. A byte that is not UTF-8 reads as NUL.
-Character decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {};
-  const std::size_t bytes = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (text.size() < bytes) return {};
-  char32_t code = lead & (0x7FU >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if (!is_continuation(byte)) return {};
-    code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 3> kSmallest = {0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kSmallest.at(bytes - 2) || code > 0x10FFFF || surrogate) return {};
-  return {code, bytes};
+/// Takes the first character off the text. A byte that is not UTF-8 reads as NUL.
+utf8proc_int32_t take_character(std::string_view& text) {
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t bytes = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  text.remove_prefix(bytes > 0 ? static_cast<std::size_t>(bytes) : 1);
+  return bytes > 0 ? code : 0;
 }
 
-bool is_harmless(char32_t code) {
-  const bool control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
+bool is_harmless(utf8proc_int32_t code) {
   const bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return !control && !reorders;
+  return utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reorders;
 }
 
 std::string_view environment(const char* name) {
@@ -56,15 +40,31 @@ std::string_view environment(const char* name) {
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const Character next = decode(text);
-    result += is_harmless(next.code) ? text.substr(0, next.bytes) : "?";
-    text.remove_prefix(next.bytes);
+    const std::string_view from = text;
+    const bool harmless = is_harmless(take_character(text));
+    result += harmless ? from.substr(0, from.size() - text.size()) : "?";
   }
   return result;
 }
 
 std::size_t columns_of(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+  std::size_t columns = 0;
+  while (!text.empty())
+    columns += static_cast<std::size_t>(utf8proc_charwidth(take_character(text)));
+  return columns;
+}
+
+std::string cut_to(std::string_view text, std::size_t columns) {
+  constexpr std::string_view kMore = "...";
+  std::string result = printable(text);
+  if (columns_of(result) <= columns) return result;
+  std::string_view rest = result;
+  std::size_t kept = 0;
+  for (std::size_t used = kMore.size(); used <= columns && !rest.empty();) {
+    kept = result.size() - rest.size();
+    used += static_cast<std::size_t>(utf8proc_charwidth(take_character(rest)));
+  }
+  return result.substr(0, kept).append(kMore);
 }
 
 bool is_terminal(std::FILE* stream) {
@@ -140,11 +140,6 @@ void flush_output() {
   throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
 
-void write_file(const std::string& path, std::string_view contents) {
-  std::ofstream file(path, std::ios::binary);
-  file << contents;
-  file.close();
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-}
+void write_file(const std::string& path, std::string_view contents) { save_file(path, contents); }
 
 }  // namespace dovetail::cli

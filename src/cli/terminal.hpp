@@ -15,8 +15,11 @@ namespace dovetail::cli {
 /// are not UTF-8 each become '?'.
 std::string printable(std::string_view text);
 
-/// How many columns printable text takes, counting one for each character.
+/// How many columns printable text takes in a terminal.
 std::size_t columns_of(std::string_view text);
+
+/// Printable, and cut to so many columns. A text that is cut ends in "...".
+std::string cut_to(std::string_view text, std::size_t columns);
 
 /// Whether the stream is a terminal that can move its cursor.
 bool is_terminal(std::FILE* stream);

@@ -1,11 +1,12 @@
 #include "config/lines.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <iterator>
 #include <stdexcept>
 
 #include "config/error.hpp"
+#include "text/amounts.hpp"
 #include "text/hostlist.hpp"
 #include "text/words.hpp"
 
@@ -14,60 +15,41 @@ namespace {
 
 using text::quote;
 
-/// What editors and web pages put in place of plain characters, and what was meant.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kLookalikes = {{
-    {"\uFEFF", ""},   // byte-order mark
-    {"\u200B", ""},   // zero-width space
-    {"\u00A0", " "},  // no-break space
-    {"\u202F", " "},  // narrow no-break space
-    {"\u201C", "\""},
-    {"\u201D", "\""},
-    {"\u2018", "'"},
-    {"\u2019", "'"},
-}};
-
-void require_text(std::string_view contents, std::string_view file) {
-  const std::size_t zero = contents.find('\0');
-  const bool marked = contents.starts_with("\xFF\xFE") || contents.starts_with("\xFE\xFF");
-  // Without a mark, ASCII in UTF-16 shows as a zero in every other byte.
-  if (marked || (zero <= 1 && zero + 2 < contents.size() && contents[zero + 2] == '\0' &&
-                 contents[zero + 1] != '\0')) {
-    throw ConfigError(std::string(file), 0, "", "is saved as UTF-16; save it as UTF-8");
-  }
-  if (zero != std::string_view::npos) {
+/// Bytes are taken as they are, so a comment may be in any encoding.
+std::string_view as_text(std::string_view contents, std::string_view file) {
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
+  if (const std::size_t zero = contents.find('\0'); zero != std::string_view::npos) {
     const auto line = 1 + std::ranges::count(contents.substr(0, zero), '\n');
     throw ConfigError(std::string(file), static_cast<int>(line), "",
-                      "holds a zero byte, so this is not a text file");
+                      "holds a zero byte, as UTF-16 does; save it as UTF-8");
   }
+  return contents.substr(contents.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
 /// Takes the first line off `contents`. It may end in LF, CRLF or CR.
 std::string_view take_line(std::string_view& contents) {
   const std::string_view line = contents.substr(0, contents.find_first_of("\r\n"));
   contents.remove_prefix(line.size());
-  const std::size_t returns = std::min(contents.find_first_not_of('\r'), contents.size());
-  const bool feed = contents.substr(returns).starts_with('\n');
-  contents.remove_prefix(feed ? returns + 1 : std::min<std::size_t>(returns, 1));
+  if (contents.starts_with('\r')) contents.remove_prefix(1);
+  if (contents.starts_with('\n')) contents.remove_prefix(1);
   return line;
 }
 
-/// The line in plain characters, up to its comment. As in slurm.conf, \# is a literal #.
+/// As in slurm.conf, \# is a literal #.
 std::string without_comment(std::string_view line) {
   std::string plain;
-  while (!line.empty() && line.front() != '#') {
-    const auto* lookalike = std::ranges::find_if(
-        kLookalikes, [&](const auto& pair) { return line.starts_with(pair.first); });
-    if (lookalike != kLookalikes.end()) {
-      plain += lookalike->second;
-      line.remove_prefix(lookalike->first.size());
-      continue;
-    }
+  for (; !line.empty() && line.front() != '#'; line.remove_prefix(1)) {
     if (line.starts_with("\\#")) line.remove_prefix(1);
     plain += line.front();
-    line.remove_prefix(1);
   }
   plain.erase(plain.find_last_not_of(text::kBlanks) + 1);
   return plain;
+}
+
+/// Whether it holds a no-break space, or one of Unicode's quotes, dashes and special spaces.
+bool is_typeset(std::string_view text) {
+  return text.find("\u00A0") != std::string_view::npos ||
+         text.find("\xE2\x80") != std::string_view::npos;
 }
 
 class FieldReader {
@@ -146,7 +128,7 @@ int Line::number_at(std::size_t offset) const {
 }
 
 std::vector<Line> split_lines(std::string_view contents, std::string_view file) {
-  require_text(contents, file);
+  contents = as_text(contents, file);
   std::vector<Line> lines;
   Line line;
   for (int number = 1; !contents.empty(); ++number) {
@@ -174,7 +156,8 @@ bool Field::is(std::string_view name) const { return text::same_word(key, name);
 
 void Field::refuse(const std::string& cause) const {
   constexpr std::size_t kLongestKey = 60;
-  throw ConfigError(std::string(file), line, key.substr(0, kLongestKey), cause);
+  throw ConfigError(std::string(file), line, key.substr(0, kLongestKey),
+                    cause + (is_typeset(value) ? "; use plain quotes and spaces" : ""));
 }
 
 std::int32_t Field::number(std::int32_t least, std::int32_t most) const {
@@ -188,19 +171,11 @@ std::int32_t Field::number(std::int32_t least, std::int32_t most) const {
 
 std::int64_t Field::megabytes() const {
   constexpr std::int64_t kMost = std::int64_t{1} << 40;
-  constexpr int kBitsPerUnit = 10;
-  const std::size_t digits = std::min(value.find_first_not_of("0123456789"), value.size());
-  const auto count = text::whole_number(value.substr(0, digits));
-  const std::string unit = text::lower(text::trim(std::string_view(value).substr(digits)));
-  int shift = 0;
-  for (const std::string letter : {"m", "g", "t"}) {
-    if (count &&
-        (unit.empty() || unit == letter || unit == letter + "b" || unit == letter + "ib")) {
-      if (*count > kMost >> shift) refuse(quote(value) + " is too large");
-      return *count << shift;
-    }
-    shift += kBitsPerUnit;
-  }
+  const std::optional<double> amount = parse_megabytes(value);
+  if (amount > kMost) refuse(quote(value) + " is too large");
+  // A point in a bare number, as in 185.000, more likely groups the digits.
+  const bool grouped = value.find('.') != std::string::npos && text::is_digit(value.back());
+  if (amount && !grouped) return std::llround(*amount);
   refuse(quote(value) + " is not an amount of memory, such as 185000 (megabytes) or 180G");
 }
 
@@ -225,7 +200,8 @@ std::vector<std::string> Field::names() const {
   };
   std::vector<std::string> result;
   for (const std::string_view piece : text::split(value, ",")) {
-    if (std::ranges::any_of(piece, is_foreign)) refuse(quote(piece) + " is not a name");
+    if (std::ranges::any_of(piece, is_foreign) || is_typeset(piece))
+      refuse(quote(piece) + " is not a name");
     result.emplace_back(piece);
   }
   if (result.empty()) refuse("needs a name");

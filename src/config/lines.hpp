@@ -31,7 +31,7 @@ struct Field {
   [[noreturn]] void refuse(const std::string& cause) const;
 
   [[nodiscard]] std::int32_t number(std::int32_t least, std::int32_t most) const;
-  /// A number of megabytes, or one that ends in M, G or T.
+  /// A number of megabytes, or one with a unit such as G.
   [[nodiscard]] std::int64_t megabytes() const;
   [[nodiscard]] bool yes_or_no() const;
   /// The value's position among the words, in any letter case.

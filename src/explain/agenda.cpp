@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "text/slurm_text.hpp"
+#include "text/hostlist.hpp"
 
 namespace dovetail::explain {
 namespace {

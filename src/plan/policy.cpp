@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <charconv>
-#include <optional>
+#include <utility>
+
+#include "text/words.hpp"
 
 namespace dovetail {
 namespace {
@@ -26,86 +26,34 @@ constexpr std::array<CountOption, 9> kCounts{{
     {"max_rpc_count", &BackfillPolicy::max_pending_rpcs},
 }};
 
-/// These ration the stock scheduler's time, or switch on what the plan always does.
-constexpr std::array<std::string_view, 19> kIgnored{"bf_allow_magnetic_slot",
-                                                    "bf_continue",
-                                                    "bf_hetjob_immediate",
-                                                    "bf_interval",
-                                                    "bf_licenses",
-                                                    "bf_max_job_array_resv",
-                                                    "bf_max_job_test",
-                                                    "bf_max_time",
-                                                    "bf_node_space_size",
-                                                    "bf_one_resv_per_job",
-                                                    "bf_resolution",
-                                                    "bf_running_job_reserve",
-                                                    "bf_topopt_iterations",
-                                                    "bf_window",
-                                                    "bf_window_linear",
-                                                    "bf_yield_interval",
-                                                    "bf_yield_rpc_cnt",
-                                                    "bf_yield_sleep",
-                                                    "max_job_bf"};
-
-constexpr std::array<std::string_view, 5> kUnsupported{"assoc_limit_stop", "bf_hetjob_prio",
-                                                       "bf_topopt_enable", "pack_serial_at_end",
-                                                       "preempt_strict_order"};
-
-std::string normalised(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isspace(byte) == 0) result.push_back(static_cast<char>(std::tolower(byte)));
-  }
-  return result;
-}
-
-std::optional<std::uint32_t> count_in(std::string_view text) {
-  std::uint32_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return count;
-}
-
 void read_option(std::string_view written, SchedulerParameters& result) {
-  const std::string option = normalised(written);
-  const std::size_t equals = std::min(option.find('='), option.size());
-  const std::string_view name = std::string_view(option).substr(0, equals);
-  const std::string_view value =
-      std::string_view(option).substr(std::min(equals + 1, option.size()));
-  const auto listed = [&](const auto& names) {
-    return std::find(names.begin(), names.end(), name) != names.end();
-  };
-  const auto* counted = std::find_if(kCounts.begin(), kCounts.end(),
-                                     [&](const CountOption& each) { return each.name == name; });
-  const std::optional<std::uint32_t> count = count_in(value);
+  const std::size_t equals = std::min(written.find('='), written.size());
+  const std::string name = text::lower(text::trim(written.substr(0, equals)));
+  const std::string_view value = text::trim(written.substr(std::min(equals + 1, written.size())));
+  const auto* counted = std::ranges::find(kCounts, name, &CountOption::name);
+  const std::int64_t count = text::whole_number(value).value_or(-1);
 
-  if ((counted != kCounts.end() || name == "bf_min_age_reserve") && !count) {
+  if ((counted != kCounts.end() || name == "bf_min_age_reserve") &&
+      !std::in_range<std::uint32_t>(count)) {
     result.invalid.emplace_back(written);
   } else if (counted != kCounts.end()) {
-    result.policy.*counted->field = *count;
+    result.policy.*counted->field = static_cast<std::uint32_t>(count);
   } else if (name == "bf_min_age_reserve") {
-    result.policy.min_age_to_book = *count;
+    result.policy.min_age_to_book = count;
   } else if (name == "bf_busy_nodes") {
     result.policy.prefer_busy_nodes = true;
-  } else if (option == "bf_interval=-1") {
+  } else if (name == "pack_serial_at_end") {
+    result.policy.pack_serial_at_end = true;
+  } else if (name == "bf_interval" && value == "-1") {
     result.policy.enabled = false;
-  } else if (listed(kIgnored)) {
-    result.ignored.emplace_back(written);
-  } else if (listed(kUnsupported)) {
-    result.unsupported.emplace_back(written);
   }
 }
 
 }  // namespace
 
-SchedulerParameters parse_scheduler_parameters(std::string_view text) {
+SchedulerParameters parse_scheduler_parameters(std::string_view options) {
   SchedulerParameters result;
-  while (!text.empty()) {
-    const std::size_t comma = std::min(text.find(','), text.size());
-    read_option(text.substr(0, comma), result);
-    text.remove_prefix(std::min(comma + 1, text.size()));
-  }
+  for (const std::string_view option : text::split(options, ",")) read_option(option, result);
   return result;
 }
 

@@ -30,20 +30,17 @@ struct BackfillPolicy {
   Seconds min_age_to_book = 0;
   std::uint32_t max_starts = 0;
   bool prefer_busy_nodes = false;
+  bool pack_serial_at_end = false;
   std::uint32_t max_pending_rpcs = 0;
 };
 
 struct SchedulerParameters {
   BackfillPolicy policy;
-  /// Options that only ration a slow scheduler, as they were written.
-  std::vector<std::string> ignored;
   /// Options of ours whose value cannot be read; they keep their default.
   std::vector<std::string> invalid;
-  /// Options of the stock backfill whose effect we cannot give.
-  std::vector<std::string> unsupported;
 };
 
-/// Reads slurm.conf's SchedulerParameters. Options that are not about backfill are passed over.
-SchedulerParameters parse_scheduler_parameters(std::string_view text);
+/// Reads slurm.conf's SchedulerParameters. For the other options, see config/slurm_options.hpp.
+SchedulerParameters parse_scheduler_parameters(std::string_view options);
 
 }  // namespace dovetail

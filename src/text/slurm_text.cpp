@@ -2,31 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <map>
 #include <optional>
 
-#include "text/hostlist.hpp"
+#include "text/amounts.hpp"
 #include "text/words.hpp"
 
 namespace dovetail {
 namespace {
 
 constexpr std::size_t kEnd = std::string_view::npos;
-
-/// "12", "4K" or "1.50G". A number without a suffix counts in the unit at this position of KMGTP.
-std::optional<std::int64_t> amount(std::string_view text, int plain_unit = -1) {
-  constexpr double kMost = 1e15;
-  if (text.empty() || !text::is_digit(text.front())) return std::nullopt;
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  double value = std::strtod(std::string(text.substr(0, digits)).c_str(), nullptr);
-  if (digits < text.size()) {
-    const std::size_t unit = std::string_view("kmgtp").find(text::lower(text[digits]));
-    if (unit == kEnd || digits + 1 < text.size()) return std::nullopt;
-    value *= std::pow(1024, static_cast<int>(unit) - plain_unit);
-  }
-  return std::llround(std::min(value, kMost));
-}
 
 /// Splits at the commas that are not in parentheses.
 std::vector<std::string_view> items_of(std::string_view text) {
@@ -58,19 +42,12 @@ std::optional<DeviceCount> parse_device(std::string_view item) {
   DeviceCount device;
   device.name = parts.front();
   device.consumable = std::erase(parts, "no_consume") == 0;
-  if (const auto count = parts.size() > 1 ? amount(parts.back()) : std::nullopt) {
+  if (const auto count = parts.size() > 1 ? parse_count(parts.back()) : std::nullopt) {
     device.count = *count;
     parts.pop_back();
   }
   if (parts.size() > 1) device.type = parts[1];
   return device;
-}
-
-std::string_view value_of(std::string_view line, std::string_view key) {
-  for (const std::string_view field : text::split(line, " ")) {
-    if (field.starts_with(key)) return field.substr(key.size());
-  }
-  return {};
 }
 
 /// Slurm reads & and | from left to right, with equal strength.
@@ -114,24 +91,6 @@ class ConstraintReader {
   std::span<const std::string> features_;
 };
 
-struct NumberedName {
-  std::string_view prefix;
-  std::string_view digits;
-};
-
-NumberedName numbered(std::string_view name) {
-  constexpr std::size_t kMostDigits = 15;
-  const std::size_t end = name.find_last_not_of("0123456789") + 1;
-  if (name.size() - end > kMostDigits) return {name, {}};
-  return {name.substr(0, end), name.substr(end)};
-}
-
-bool follows(std::string_view digits, std::string_view previous) {
-  std::string next = std::to_string(text::whole_number(previous).value_or(0) + 1);
-  if (next.size() < previous.size()) next.insert(0, previous.size() - next.size(), '0');
-  return digits == next;
-}
-
 }  // namespace
 
 Names parse_names(std::string_view text) {
@@ -140,15 +99,17 @@ Names parse_names(std::string_view text) {
 }
 
 Counts parse_tres(std::string_view text) {
-  constexpr int kMegabytes = 1;
   Counts counts;
   for (const std::string_view item : text::split(text, ",")) {
     const std::size_t equals = item.rfind('=');
     if (equals == kEnd) continue;
     const std::string name(item.substr(0, equals));
     const bool in_megabytes = name == "mem" || name.starts_with("bb/");
-    if (const auto count = amount(item.substr(equals + 1), in_megabytes ? kMegabytes : -1)) {
-      counts[name] = *count;
+    const std::string_view value = item.substr(equals + 1);
+    if (!in_megabytes) {
+      if (const auto count = parse_count(value)) counts[name] = *count;
+    } else if (const auto megabytes = parse_megabytes(value)) {
+      counts[name] = std::llround(*megabytes);
     }
   }
   return counts;
@@ -159,7 +120,7 @@ Counts parse_licences(std::string_view text) {
   for (const std::string_view item : text::split(text.substr(0, text.find('|')), ",;")) {
     const std::size_t mark = item.find_first_of(":*=");
     counts[std::string(item.substr(0, mark))] +=
-        mark == kEnd ? 1 : amount(item.substr(mark + 1)).value_or(1);
+        mark == kEnd ? 1 : parse_count(item.substr(mark + 1)).value_or(1);
   }
   return counts;
 }
@@ -188,7 +149,7 @@ std::uint32_t count_in_ranges(std::string_view text) {
   for (const std::string_view range : text::split(text.substr(0, text.find('%')), ",")) {
     const std::vector<std::string_view> parts = text::split(range, "-:");
     const auto part = [&](std::size_t position, std::int64_t otherwise) {
-      return position < parts.size() ? amount(parts[position]).value_or(otherwise) : otherwise;
+      return position < parts.size() ? parse_count(parts[position]).value_or(otherwise) : otherwise;
     };
     const std::int64_t first = part(0, 0);
     count +=
@@ -198,56 +159,12 @@ std::uint32_t count_in_ranges(std::string_view text) {
   return static_cast<std::uint32_t>(count);
 }
 
-void apply_switches(std::string_view text, std::vector<NodeFacts>& nodes) {
-  std::map<std::string_view, NodeFacts*> by_name;
-  for (NodeFacts& node : nodes) by_name[node.name] = &node;
-  std::map<const NodeFacts*, std::int64_t> top_levels;
-  std::int32_t number = 0;
-  for (const std::string_view line : text::split(text, "\n")) {
-    const std::optional<std::int64_t> level = amount(value_of(line, "Level="));
-    const std::string_view members = value_of(line, "Nodes=");
-    if (!line.starts_with("SwitchName=") || !level || members.empty()) continue;
-    ++number;
-    for (const std::string& name : expand_hostlist(members)) {
-      const auto found = by_name.find(name);
-      if (found == by_name.end()) continue;
-      NodeFacts& node = *found->second;
-      if (*level == 0 && node.leaf_switch == 0) node.leaf_switch = number;
-      std::int64_t& top = top_levels.try_emplace(&node, -1).first->second;
-      if (*level > top) node.fabric = number;
-      top = std::max(top, *level);
-    }
-  }
-}
-
 bool meets_constraint(std::string_view constraint, std::span<const std::string> features) {
   return constraint.empty() || ConstraintReader(constraint, features).sequence();
 }
 
 bool constrains_the_set(std::string_view constraint) {
   return constraint.find_first_of("[*") != kEnd;
-}
-
-std::string compress_names(std::span<const std::string> names) {
-  std::string result;
-  for (std::size_t first = 0, end = 0; first < names.size(); first = end) {
-    const NumberedName head = numbered(names[first]);
-    std::string numbers(head.digits);
-    const auto continues = [&](std::size_t at) {
-      return at < names.size() && !head.digits.empty() && !numbered(names[at]).digits.empty() &&
-             numbered(names[at]).prefix == head.prefix;
-    };
-    const auto in_run = [&](std::size_t at) {
-      return continues(at) && follows(numbered(names[at]).digits, numbered(names[at - 1]).digits);
-    };
-    for (end = first + 1; continues(end); ++end) {
-      if (in_run(end) && in_run(end + 1)) continue;
-      numbers.append(in_run(end) ? "-" : ",").append(numbered(names[end]).digits);
-    }
-    result.append(first == 0 ? "" : ",").append(head.prefix);
-    result += end - first > 1 ? "[" + numbers + "]" : numbers;
-  }
-  return result;
 }
 
 }  // namespace dovetail

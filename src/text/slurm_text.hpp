@@ -37,16 +37,10 @@ Counts by_kind(const std::vector<DeviceCount>& devices);
 /// How many numbers there are in "1-9:2,12%4".
 std::uint32_t count_in_ranges(std::string_view text);
 
-/// Sets leaf_switch and fabric from the lines that `scontrol show topology` prints.
-void apply_switches(std::string_view text, std::vector<NodeFacts>& nodes);
-
 /// Whether a node with these features may be part of a job with this --constraint.
 bool meets_constraint(std::string_view constraint, std::span<const std::string> features);
 
 /// The constraint has brackets or counts, so it says more than which nodes will do.
 bool constrains_the_set(std::string_view constraint);
-
-/// "a[1-3,7],b2", in the order given.
-std::string compress_names(std::span<const std::string> names);
 
 }  // namespace dovetail

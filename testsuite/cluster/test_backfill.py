@@ -297,14 +297,14 @@ def test_reservation_depth_protects_only_the_first():
 
 
 def test_scheduler_parameters_are_honoured_or_named():
-    options = "bf_max_job_user=2,bf_window=60,bf_hetjob_prio=min,unheard_of"
+    options = "bf_max_job_user=2,bf_window=60,bf_topopt_enable,unheard_of"
     with Cluster([("a", 1, 24)], options=options) as c:
         busy = c.running(f"{WHOLE} -t 600")
         jobs = c.submit_many([(24, 60)] * 3)
         c.expect_start(jobs[1], c.end(busy) + 3600)
         assert c.job(jobs[2])["StartTime"] == "Unknown"
         assert re.search(r"ignored.*: bf_window=60\n", c.log())
-        assert re.search(r"error: .*refused.*: bf_hetjob_prio=min\n", c.log())
+        assert re.search(r"error: .*ignored.*: bf_topopt_enable\n", c.log())
 
         c.options = "bf_interval=-1"
         c.write_conf()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import Cluster, installed, sh, the_build
+from rig import USER, Cluster, installed, sh, the_build, until
 
 SITE = """ClusterName=site
 SelectType=select/cons_tres
@@ -37,9 +37,10 @@ def said(report, level):
 
 
 def test_ignored_options_and_sizes_for_the_nodes_are_listed(check):
-    report = check("SchedulerParameters=bf_window=100,bf_max_job_user=5,pack_serial_at_end\n")
+    report = check("SchedulerParameters=bf_window=100,bf_max_job_user=5,defer\n"
+                   "TopologyParam=Dragonfly\n")
     assert report["ok"] and "heterogeneous jobs" in report["needs_overlay"]
-    assert report["ignored_options"] == ["bf_window=100", "pack_serial_at_end"]
+    assert report["ignored_options"] == ["bf_window=100", "defer", "Dragonfly"]
     assert report["suggested_rules"] == [
         "SingleNodeCores=24 LargeNodeCores=36 HybridBlockCores=24 FullNodesFromCores=192 "
         "BlockCores=12,6,4,3 OtherBlockCores=24",
@@ -66,6 +67,8 @@ def test_blocks_follow_the_caches_of_a_topology(check, tmp_path):
     ("AccountingStorageType=accounting_storage/slurmdbd\n", "ServiceClass=x Accounts=phys", "ok",
      "can honour"),
     ("", "ServiceClass=x Users=no-such-user", "warning", "knows no user no-such-user"),
+    ("", "ServiceClass=x Users=root Constraint=old|odl", "warning", 'has the feature "odl"'),
+    ("", "ServiceClass=x Users=root,bin\nServiceClass=y Users=root", "warning", 'can reach "y"'),
     ("", "PartitionName=old Rules=no", "warning", "has no partition"),
 ])
 def test_a_fault_is_named(check, conf, ours, level, message):
@@ -117,6 +120,23 @@ def test_the_printed_lines_switch_a_stock_cluster_over():
             assert "libdovetail" in Path(f"/proc/{c.daemons['slurmctld'].pid}/maps").read_text()
             assert json.loads(c.run("dovetail plan --json"))["runs_dovetail"]
             assert json.loads(c.run("dovetail check --json"))[route] == []
+
+
+def test_accounts_and_qos_are_looked_up_on_a_running_cluster():
+    classes = ("ServiceClass=all Accounts=lab\nServiceClass=hidden Accounts=team\n"
+               "ServiceClass=typo Accounts=lba\nServiceClass=rest Accounts=root\n")
+    with Cluster([("a", 1, 24)], db=True, files={"dovetail.conf": classes}) as c:
+        c.run("sacctmgr -i add account lab && sacctmgr -i add account team parent=lab")
+        if USER != "root":
+            c.run(f"sacctmgr -i modify user {USER} set adminlevel=operator")
+        c.partitions += " AllowQos=normal,nromal"
+        c.write_conf()
+
+        def warnings():
+            return said(json.loads(c.run("dovetail check --json")), "warning")
+        until(lambda: '"lba"' in (found := warnings()) and '"team"' not in found, 30, "it knows")
+        assert re.findall(r'(account|QOS|reach) "(\w+)"', warnings()) == [
+            ("account", "lba"), ("QOS", "nromal"), ("reach", "hidden"), ("reach", "typo")]
 
 
 def complete(line):

@@ -250,7 +250,7 @@ def test_preempting_for_licences_is_refused_by_name():
     since(2411)
     with Cluster(NODES, "PreemptType=preempt/partition_prio PreemptMode=CANCEL "
                         "PreemptParameters=reclaim_licenses") as c:
-        until(lambda: re.search("error: dovetail.*refused.*reclaim_licenses", c.log()), 8,
+        until(lambda: re.search("error: dovetail.*ignored.*reclaim_licenses", c.log()), 8,
               "the log says so")
 
 

@@ -160,11 +160,6 @@ TEST(a_job_past_a_soft_limit_queues_behind_the_others) {
   check_text(starts(snapshot), "2 on 1:24; 1 on 2:24");
 }
 
-TEST(a_constraint_reads_from_left_to_right) {
-  ck_assert(meets("", "") && meets("a&b", "b,a") && meets("a|b&c", "a,c"));
-  ck_assert(!meets("a", "ab") && !meets("a|b&c", "a"));
-}
-
 TEST(ownership_past_the_cluster_is_refused_with_the_numbers) {
   Snapshot snapshot = site("4x24", "");
   enrol(snapshot, {{.name = "a", .own = 2, .constraint = "big"}}, {}, {"big"});

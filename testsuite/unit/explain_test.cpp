@@ -7,6 +7,7 @@
 #include "explain/what_if.hpp"
 #include "explain/why.hpp"
 #include "facts/saved.hpp"
+#include "text/hostlist.hpp"
 #include "text/slurm_text.hpp"
 #include "unit/test.hpp"
 

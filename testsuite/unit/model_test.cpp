@@ -107,15 +107,3 @@ TEST(scheduler_parameters_state_a_policy) {
   ck_assert(policy.prefer_busy_nodes && policy.enabled);
   ck_assert(!parse_scheduler_parameters("bf_interval=-1").policy.enabled);
 }
-
-TEST(scheduler_parameters_name_what_has_no_effect) {
-  using Words = std::vector<std::string>;
-  const SchedulerParameters read = parse_scheduler_parameters(
-      "bf_window=9,bf_interval=5,defer,novel=1,=,bf_max_job_user=-1,bf_max_job_part,"
-      "bf_max_job_start=99999999999,bf_hetjob_prio=min");
-  ck_assert(read.ignored == (Words{"bf_window=9", "bf_interval=5"}));
-  ck_assert(read.invalid ==
-            (Words{"bf_max_job_user=-1", "bf_max_job_part", "bf_max_job_start=99999999999"}));
-  ck_assert(read.unsupported == Words{"bf_hetjob_prio=min"});
-  ck_assert(read.policy.enabled && read.policy.max_jobs_per_user == 0);
-}

@@ -97,7 +97,6 @@ TEST(settings_read_as_people_type_them) {
            "BlockCores=8,\\\n 4\nPartitionName=p \\ \r\n# BlockCores=2 \\\n Rules=no \\",
            "BlockCores=\"8 4\"\nPartitionName='p' Rules=\"no\"",
            "BlockCores=8,4,\nPartitionName=p, Rules=no",
-           "BlockCores=\u201C8,4\u201D\nPartitionName=p\u00A0Rules=no",
        }) {
     ck_assert_msg(parse_settings(typed) == plain, "%s", typed);
   }
@@ -200,9 +199,15 @@ TEST(a_fault_names_file_line_key_and_cause) {
       {"SoftLimit=group MaxJobs=1", ":1: SoftLimit: \"group\" is not user, account or class"},
       {"SoftLimit=user Name=u", ":1: SoftLimit: needs MaxJobs= or MaxCores="},
       {"SoftLimit=class Name=c MaxJobs=1", ":1: Name: no ServiceClass= line defines \"c\""},
-      {"\xFF\xFER\0u\0"s, ": is saved as UTF-16; save it as UTF-8"},
-      {"R\0u\0l\0"s, ": is saved as UTF-16; save it as UTF-8"},
-      {"Rules=no\n\0"s, ":2: holds a zero byte, so this is not a text file"},
+      {"\xFF\xFER\0u\0"s, ":1: holds a zero byte, as UTF-16 does; save it as UTF-8"},
+      {"Rules=no\n\0"s, ":2: holds a zero byte, as UTF-16 does; save it as UTF-8"},
+      {"ServiceClass=c Users=\u201Cu\u201D",
+       R"(:1: Users: "\xe2\x80\x9cu\xe2\x80\x9d" is not a name; use plain quotes and spaces)"},
+      {"Rules=no\u00A0",
+       R"(:1: Rules: "no\xc2\xa0" is neither yes nor no; use plain quotes and spaces)"},
+      {"LargeNodeMemory=185.000",
+       ":1: LargeNodeMemory: \"185.000\" is not an amount of memory, such as 185000 (megabytes) or "
+       "180G"},
   };
   for (const auto& [contents, expected] : cases) {
     const std::string fault = fault_of(contents);

@@ -23,13 +23,6 @@ SlurmConf parsed(const std::string& contents,
 
 }  // namespace
 
-TEST(hostlists_expand_in_slurms_order) {
-  ck_assert(expand_hostlist("login,n[08-10,7]") == (Names{"login", "n08", "n09", "n10", "n7"}));
-  ck_assert(expand_hostlist("r[1-2]n[9-10]-ib") ==
-            (Names{"r1n9-ib", "r1n10-ib", "r2n9-ib", "r2n10-ib"}));
-  ck_assert(expand_hostlist(" ").empty());
-}
-
 TEST(slurm_keys_are_found_in_any_case_and_the_later_counts) {
   const SlurmConf conf = parsed(
       "clustername=Alpha # ours\r\n"
@@ -115,7 +108,7 @@ TEST(a_fault_in_slurm_conf_is_named_with_its_place) {
        "etc/loop.conf:1: Include: too many files include each other; does one include itself?"},
       {"NodeName=n[1-2]\nNodeName=n2", "etc/slurm.conf:2: NodeName: node \"n2\" is defined twice"},
       {"NodeName=n[2-1]",
-       "etc/slurm.conf:1: NodeName: \"2-1\" is not an ascending range such as 01-16"},
+       "etc/slurm.conf:1: NodeName: \"[2-1]\" is not a list of nodes such as n[01-16,20]"},
       {"NodeName=n[1-2", "etc/slurm.conf:1: NodeName: a [ is never closed"},
       {"NodeName=n[0-9999]x[0-9999]", "etc/slurm.conf:1: NodeName: names more than 1000000 nodes"},
       {"NodeName=n RealMemory=64G", "etc/slurm.conf:1: RealMemory: \"64G\" is not a whole number"},

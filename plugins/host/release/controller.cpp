@@ -15,15 +15,6 @@ bool controller_is_up() {
 
 bool preempts_by_qos() { return view(slurm_conf.preempt_type).ends_with("qos"); }
 
-std::vector<std::string> unsupported_preempt_parameters() {
-#if DOVETAIL_SLURM_SINCE(2411)
-  if (xstrcasestr(slurm_conf.preempt_params, "reclaim_licenses") != nullptr) {
-    return {"reclaim_licenses"};
-  }
-#endif
-  return {};
-}
-
 void repair_reservations() {
 #if DOVETAIL_SLURM_SINCE(2511)
   validate_all_reservations(true, true);

@@ -72,8 +72,6 @@ class CoreFence {
 bool in_controller();
 /// Whether slurmctld has loaded all its plugins and its state, and is the one in control.
 bool controller_is_up();
-/// Those of PreemptParameters that the planner cannot honour.
-std::vector<std::string> unsupported_preempt_parameters();
 /// Lets reservations replace the nodes that they have lost, before jobs take the spare ones. Takes
 /// the locks.
 void repair_reservations();

@@ -11,9 +11,9 @@
 #include "host/records/verdicts.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
+#include "host/shared/options_log.hpp"
 #include "host/shared/settings_check.hpp"
 #include "host/shared/settings_store.hpp"
-#include "host/slurm/boundary.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 #include "plan/planner.hpp"
@@ -28,14 +28,6 @@ constexpr Seconds kRecheck = 30;
 constexpr milliseconds kDeferral{100};
 /// Each job that passes the gate may cut a cycle short. After so many in a row, none may.
 constexpr int kMostCutShort = 2;
-
-void report_options(void (*log)(std::string_view) noexcept, const std::string& what,
-                    const std::vector<std::string>& options) {
-  if (options.empty()) return;
-  std::string line = "SchedulerParameters: " + what + ":";
-  for (const std::string& option : options) line += " " + option;
-  log(line);
-}
 
 Clock::duration thread_cpu_time() {
   timespec used{};
@@ -92,15 +84,8 @@ void dump(Facts facts, const std::string& folder) {
 
 void Cycle::configure() {
   const ControllerLock lock(kReadingLocks);
-  const SchedulerParameters parameters = parse_scheduler_parameters(view(slurm_conf.sched_params));
-  report_options(log_info, "ignored, since the whole queue is planned at every change",
-                 parameters.ignored);
-  report_options(log_error, "ignored, since the value is not a count", parameters.invalid);
-  report_options(log_error, "refused, since Dovetail does not support them",
-                 parameters.unsupported);
-  for (const std::string& option : unsupported_preempt_parameters())
-    log_error("PreemptParameters: refused, since Dovetail does not support it: " + option);
-  policy_ = parameters.policy;
+  policy_ = parse_scheduler_parameters(view(slurm_conf.sched_params)).policy;
+  log_options_without_effect();
   if (!policy_.enabled)
     log_info("bf_interval=-1: nothing is planned, and Slurm's own loop starts jobs");
   reload_checked_settings();

@@ -99,15 +99,17 @@ void judge() {
 void catch_up() {
   Reloads& state = reloads();
   const std::scoped_lock lock(state.working);
-  if (const std::uint64_t asked = state.asked; asked != state.done) {
-    look_up(settings_keeper().read());
+  const std::uint64_t asked = state.asked;
+  const std::shared_ptr<const Settings> candidate =
+      asked != state.done ? settings_keeper().read() : nullptr;
+  if ((candidate && candidate != settings()) || steady_clock::now() >= state.names_due)
+    look_up(candidate);
+  if (asked != state.done) {
     const ControllerLock nodes({.conf = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK});
     if (slurmctld_config.shutdown_time != 0) return;
     judge();
     wake_planner();
     state.done = asked;
-  } else if (steady_clock::now() >= state.names_due) {
-    look_up(nullptr);
   }
   membership();  // or the next caller would build it under Slurm's locks
   settings_keeper().save();
