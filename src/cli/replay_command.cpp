@@ -10,9 +10,12 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "cli/replay_fetch.hpp"
 #include "cli/replay_report.hpp"
 #include "cli/terminal.hpp"
+#include "config/file.hpp"
 #include "replay/simulate.hpp"
+#include "replay/slurm_facts.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::cli {
@@ -75,8 +78,8 @@ replay::Policy with_options(replay::Policy policy, const ReplayOptions& options)
 void check_output(const std::string& path, const ReplayOptions& options) {
   if (path.empty()) return;
   std::error_code ignored;
-  for (const std::string& input :
-       {options.log, options.slurm_conf, options.accounts, options.config}) {
+  for (const std::string& input : {options.log, options.slurm_conf, options.accounts, options.qos,
+                                   options.reservations, options.config}) {
     if (std::filesystem::is_regular_file(path, ignored) &&
         std::filesystem::equivalent(path, input, ignored)) {
       throw std::runtime_error(fmt::format("cannot write {}: it is an input of this replay", path));
@@ -116,14 +119,28 @@ void require_jobs(const std::string& path, const replay::Log& log) {
   throw std::runtime_error(message);
 }
 
-replay::Cluster choose_cluster(const ReplayOptions& options, const std::optional<SlurmConf>& conf,
+replay::Cluster real_nodes(const ReplayOptions& options, const SlurmConf& conf,
+                           const Settings& settings) {
+  replay::Cluster cluster = replay::cluster_from(conf, settings, options.slurm_conf);
+  if (options.reservations.empty()) return cluster;
+  try {
+    cluster.facts.reservations =
+        replay::read_reservations(replay::TextFile::open(options.reservations),
+                                  hints_from(options).time_zone, cluster.facts.nodes);
+  } catch (const std::exception& error) {
+    throw std::runtime_error(options.reservations + ": " + error.what());
+  }
+  return cluster;
+}
+
+replay::Cluster choose_cluster(const ReplayOptions& options, const SlurmConf& conf,
                                const Settings& settings, const replay::Log& log) {
   if (!options.clusters.empty())
     return replay::several_clusters(replay::parse_cluster_sizes(options.clusters),
-                                    options.component);
-  if (options.procs > 0) return replay::flat_pool(options.procs);
-  if (conf) return replay::cluster_from(*conf, settings);
-  if (log.processors > 0) return replay::flat_pool(log.processors);
+                                    options.component, settings);
+  if (options.procs > 0) return replay::flat_pool(options.procs, settings);
+  if (!options.slurm_conf.empty()) return real_nodes(options, conf, settings);
+  if (log.processors > 0) return replay::flat_pool(log.processors, settings);
   throw std::runtime_error(options.log +
                            ": the log does not give the size of the cluster. Add --procs N, or "
                            "--slurm-conf FILE");
@@ -140,7 +157,9 @@ void keep_jobs_with_starts(replay::Log& log) {
 
 /// What is wrong with the command line, or nothing.
 std::string_view mistake_in(const ReplayOptions& options) {
-  if (options.log.empty()) return "LOG is required";
+  if (options.log.empty() == options.from_sacct.empty()) return "give either LOG or --from-sacct";
+  if (!options.from_sacct.empty() && !options.time_zone.empty())
+    return "--from-sacct excludes --time-zone";
   if (options.procs > 0 && !options.clusters.empty()) return "--procs excludes --clusters";
   if (options.component > 0 && options.clusters.empty()) return "--component needs --clusters";
   return {};
@@ -148,38 +167,58 @@ std::string_view mistake_in(const ReplayOptions& options) {
 
 void publish(const ReplayReport& report, const ReplayOptions& options) {
   std::cout << (options.json ? replay_json(report) : replay_text(report)) << std::flush;
-  if (!options.starts.empty()) write_file(options.starts, replay_starts(report));
-  if (!options.html.empty()) write_file(options.html, replay_html(report));
+  if (!options.starts.empty()) save_file(options.starts, replay_starts(report));
+  if (!options.html.empty()) save_file(options.html, replay_html(report));
 }
 
-}  // namespace
-
-int run_replay(const ReplayOptions& options) {
-  if (const std::string_view mistake = mistake_in(options); !mistake.empty()) {
-    complain(fmt::format("{}. Run with --help for more information.", mistake));
-    return 2;
-  }
-  check_output(options.starts, options);
-  check_output(options.html, options);
-  const Settings settings = settings_from(options.config);
-  std::optional<SlurmConf> conf;
-  if (!options.slurm_conf.empty()) conf = load_slurm_conf(options.slurm_conf);
-  replay::Priorities priorities = conf ? replay::priorities_from(*conf) : replay::Priorities{};
-  if (!options.accounts.empty()) priorities.accounts = replay::read_accounts(options.accounts);
-  std::vector<std::string> left_out = priorities.ignored;
-  for (const ServiceClass& each : settings.classes) {
+std::vector<std::string> left_out_of(const ReplayOptions& options, const replay::Cluster& cluster,
+                                     const replay::Accounts& accounts,
+                                     const replay::Priorities& priorities) {
+  std::vector<std::string> left_out = cluster.facts.gaps;
+  for (const ServiceClass& each : cluster.facts.settings.classes) {
     if (!each.groups.empty()) left_out.push_back("Groups of ServiceClass=" + each.name);
+  }
+  for (const std::string& limit : accounts.left_out) left_out.push_back(limit + " of sacctmgr");
+  const bool has_sacctmgr = !options.accounts.empty() || !options.qos.empty();
+  if (cluster.component > 0 && (has_sacctmgr || !options.reservations.empty())) {
+    left_out.emplace_back(
+        "limits, preemption and reservations, which need the nodes of --slurm-conf");
+  } else if (has_sacctmgr && !cluster.facts.config.enforces_limits) {
+    left_out.emplace_back(
+        "the limits of sacctmgr, as AccountingStorageEnforce does not enforce them");
+  } else if (!has_sacctmgr && cluster.facts.config.enforces_limits) {
+    left_out.emplace_back(
+        "the limits that AccountingStorageEnforce enforces: give --accounts and --qos");
   }
   if (!options.accounts.empty() && priorities.settings.weights.fairshare == 0) {
     left_out.emplace_back(
-        "the shares of --accounts, as no slurm.conf sets PriorityWeightFairshare");
+        "the shares of the accounts, as no slurm.conf sets PriorityWeightFairshare");
+  }
+  if (priorities.settings.weights.qos != 0 && accounts.qos.empty())
+    left_out.emplace_back("PriorityWeightQOS: give --qos");
+  if (priorities.settings.weights.association != 0) left_out.emplace_back("PriorityWeightAssoc");
+  if (!cluster.flat && std::ranges::count(policy_names(options), "gang") != 0) {
+    left_out.emplace_back("under gang, all but the number of CPUs");
+  }
+  return left_out;
+}
+
+int replay_files(const ReplayOptions& options) {
+  Settings settings = settings_from(options.config);
+  const SlurmConf conf =
+      options.slurm_conf.empty() ? SlurmConf() : load_slurm_conf(options.slurm_conf);
+  const replay::Priorities priorities = replay::priorities_from(conf);
+  replay::Accounts accounts;
+  for (const std::string& path : {options.accounts, options.qos}) {
+    if (!path.empty()) accounts.read(path);
   }
   const std::vector<std::string> names = policy_names(options);
   std::vector<replay::Policy> policies;
   for (const std::string& name : names) {
-    policies.push_back(with_options(
-        replay::policy_named(name, settings, priorities, conf.value_or(SlurmConf())), options));
+    policies.push_back(
+        with_options(replay::policy_named(name, settings, priorities, conf), options));
   }
+  if (std::ranges::none_of(policies, &replay::Policy::has_classes)) settings.classes.clear();
 
   replay::Log log = replay::read_log(options.log, hints_from(options));
   if (std::ranges::count(names, "logged") != 0) keep_jobs_with_starts(log);
@@ -189,14 +228,12 @@ int run_replay(const ReplayOptions& options) {
                                                    &replay::Policy::scheduler) != 0) {
     throw std::runtime_error("the queue policies need --clusters, as in --clusters 4x32");
   }
-  if (!cluster.flat && std::ranges::count(names, "gang") != 0) {
-    left_out.emplace_back("under gang, all but the number of CPUs");
-  }
   const std::size_t most_jobs = options.jobs > 0 ? options.jobs : log.jobs.size();
-  const replay::Workload workload = replay::fit_to(cluster, std::move(log), most_jobs);
+  const replay::Workload workload = replay::fit_to(cluster, std::move(log), accounts, most_jobs);
   require_jobs(options.log, workload.log);
 
-  ReplayReport report{options.log, workload.log, cluster, left_out};
+  ReplayReport report{options.from_sacct.empty() ? options.log : "the last " + options.from_sacct,
+                      workload.log, cluster, left_out_of(options, cluster, accounts, priorities)};
   for (std::size_t index = 0; index < names.size(); ++index) {
     ProgressBar bar(names[index], workload.log.jobs.size());
     replay::Schedule schedule =
@@ -208,6 +245,19 @@ int run_replay(const ReplayOptions& options) {
   report.answer = answer_from(report.results);
   publish(report, options);
   return 0;
+}
+
+}  // namespace
+
+int run_replay(const ReplayOptions& options) {
+  if (const std::string_view mistake = mistake_in(options); !mistake.empty()) {
+    complain(fmt::format("{}. Run with --help for more information.", mistake));
+    return 2;
+  }
+  check_output(options.starts, options);
+  check_output(options.html, options);
+  return options.from_sacct.empty() ? replay_files(options)
+                                    : with_fetched_inputs(options, replay_files);
 }
 
 }  // namespace dovetail::cli

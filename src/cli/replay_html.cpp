@@ -179,7 +179,8 @@ std::string replay_html(const ReplayReport& report) {
       "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
       "<title>Replay of {0}</title>\n<style>{1}</style>\n<h1>Replay of {0}</h1>\n<p>{2}</p>\n",
-      escape_html(report.path.substr(report.path.rfind('/') + 1)), kReplayStyle, replay_headline(report));
+      escape_html(report.path.substr(report.path.rfind('/') + 1)), kReplayStyle,
+      replay_headline(report));
   for (const std::string& sentence : replay_answer(report))
     html += fmt::format("<p>{}</p>\n", escape_html(sentence));
   html += html_table(replay_figures(report));

@@ -3,6 +3,7 @@
 namespace dovetail::cli {
 
 const char* const kReplayExamples =
+    "  dovetail replay --from-sacct 90days --html replay.html\n"
     "  dovetail replay jobs.swf.gz --policy easy,responsive --html replay.html\n"
     "  dovetail replay jobs.csv --procs 2048 --jobs 10000 --policy all\n"
     "  sacct -a -X -P -S now-30days -o ALL | dovetail replay - --slurm-conf slurm.conf";
@@ -11,6 +12,9 @@ std::vector<ReplayOption> options_of(ReplayOptions& options) {
   return {
       {"LOG", "FILE", "sacct -P or --json, jobcomp, CSV or SWF; plain or gzip; - reads a pipe",
        &options.log},
+      {"--from-sacct", "SPAN",
+       "In place of LOG: fetch this cluster's jobs and settings, as in 90days",
+       &options.from_sacct},
       {"--policy", "NAMES",
        "With commas: logged, stock, default, responsive, fcfs, easy, conservative, smart, gang; or "
        "for --clusters gs, ls-or, ls-rd, ls-ro, ls-do, gp, lp-lf, lp-gf, lp-rd, gs-backfill. "
@@ -25,7 +29,10 @@ std::vector<ReplayOption> options_of(ReplayOptions& options) {
        &options.gang_depth},
       {"--jobs", "N", "Take only the first N usable jobs", &options.jobs},
       {"--slurm-conf", "FILE", "Take nodes, partitions and weights from here", &options.slurm_conf},
-      {"--accounts", "FILE", "The account tree, from sacctmgr dump", &options.accounts},
+      {"--accounts", "FILE", "Accounts and limits, from sacctmgr dump", &options.accounts},
+      {"--qos", "FILE", "The QOS, from sacctmgr -P show qos", &options.qos},
+      {"--reservations", "FILE", "Nodes to keep empty, from sacctmgr -P show reservation",
+       &options.reservations},
       {"--config", "FILE", "A dovetail.conf to try", &options.config},
       {"--date-order",
        "dmy|mdy",

@@ -12,6 +12,7 @@ namespace dovetail::cli {
 /// Zero and empty mean that the option is not given.
 struct ReplayOptions {
   std::string log;
+  std::string from_sacct;
   std::vector<std::string> policies;
   std::int32_t procs = 0;
   std::string clusters;
@@ -22,6 +23,8 @@ struct ReplayOptions {
   std::int32_t jobs = 0;
   std::string slurm_conf;
   std::string accounts;
+  std::string qos;
+  std::string reservations;
   std::string config;
   std::vector<std::string> columns;
   std::string date_order;

@@ -36,7 +36,7 @@ const PolicyResult* result_of(const std::vector<PolicyResult>& results, std::str
 }
 
 std::string describe(const replay::Cluster& cluster) {
-  const std::size_t nodes = cluster.empty.nodes.size();
+  const std::size_t nodes = cluster.facts.nodes.size();
   if (cluster.flat) return "a pool of " + counted(cluster.cpus, "processor");
   if (cluster.component > 0)
     return counted(nodes, "cluster") + " with " + counted(cluster.cpus, "processor");

@@ -91,8 +91,8 @@ class JobReader {
             hints.time_zone),
         decimal_(hints.decimal != Decimal::unknown ? hints.decimal : infer_decimal(records)),
         log_(&log) {
-    log.terms.clear();
-    terms_({});
+    log.needs.clear();
+    needs_({});
   }
 
   /// After the first fault of a row, what is read no longer matters.
@@ -103,18 +103,18 @@ class JobReader {
     LoggedJob job{.id = id(), .line = line};
     if (job.id.find('.') != std::string::npos)
       return remark(log_->skipped, "the row is a step of a job", line);
-    Terms terms{.qos = text::lower(text_of(Meaning::qos)),
+    Needs needs{.qos = text::lower(text_of(Meaning::qos)),
                 .reservation = std::string(text_of(Meaning::reservation)),
                 .features = std::string(text_of(Meaning::features))};
     read_times(job);
-    read_size(job, terms);
+    read_size(job, needs);
     if (skip_) return remark(log_->skipped, skip_->first, line, skip_->second);
 
     if (job.id.empty()) job.id = std::to_string(line);
     job.user = log_->users.number(text_of(Meaning::user));
     job.account = log_->accounts.number(text::lower(text_of(Meaning::account)));
     job.partition = log_->partitions.number(text_of(Meaning::partition));
-    job.terms = terms_(terms);
+    job.needs = needs_(needs);
     for (const char* note : notes_) remark(log_->notes, note, line);
     log_->jobs.push_back(std::move(job));
   }
@@ -236,10 +236,15 @@ class JobReader {
     return limit;
   }
 
-  void read_size(LoggedJob& job, Terms& terms) {
+  void read_size(LoggedJob& job, Needs& needs) {
     const Counts asked = parse_tres(text_of(Meaning::requested_tres));
     Counts tres = parse_tres(text_of(Meaning::tres));
     if (tres.empty()) tres = asked;
+    // The type of GPU that it was given binds it only if it asked for that.
+    const auto is_typed = [](const auto& each) { return each.first.starts_with("gres/gpu:"); };
+    if (asked.contains("gres/gpu") && tres.contains("gres/gpu") &&
+        std::ranges::none_of(asked, is_typed))
+      std::erase_if(tres, is_typed);
     job.requested_nodes = count(Meaning::requested_nodes, amount_of(asked, "node", "4"));
     job.given_nodes = count(Meaning::nodes, amount_of(tres, "node", "4"));
     job.cpus = count(Meaning::cpus, amount_of(tres, "cpu", "1"));
@@ -249,12 +254,12 @@ class JobReader {
       notes_.push_back("the job has a count of nodes but none of CPUs, so it takes whole nodes");
     }
     if (job.cpus == 0) skip("the job has no processors");
-    read_devices(tres, job, terms);
+    read_devices(tres, job, needs);
     read_memory(job, amount_of(tres, "mem", "2"));
   }
 
   /// A site may track GPUs by type, as a whole, or both ways.
-  void read_devices(Counts tres, LoggedJob& job, Terms& terms) {
+  void read_devices(Counts tres, LoggedJob& job, Needs& needs) {
     const std::string_view gres = text_of(Meaning::gres);
     // ReqGRES is for each node, and AllocGRES for all of them.
     const bool each = !gres.empty() && text::lower(column_of(Meaning::gres)->heading) == "reqgres";
@@ -266,12 +271,12 @@ class JobReader {
     std::int64_t typed = 0;
     for (const auto& [name, amount] : tres) {
       if (amount <= 0 || !(name.starts_with("gres/") || name.starts_with("license/"))) continue;
-      terms.tres[name] = std::min<std::int64_t>(amount, kUnlimited);
-      if (name.starts_with("gres/gpu:")) typed += terms.tres[name];
+      needs.tres[name] = std::min<std::int64_t>(amount, kUnlimited);
+      if (name.starts_with("gres/gpu:")) typed += needs.tres[name];
     }
     tres["gres/gpu"] = std::max(tres["gres/gpu"], typed);
     job.gpus = count(Meaning::gpus, amount_of(tres, "gres/gpu", ""));
-    if (job.gpus > 0) terms.tres["gres/gpu"] = job.gpus;
+    if (job.gpus > 0) needs.tres["gres/gpu"] = job.gpus;
   }
 
   void read_memory(LoggedJob& job, std::int64_t in_tres) {
@@ -297,7 +302,7 @@ class JobReader {
   DateReader dates_;
   Decimal decimal_;
   Log* log_;
-  Interner<Terms> terms_{log_->terms};
+  Interner<Needs> needs_{log_->needs};
 
   Values values_;
   /// Why the row gives no job, and the value at fault.

@@ -3,17 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdint>
+#include <limits>
 #include <optional>
+#include <span>
 #include <stdexcept>
-#include <vector>
+#include <string_view>
+#include <utility>
 
+#include "replay/slurm_facts.hpp"
 #include "replay/table.hpp"
-#include "replay/text_file.hpp"
+#include "replay/values.hpp"
+#include "text/options.hpp"
+#include "text/slurm_text.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::replay {
-
 namespace {
 
 using Entry = Accounts::Entry;
@@ -22,145 +26,243 @@ using Entry = Accounts::Entry;
   throw std::runtime_error(fmt::format("line {}: {}", line, cause));
 }
 
-std::string unquoted(std::string_view text) {
-  std::string result(text::trim(text));
-  std::erase_if(result, [](char c) { return c == '\'' || c == '"'; });
-  return result;
+/// The value under the first of the keys that has one: a dump and a table spell some differently.
+std::string value_of(const Entry& entry, std::string_view keys) {
+  for (const std::string_view key : text::split(keys, " ")) {
+    if (const auto found = entry.values.find(key); found != entry.values.end())
+      return found->second;
+  }
+  return "";
 }
 
-/// Lines such as "Account - 'physics':Description='x':Fairshare=10".
-std::vector<Entry> entries_of_dump(std::string_view text) {
+double number_of(const Entry& entry, std::string_view keys, double otherwise) {
+  const std::string value = value_of(entry, keys);
+  if (value.empty()) return otherwise;
+  const std::optional<double> number = parse_number(value);
+  if (!number || *number > std::numeric_limits<std::uint32_t>::max())
+    refuse(entry.line, text::quote(value) + " is not a number");
+  return *number >= 0 ? *number : otherwise;
+}
+
+/// Adds a limit on TRES, and one on the number of jobs.
+void add_counts(const Entry& entry, std::string_view of_tres, std::string_view of_jobs,
+                Counts& counts) {
+  for (const auto& [tres, most] : parse_tres(text::lower(value_of(entry, of_tres))))
+    counts[tres] = most;
+  if (const double jobs = number_of(entry, of_jobs, -1); jobs >= 0)
+    counts[kJobs] = static_cast<std::int64_t>(jobs);
+}
+
+void read_limits(const Entry& entry, JobLimits& limits, std::set<std::string>& left_out) {
+  add_counts(entry, "grptres", "grpjobs", limits.group);
+  add_counts(entry, "maxtres maxtresperjob", "", limits.per_job);
+  add_counts(entry, "maxtrespernode", "", limits.per_node);
+  add_counts(entry, "grptresrunmins", "", limits.minutes_to_run);
+  limits.max_time = parse_duration(value_of(entry, "maxwall maxwalldurationperjob"), kMinute)
+                        .value_or(limits.max_time);
+  limits.min_priority_to_book = static_cast<std::uint32_t>(
+      number_of(entry, "minpriothres minpriothresh", limits.min_priority_to_book));
+  for (const char* name :
+       {"GrpTRESMins", "GrpWall", "GrpSubmit", "GrpJobsAccrue", "MaxTRESMins", "MaxTRESRunMins",
+        "MaxSubmit", "MaxJobsAccrue", "MinTRES", "GraceTime", "PreemptExemptTime", "UsageThres"}) {
+    const auto found = entry.values.lower_bound(text::lower(name));
+    if (found != entry.values.end() && found->first.starts_with(text::lower(name)) &&
+        found->second.find_first_not_of("0:") != std::string::npos) {
+      left_out.insert(name);
+    }
+  }
+}
+
+QosFacts qos_of(const Entry& entry, std::set<std::string>& left_out) {
+  const std::string flags = value_of(entry, "flags");
+  const std::string mode = value_of(entry, "preemptmode");
+  const auto has = [](std::string_view list, const char* word) {
+    return text::option_value(list, word).has_value();
+  };
+  QosFacts qos;
+  qos.name = text::lower(value_of(entry, "name"));
+  qos.priority = static_cast<std::uint32_t>(number_of(entry, "priority", 0));
+  read_limits(entry, qos.limits, left_out);
+  add_counts(entry, "maxtrespu maxtresperuser", "maxjobspu maxjobsperuser", qos.per_user);
+  add_counts(entry, "maxtrespa maxtresperaccount", "maxjobspa maxjobsperaccount", qos.per_account);
+  qos.limit_factor = number_of(entry, "limitfactor", 0);
+  qos.scales_limits = qos.limit_factor > 0;
+  qos.usage_factor = number_of(entry, "usagefactor", 1);
+  qos.overrides_partition_qos = has(flags, "OverPartQOS");
+  qos.overrides_min_nodes = has(flags, "PartitionMinNodes");
+  qos.overrides_max_nodes = has(flags, "PartitionMaxNodes");
+  qos.overrides_max_time = has(flags, "PartitionTimeLimit");
+  qos.books_nothing = has(flags, "NoReserve");
+  qos.preempts = parse_names(text::lower(value_of(entry, "preempt")));
+  qos.preemption = preempt_mode_in(mode);
+  qos.preempt_flags = {has(mode, "within"), has(mode, "priority")};
+  return qos;
+}
+
+/// Lines such as "Account - 'physics':Description='x':GrpTRES=gres/gpu:a100=4".
+std::vector<Entry> entries_of_dump(TextFile& file) {
   std::vector<Entry> entries;
   std::string parent = "root";
-  for (std::uint32_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text::trim(take_line(text));
+  while (const std::optional<std::string_view> next = file.take_line()) {
+    const std::string_view line = text::trim(*next);
     if (line.empty() || line.starts_with('#')) continue;
     const std::size_t dash = line.find(" - ");
-    const auto fields =
-        text::split(dash != std::string_view::npos ? line.substr(dash + 3) : "", ":");
-    if (fields.empty()) {
-      refuse(number,
-             "this is neither from `sacctmgr dump` nor from `sacctmgr -P show assoc "
-             "format=Account,User,ParentName,Share`");
+    if (dash == std::string_view::npos) {
+      refuse(
+          file.line(),
+          "this is neither from `sacctmgr dump` nor from `sacctmgr -P show assoc` or `show qos`");
+    }
+    // A colon separates two fields, except in quotes and before the type of a device.
+    std::vector<std::string> fields(1);
+    bool quoted = false;
+    for (const char c : line.substr(dash + 3)) {
+      std::string& field = fields.back();
+      if (c == '\'' || (c == '"' && !quoted)) {
+        quoted = c == '\'' && !quoted;
+      } else if (c != ':' || quoted ||
+                 (field.find('/') != std::string::npos &&
+                  field.rfind('/') + 1 > field.rfind('=') + 1)) {
+        field += c;
+      } else {
+        fields.emplace_back();
+      }
     }
     const std::string kind = text::lower(text::trim(line.substr(0, dash)));
-    const std::string name = unquoted(fields.front());
-    std::string shares;
-    for (const std::string_view field : fields) {
-      if (text::lower(field).starts_with("fairshare="))
-        shares = unquoted(field.substr(field.find('=') + 1));
+    const std::string name(text::trim(fields.front()));
+    Entry entry{file.line(), {}};
+    for (const std::string_view field : std::span(fields).subspan(1)) {
+      entry.values.emplace(heading_key(field.substr(0, field.find('='))),
+                           text::trim(field.substr(field.find('=') + 1)));
     }
     if (kind == "parent") parent = name;
-    if (kind == "account") entries.push_back({number, name, "", parent, shares});
-    if (kind == "user") entries.push_back({number, parent, name, "", shares});
+    if (kind == "qos") entry.values["name"] = name;
+    if (kind == "cluster") entry.values["account"] = "root";
+    if (kind == "account") entry.values.insert({{"account", name}, {"parent", parent}});
+    if (kind == "user") entry.values.insert({{"account", parent}, {"user", name}});
+    if (kind != "parent") entries.push_back(std::move(entry));
   }
   return entries;
 }
 
-std::optional<std::vector<Entry>> entries_of_table(std::string_view text, char delimiter) {
-  TextFile file = TextFile::of(text);
-  Cells keys = split_line(file.take_line().value_or(""), {{delimiter}, true});
-  std::ranges::transform(keys, keys.begin(), heading_key);
-  if (std::ranges::count(keys, "account") == 0) return std::nullopt;
+/// Nothing if the first line is no heading.
+std::optional<std::vector<Entry>> entries_of_table(TextFile& file) {
+  std::string_view head = file.peek();
+  const std::string heading(take_line(head));
+  for (const char delimiter : {'|', ';', '\t', ','}) {
+    Cells keys = split_line(heading, {{delimiter}, true});
+    std::ranges::transform(keys, keys.begin(), heading_key);
+    if (std::ranges::count(keys, "account") + std::ranges::count(keys, "name") == 0) continue;
+    file.take_line();
+    std::vector<Entry> entries;
+    read_csv(file, delimiter, [&](const Cells& cells, std::uint32_t line) {
+      if (cells.size() < keys.size()) refuse(line, "the row has too few fields");
+      Entry& entry = entries.emplace_back(Entry{line, {}});
+      for (std::size_t column = 0; column < keys.size(); ++column) {
+        if (!cells[column].empty()) entry.values[keys[column]] = cells[column];
+      }
+    });
+    return entries;
+  }
+  return std::nullopt;
+}
 
-  std::vector<Entry> entries;
-  read_csv(file, delimiter, [&](const Cells& cells, std::uint32_t line) {
-    if (cells.size() < keys.size()) refuse(line, "the row has too few fields");
-    Entry& entry = entries.emplace_back(Entry{line});
-    for (std::size_t column = 0; column < keys.size(); ++column) {
-      const std::string& key = keys[column];
-      if (key == "account") entry.account = cells[column];
-      if (key == "user") entry.user = cells[column];
-      if (key == "parentname" || key == "parname" || key == "parent") entry.parent = cells[column];
-      if (key == "share" || key == "shares" || key == "fairshare") entry.shares = cells[column];
-    }
-  });
-  return entries;
+void read_shares(const Entry& entry, AssociationFacts& association) {
+  constexpr std::int64_t kSlurmsParent = 0x7fffffff;
+  const std::string given = value_of(entry, "share shares fairshare");
+  const std::int64_t shares = text::same_word(given, "parent") ? kSlurmsParent
+                              : given.empty()                  ? 1
+                                              : text::whole_number(given).value_or(-1);
+  if (shares < 0 || shares > kSlurmsParent) {
+    refuse(entry.line, text::quote(given) + " is neither a number of shares nor \"parent\"");
+  }
+  association.uses_parent = shares == kSlurmsParent;
+  association.shares = static_cast<std::uint32_t>(shares);
 }
 
 }  // namespace
 
-Accounts::Accounts() : tree_(1), positions_{{{"root", ""}, 0}} {}
+Accounts::Accounts() { find_or_add({"root", "", ""}, 0); }
 
-Accounts Accounts::parse(std::string_view text) {
-  std::optional<std::vector<Entry>> entries;
-  for (const char delimiter : std::string_view("|,;\t")) {
-    if (!entries) entries = entries_of_table(text, delimiter);
-  }
-  if (!entries) entries = entries_of_dump(text);
-
-  // A table may list a child before its parent, so each round adds what now has a place.
-  Accounts accounts;
-  while (!entries->empty()) {
-    std::vector<Entry> later;
-    for (Entry& entry : *entries) {
-      entry.account = text::lower(entry.account);
-      entry.parent = !entry.user.empty() ? entry.account : text::lower(entry.parent);
-      if (entry.parent.empty()) entry.parent = "root";
-      if (accounts.positions_.contains({entry.parent, ""})) {
-        accounts.add(entry);
-      } else {
-        later.push_back(entry);
-      }
+void Accounts::read(TextFile file) {
+  std::optional<std::vector<Entry>> entries = entries_of_table(file);
+  if (!entries) entries = entries_of_dump(file);
+  std::vector<Entry> tree;
+  for (Entry& entry : *entries) {
+    if (entry.values.contains("account")) {
+      tree.push_back(std::move(entry));
+    } else if (entry.values.contains("name")) {
+      QosFacts added = qos_of(entry, left_out);
+      std::erase_if(qos, [&added](const QosFacts& each) { return each.name == added.name; });
+      qos.push_back(std::move(added));
     }
-    if (later.size() == entries->size()) {
-      refuse(later[0].line,
-             fmt::format("account {} is not in the tree", text::quote(later[0].parent)));
-    }
-    entries = std::move(later);
   }
-  return accounts;
+  add_tree(std::move(tree));
 }
 
-void Accounts::add(const Entry& entry) {
-  constexpr std::int64_t kSlurmsParent = 0x7fffffff;
-  const std::int64_t shares = text::same_word(entry.shares, "parent") ? kSlurmsParent
-                              : entry.shares.empty()
-                                  ? 1
-                                  : text::whole_number(entry.shares).value_or(-1);
-  if (shares < 0 || shares > kSlurmsParent) {
-    refuse(entry.line, text::quote(entry.shares) + " is neither a number of shares nor \"parent\"");
-  }
-  priority::Association& added =
-      tree_[find_or_add({entry.account, entry.user}, positions_.at({entry.parent, ""}))];
-  added.uses_parent = shares == kSlurmsParent;
-  added.shares = static_cast<std::uint32_t>(shares);
-}
-
-std::size_t Accounts::find_or_add(std::pair<std::string, std::string> name, std::size_t parent) {
-  const bool is_user = !name.second.empty();
-  const auto [found, added] = positions_.try_emplace(std::move(name), tree_.size());
-  if (added) tree_.push_back({.parent = parent, .is_user = is_user});
-  return found->second;
-}
-
-std::size_t Accounts::association_of(const std::string& account, const std::string& user) {
-  const std::string name = account.empty() ? "root" : account;
-  // No real user has this name; it keeps the jobs of a log without users apart from their account.
-  return find_or_add({name, user.empty() ? ":" : user}, find_or_add({name, ""}, 0));
-}
-
-std::vector<std::string> Accounts::up_from(const std::string& account) const {
-  std::vector<std::string> names{account};
-  const auto own = positions_.find({account, ""});
-  for (std::size_t at = own != positions_.end() ? own->second : 0; at != 0;) {
-    at = tree_[at].parent;
-    const auto is_there = [&](const auto& entry) { return entry.second == at; };
-    const auto parent = std::find_if(positions_.begin(), positions_.end(), is_there);
-    if (parent != positions_.end()) names.push_back(parent->first.first);
-  }
-  return names;
-}
-
-Accounts read_accounts(const std::string& path) {
+void Accounts::read(const std::string& path) {
   try {
-    TextFile file = TextFile::open(path);
-    std::string text;
-    while (const auto line = file.take_line()) text.append(*line).append("\n");
-    return Accounts::parse(text);
+    read(TextFile::open(path));
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
   }
+}
+
+/// A table may list a child before its parent, so each round adds what now has a place.
+void Accounts::add_tree(std::vector<Entry> entries) {
+  const auto parent_of = [](const Entry& entry) {
+    const std::string parent =
+        value_of(entry, entry.values.contains("user") ? "account" : "parentname parname parent");
+    return parent.empty() ? "root" : text::lower(parent);
+  };
+  while (!entries.empty()) {
+    std::vector<Entry> later;
+    for (Entry& entry : entries) {
+      const auto parent = ids_.find({parent_of(entry), "", ""});
+      if (parent == ids_.end()) {
+        later.push_back(std::move(entry));
+        continue;
+      }
+      AssociationFacts& added = find_or_add({text::lower(value_of(entry, "account")),
+                                             value_of(entry, "user"), value_of(entry, "partition")},
+                                            parent->second);
+      read_shares(entry, added);
+      read_limits(entry, added.limits, left_out);
+      added.max_jobs = static_cast<std::int64_t>(
+          number_of(entry, "maxjobs", static_cast<double>(added.max_jobs)));
+      if (const std::string own = value_of(entry, "defaultqos defqos"); !own.empty())
+        added.default_qos = text::lower(own);
+    }
+    if (later.size() == entries.size()) {
+      refuse(later[0].line,
+             fmt::format("account {} is not in the tree", text::quote(parent_of(later[0]))));
+    }
+    entries = std::move(later);
+  }
+}
+
+/// As in slurmdbd, a new one has its parent's limits for single users and jobs.
+AssociationFacts& Accounts::find_or_add(const Name& name, std::uint32_t parent) {
+  const auto [found, added] = ids_.try_emplace(name, associations.size() + 1);
+  if (!added) return associations[found->second - 1];
+  AssociationFacts association = parent != 0 ? associations[parent - 1] : AssociationFacts();
+  association.id = found->second;
+  association.parent = parent;
+  std::tie(association.account, association.user, association.partition) = name;
+  association.shares = 1;
+  association.uses_parent = false;
+  association.limits.group.clear();
+  association.limits.minutes_to_run.clear();
+  return associations.emplace_back(std::move(association));
+}
+
+const AssociationFacts& Accounts::association_of(const std::string& account,
+                                                 const std::string& user,
+                                                 const std::string& partition) {
+  const std::string name = account.empty() ? "root" : account;
+  if (const auto own = ids_.find({name, user, partition}); own != ids_.end() && !user.empty())
+    return associations[own->second - 1];
+  // No real user has this name; it keeps the jobs of a log without users apart from their account.
+  return find_or_add({name, user.empty() ? ":" : user, ""}, find_or_add({name, "", ""}, 1).id);
 }
 
 }  // namespace dovetail::replay

@@ -1,53 +1,55 @@
-// The account tree of a replay.
+// What sacctmgr says of a site: its account tree, its QOS, and their limits.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <set>
 #include <string>
-#include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
-#include "priority/fair_share.hpp"
+#include "facts/facts.hpp"
+#include "replay/text_file.hpp"
 
 namespace dovetail::replay {
 
 class Accounts {
  public:
-  /// What a file says of an account, or of a user in it.
+  /// What a file says of an account, a user in it, or a QOS. The keys are as heading_key gives
+  /// them.
   struct Entry {
     std::uint32_t line = 0;
-    std::string account;
-    std::string user;
-    std::string parent;
-    std::string shares;
+    std::map<std::string, std::string, std::less<>> values;
   };
 
   /// Only the root.
   Accounts();
 
-  /// Reads the file that `sacctmgr dump` writes, or the output of `sacctmgr -P show assoc
-  /// format=Account,User,ParentName,Share`. Throws std::runtime_error with the line and the cause.
-  static Accounts parse(std::string_view text);
+  /// Adds the file that `sacctmgr dump` writes, or the output of `sacctmgr -P show assoc` or `show
+  /// qos`. Throws std::runtime_error with the line and the cause.
+  void read(TextFile file);
+  /// The same by its path, which an error names.
+  void read(const std::string& path);
 
-  /// A position in tree(). A user or an account that is not there yet joins with one share.
-  std::size_t association_of(const std::string& account, const std::string& user);
+  /// A user or an account that is not there yet joins with one share.
+  const AssociationFacts& association_of(const std::string& account, const std::string& user,
+                                         const std::string& partition = "");
 
-  /// The account and those above it.
-  [[nodiscard]] std::vector<std::string> up_from(const std::string& account) const;
-
-  [[nodiscard]] const priority::AccountTree& tree() const { return tree_; }
+  /// Each comes after its parent, and its id is its position from 1.
+  std::vector<AssociationFacts> associations;
+  std::vector<QosFacts> qos;
+  /// The limits that are set, and that a replay does not know.
+  std::set<std::string> left_out;
 
  private:
-  void add(const Entry& entry);
-  std::size_t find_or_add(std::pair<std::string, std::string> name, std::size_t parent);
+  /// Account, user and partition.
+  using Name = std::tuple<std::string, std::string, std::string>;
 
-  priority::AccountTree tree_;
-  /// By account and user. An account itself has no user.
-  std::map<std::pair<std::string, std::string>, std::size_t> positions_;
+  void add_tree(std::vector<Entry> entries);
+  AssociationFacts& find_or_add(const Name& name, std::uint32_t parent);
+
+  std::map<Name, std::uint32_t> ids_;
 };
-
-Accounts read_accounts(const std::string& path);
 
 }  // namespace dovetail::replay

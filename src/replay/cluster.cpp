@@ -2,127 +2,59 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
-#include "replay/values.hpp"
+#include "placement/footprint.hpp"
+#include "replay/slurm_facts.hpp"
+#include "snapshot/site.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::replay {
 namespace {
 
-std::int32_t narrow(std::int64_t value) {
-  return static_cast<std::int32_t>(std::clamp<std::int64_t>(value, 0, kUnlimited));
-}
-
-/// Adds up the GPUs of a value such as "gpu:a100:2,gpu:1,nic:2".
-std::int32_t gpus_in(std::string_view gres) {
-  std::int64_t gpus = 0;
-  for (const std::string_view item : text::split(gres, ",")) {
-    const auto parts = text::split(item.substr(0, item.find('(')), ":");
-    if (!parts.empty() && parts.front() == "gpu") gpus += parse_count(parts.back()).value_or(1);
+void read_topology(const SlurmOptions& options, const std::string& path, const FileSource& files,
+                   Facts& facts) {
+  const std::string plugin = text::lower(options.text("TopologyPlugin"));
+  const std::optional<std::string> contents =
+      plugin == "topology/tree" ? files(path) : std::nullopt;
+  if (contents) {
+    read_switches(*contents, path, has_word(options, "TopologyParam", "TopoOptional"), facts.nodes);
+  } else if (plugin == "topology/tree" || plugin == "topology/block" ||
+             plugin == "topology/3d_torus") {
+    facts.gaps.emplace_back(
+        "the topology, which a replay takes only from a topology.conf of switches");
   }
-  return narrow(gpus);
-}
-
-Node node_from(const SlurmNode& node) {
-  const SlurmNodeKind& kind = *node.kind;
-  Node result{.name = node.name,
-              .threads_per_core = std::max(1, kind.cpus / kind.cores()),
-              .cores_per_socket = kind.cores_per_socket,
-              .weight = kind.weight};
-  result.capacity.cores = narrow(kind.cores() - kind.options.number("CoreSpecCount", 0));
-  result.capacity.memory_mb = narrow(kind.memory_mb - kind.options.number("MemSpecLimit", 0));
-  result.capacity.devices[kGpuSlot] = gpus_in(kind.options.text("Gres"));
-  const std::string state = text::lower(kind.options.text("State"));
-  result.usable = state != "down" && state != "drain" && state != "future";
-  return result;
-}
-
-Footprint footprint_in(const SlurmOptions& partition, const SlurmOptions& cluster) {
-  const std::string parameters = text::lower(cluster.text("SelectTypeParameters"));
-  const auto mentions = [&](const char* word) {
-    return parameters.find(word) != std::string::npos;
-  };
-  Footprint footprint{.books_memory = parameters.empty() || mentions("memory")};
-  if (mentions("cr_cpu")) footprint.grain = Grain::cpu;
-  if (mentions("cr_socket")) footprint.grain = Grain::socket;
-  if (has_word(cluster, "SelectType", "select/linear") ||
-      has_word(partition, "OverSubscribe", "EXCLUSIVE") ||
-      has_word(partition, "Shared", "EXCLUSIVE")) {
-    footprint.grain = Grain::node;
-  }
-  const bool has_own =
-      partition.find("DefMemPerCPU") != nullptr || partition.find("DefMemPerNode") != nullptr;
-  const SlurmOptions& defaults = has_own ? partition : cluster;
-  footprint.memory_per_cpu_mb = narrow(defaults.number("DefMemPerCPU", 0));
-  footprint.memory_per_node_mb = narrow(defaults.number("DefMemPerNode", 0));
-  return footprint;
-}
-
-/// In the order of kTresNames.
-Tres tres_of(const std::vector<Node>& nodes, const NodeSet& set) {
-  Tres tres{};
-  for (const NodeIndex index : set) {
-    const Node& node = nodes[index];
-    if (!node.usable) continue;
-    tres[0] += static_cast<std::uint64_t>(node.capacity.cores) * node.threads_per_core;
-    tres[1] += node.capacity.memory_mb;
-    tres[2] += 1;
-    tres[3] += node.capacity.gpus();
-  }
-  return tres;
-}
-
-void add_partition(const SlurmPartition& partition, const SlurmConf& conf, const Settings& settings,
-                   Cluster& cluster) {
-  const SlurmOptions& options = partition.options;
-  if (has_word(options, "Default", "YES")) {
-    cluster.default_partition = static_cast<std::uint32_t>(cluster.partitions.size());
-  }
-  const std::int64_t both = options.number("Priority", 1);
-  cluster.partitions.push_back(
-      {.tier = static_cast<std::uint32_t>(options.number("PriorityTier", both)),
-       .job_factor = {static_cast<std::uint32_t>(options.number("PriorityJobFactor", both))},
-       .max_time = duration_in(options, "MaxTime", kYear),
-       .footprint = footprint_in(options, conf.options),
-       .tres = tres_of(cluster.empty.nodes, partition.nodes)});
-  cluster.empty.node_sets.push_back(partition.nodes);
-  cluster.empty.partitions.push_back(
-      {.name = partition.name,
-       .rules = settings.rules_for(partition.name),
-       .least_loaded = has_word(options, "LLN", "YES") ||
-                       has_word(conf.options, "SelectTypeParameters", "CR_LLN")});
 }
 
 }  // namespace
 
-Cluster flat_pool(std::int32_t processors) {
-  Cluster cluster{.cpus = processors, .flat = true, .component = processors};
-  cluster.empty.nodes = {
-      {.name = "pool", .capacity = {.cores = processors}, .cores_per_socket = processors}};
-  cluster.empty.node_sets = {{0}};
-  cluster.empty.partitions = {{.name = "pool", .rules = {.enabled = false}}};
-  cluster.partitions = {
-      {.footprint = {.books_memory = false}, .tres = {static_cast<std::uint64_t>(processors)}}};
-  return cluster;
-}
-
-Cluster several_clusters(const std::vector<std::int32_t>& sizes, std::int32_t component) {
-  Cluster cluster = flat_pool(std::accumulate(sizes.begin(), sizes.end(), 0));
-  cluster.component =
-      std::min(component > 0 ? component : std::ranges::min(sizes), std::ranges::max(sizes));
-  if (sizes.size() == 1) return cluster;
-  cluster.flat = false;
-  cluster.empty.nodes.clear();
-  cluster.empty.node_sets = {{}};
-  cluster.empty.partitions.front().least_loaded = true;
+Cluster several_clusters(const std::vector<std::int32_t>& sizes, std::int32_t component,
+                         const Settings& settings) {
+  Cluster cluster{.cpus = std::accumulate(sizes.begin(), sizes.end(), 0),
+                  .flat = sizes.size() == 1,
+                  .component = std::min(component > 0 ? component : std::ranges::min(sizes),
+                                        std::ranges::max(sizes))};
+  Facts& facts = cluster.facts;
+  facts.settings.rules = {.enabled = false};
+  facts.settings.soft_limits = settings.soft_limits;
+  for (const ServiceClass& each : settings.classes) {
+    if (each.unit == ServiceClass::Unit::node && each.own > 0) {
+      throw std::runtime_error(
+          "ServiceClass=" + each.name +
+          " owns nodes, and a flat pool has none. Add Unit=core, or --slurm-conf FILE");
+    }
+    facts.settings.classes.emplace_back(each).unit = ServiceClass::Unit::core;
+  }
+  PartitionFacts& all = facts.partitions.emplace_back();
+  all.name = "pool";
+  all.least_loaded = !cluster.flat;
   for (const std::int32_t size : sizes) {
-    const auto index = static_cast<NodeIndex>(cluster.empty.nodes.size());
-    cluster.empty.node_sets.front().push_back(index);
-    cluster.empty.nodes.push_back({.name = "cluster" + std::to_string(index + 1),
-                                   .capacity = {.cores = size},
-                                   .cores_per_socket = size});
+    all.nodes.push_back(static_cast<NodeIndex>(facts.nodes.size()));
+    NodeFacts& node = facts.nodes.emplace_back();
+    node.name = "pool" + std::to_string(facts.nodes.size());
+    node.cores = node.cores_per_socket = size;
   }
   return cluster;
 }
@@ -157,48 +89,55 @@ std::vector<std::int32_t> pieces_of(std::int32_t cpus, std::int32_t component) {
   return pieces;
 }
 
-Cluster cluster_from(const SlurmConf& conf, const Settings& settings) {
-  Cluster cluster;
-  for (const SlurmNode& node : conf.nodes) {
-    cluster.empty.nodes.push_back(node_from(node));
-    const SlurmOptions& options = node.kind->options;
-    cluster.features.emplace_back(
-        options.text(options.find("Features") != nullptr ? "Features" : "Feature"));
+Cluster cluster_from(const SlurmConf& conf, const Settings& settings, const std::string& path,
+                     const FileSource& files) {
+  Cluster cluster{.facts = facts_from(conf),
+                  .bills_the_largest = has_word(conf.options, "PriorityFlags", "MAX_TRES")};
+  Facts& facts = cluster.facts;
+  facts.settings = settings;
+  read_topology(conf.options, beside(path, "topology.conf"), files, facts);
+  cluster.billing_weights.resize(facts.partitions.size());
+  for (std::uint32_t index = 0; index < conf.partitions.size(); ++index) {
+    const SlurmOptions& options = conf.partitions[index].options;
+    if (has_word(options, "Default", "YES")) cluster.default_partition = index;
+    cluster.billing_weights[index] = weights_in(options, "TRESBillingWeights");
   }
-  NodeSet all(conf.nodes.size());
+  NodeSet all(facts.nodes.size());
   std::iota(all.begin(), all.end(), 0);
-  cluster.cpus = narrow(static_cast<std::int64_t>(tres_of(cluster.empty.nodes, all)[0]));
-  cluster.gpus = static_cast<std::int64_t>(tres_of(cluster.empty.nodes, all)[3]);
+  Counts tres = tres_of(facts, all);
+  cluster.cpus = saturated(tres["cpu"]);
+  cluster.gpus = tres["gres/gpu"];
   if (cluster.cpus == 0) throw std::runtime_error("slurm.conf defines no node that jobs can use");
-
-  for (const SlurmPartition& partition : conf.partitions) {
-    add_partition(partition, conf, settings, cluster);
-  }
-  if (conf.partitions.empty())
-    add_partition({.name = "all", .nodes = all}, conf, settings, cluster);
-  std::uint32_t highest = 0;
-  for (const PartitionTerms& terms : cluster.partitions) {
-    highest = std::max(highest, terms.job_factor.value);
-  }
-  for (PartitionTerms& terms : cluster.partitions) {
-    terms.job_factor = priority::level_of(terms.job_factor.value, highest);
-  }
   return cluster;
 }
 
-Seconds duration_in(const SlurmOptions& options, std::string_view key, Seconds if_absent) {
-  const SlurmOptions::Entry* entry = options.find(key);
-  if (entry == nullptr) return if_absent;
-  if (has_word(options, key, "UNLIMITED") || has_word(options, key, "INFINITE")) return kYear;
-  const std::optional<Seconds> length = parse_duration(entry->value, kMinute);
-  if (length.value_or(-1) >= 0) return *length;
-  throw ConfigError(entry->file, entry->line, entry->key,
-                    text::quote(entry->value) + " is not a length of time");
+Counts tres_of(const Facts& facts, const NodeSet& nodes) {
+  Counts tres;
+  for (const NodeIndex index : nodes) {
+    const NodeFacts& node = facts.nodes[index];
+    if (!node.usable) continue;
+    tres["cpu"] += std::int64_t{node.cores} * node.threads_per_core;
+    tres["mem"] += node.memory_mb;
+    tres["node"] += 1;
+    for (const auto& [kind, count] : node.devices) tres["gres/" + kind] += saturated(count);
+  }
+  return tres;
 }
 
-bool has_word(const SlurmOptions& options, std::string_view key, std::string_view word) {
-  return std::ranges::any_of(text::split(options.text(key), ","),
-                             [word](auto given) { return text::same_word(given, word); });
+double billing_of(const Counts& tres, const Cluster& cluster, std::uint32_t partition) {
+  const std::map<std::string, double>& weights = cluster.billing_weights[partition];
+  if (weights.empty()) return static_cast<double>(value_or(tres, "cpu", 0));
+  double sum = 0;
+  double largest = 0;
+  for (const auto& [name, weight] : weights) {
+    const double cost = weight * static_cast<double>(value_or(tres, name, 0));
+    if (cluster.bills_the_largest && !name.starts_with("license/")) {
+      largest = std::max(largest, cost);
+    } else {
+      sum += cost;
+    }
+  }
+  return sum + largest;
 }
 
 }  // namespace dovetail::replay

@@ -12,7 +12,7 @@
 
 namespace dovetail::replay {
 
-std::uint32_t Names::number(std::string_view name) {
+std::uint32_t NameTable::number(std::string_view name) {
   if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
   const auto next = static_cast<std::uint32_t>(names_.size());
   numbers_.emplace(names_.emplace_back(name), next);

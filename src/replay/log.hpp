@@ -19,14 +19,14 @@
 namespace dovetail::replay {
 
 /// What else a job asks for, in Slurm's words. Many jobs share one of these.
-struct Terms {
+struct Needs {
   std::string qos;
   std::string reservation;
   std::string features;
   /// Its totals of "gres/gpu", "gres/gpu:a100", "license/matlab" and the like.
   std::map<std::string, std::int64_t> tres;
 
-  auto operator<=>(const Terms&) const = default;
+  auto operator<=>(const Needs&) const = default;
 };
 
 struct LoggedJob {
@@ -52,11 +52,11 @@ struct LoggedJob {
   std::uint32_t user = 0;
   std::uint32_t account = 0;
   std::uint32_t partition = 0;
-  std::uint32_t terms = 0;
+  std::uint32_t needs = 0;
 };
 
 /// Numbers names in the order in which they first appear.
-class Names {
+class NameTable {
  public:
   std::uint32_t number(std::string_view name);
   [[nodiscard]] const std::vector<std::string>& all() const { return names_; }
@@ -84,10 +84,10 @@ std::string describe(const Remark& remark);
 struct Log {
   /// In the order of submission.
   std::vector<LoggedJob> jobs;
-  Names users;
-  Names accounts;
-  Names partitions;
-  std::vector<Terms> terms = {{}};
+  NameTable users;
+  NameTable accounts;
+  NameTable partitions;
+  std::vector<Needs> needs = {{}};
   /// As in SWF, so that they are none of slurm.conf's.
   bool partitions_are_numbers = false;
   /// The size of the machine, if a header gives it.

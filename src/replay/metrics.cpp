@@ -68,7 +68,7 @@ std::vector<GroupMetrics> measure_groups(const Log& log, const Schedule& schedul
   return groups;
 }
 
-std::vector<GroupMetrics> by_name(const Log& log, const Schedule& schedule, const Names& names,
+std::vector<GroupMetrics> by_name(const Log& log, const Schedule& schedule, const NameTable& names,
                                   std::uint32_t LoggedJob::*name) {
   std::vector<GroupMetrics> groups = measure_groups(log, schedule, names.all(), name);
   std::ranges::stable_sort(groups, std::greater(), &GroupMetrics::usage);

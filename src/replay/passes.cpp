@@ -4,23 +4,36 @@
 #include <numeric>
 
 #include "classes/apply_classes.hpp"
+#include "snapshot/preemption.hpp"
 
 namespace dovetail::replay {
+namespace {
 
-Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& policy, bool prunes,
-               Classes classes)
+Owner without_class(Owner owner) {
+  owner.service_class = kNoClass;
+  owner.excludes_other_classes = false;
+  return owner;
+}
+
+}  // namespace
+
+Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& policy, bool prunes)
     : workload_(&workload),
       cluster_(&cluster),
       policy_(policy.backfill),
       stock_(policy.stock),
-      prunes_(prunes && classes.owners.empty()),
-      classes_(std::move(classes)),
-      snapshot_(cluster.empty),
-      request_positions_(workload.requests.size()) {
+      has_classes_(policy.has_classes &&
+                   !(workload.idle.classes.empty() && workload.idle.soft_limits.empty())),
+      preempts_(policy.order == Policy::Order::priority && workload.preempts()),
+      prunes_(prunes && !has_classes_),
+      site_(workload.facts),
+      snapshot_(workload.idle),
+      request_positions_(workload.idle.requests.size()) {
   policy_.estimates = false;
-  snapshot_.accounts = workload.log.accounts.all();
-  snapshot_.classes = classes_.classes;
-  snapshot_.soft_limits = classes_.soft_limits;
+  if (!has_classes_) {
+    snapshot_.classes.clear();
+    snapshot_.soft_limits.clear();
+  }
   if (policy.scheduler != Policy::Scheduler::stock) return;
   for (Partition& partition : snapshot_.partitions) partition.rules = {.enabled = false};
 }
@@ -28,8 +41,10 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& p
 const std::vector<Start>& Passes::find_starts(const State& state) {
   starts_.clear();
   if (state.disturbed) standing_.clear();
-  if (prunes_) {
-    select_jobs(state, policy_, cluster_->flat, selection_);
+  if (prunes_ && !preempts_) {
+    // A job that waits for a limit need not count towards the depth, so CPUs cannot tell its reach.
+    select_jobs(state, snapshot_.pools.empty() ? policy_ : BackfillPolicy(), cluster_->flat,
+                selection_);
   } else {
     select_first(state.queue.size());
   }
@@ -62,13 +77,15 @@ const std::vector<Start>& Passes::find_stock_starts(const State& state, bool bac
   starts_.clear();
   std::size_t count = state.queue.size();
   if (!backfill && stock_.interval > 0) count = std::min(count, stock_.queue_depth);
-  while (prunes_ && count > 0 && state.queue[count - 1].cpus > state.free_cpus) --count;
+  while (prunes_ && !preempts_ && count > 0 && state.queue[count - 1].cpus > state.free_cpus)
+    --count;
   if (count == 0) return starts_;
   select_first(count);
   fill_running(state);
   fill_queue(state);
-  for (const Booking& booking : backfill ? starts_by_backfill(snapshot_, stock_, !cluster_->flat)
-                                         : starts_in_order(snapshot_, cluster_->empty.node_sets)) {
+  for (const Booking& booking : backfill
+                                    ? starts_by_backfill(snapshot_, stock_, !cluster_->flat)
+                                    : starts_in_order(snapshot_, workload_->facts.partitions)) {
     note_start(state, booking);
   }
   return starts_;
@@ -119,7 +136,12 @@ void Passes::note_start(const State& state, const Booking& booking) {
   for (const std::uint32_t victim : booking.victims) {
     start.victims.push_back(state.running[victim].job);
   }
-  if (!cluster_->flat) layouts_[state.queue[start.position].job] = booking.layout;
+  if (cluster_->flat) return;
+  const Waiting& job = state.queue[start.position];
+  Holder& holder = holders_[job.job] = {booking.layout, {}};
+  if (!preempts_) return;
+  holder.facts = workload_->standings[workload_->kind_of(job.job).standing];
+  holder.facts.priority = job.rank.priority;
 }
 
 std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t position) {
@@ -144,12 +166,6 @@ void Passes::select_first(std::size_t count) {
   selection_.lone_booking = false;
 }
 
-Owner Passes::owner_of(std::uint32_t job) const {
-  if (!classes_.owners.empty()) return classes_.owners[job];
-  const LoggedJob& logged = workload_->log.jobs[job];
-  return {.user = logged.user, .account = logged.account};
-}
-
 void Passes::fill_queue(const State& state) {
   snapshot_.waiting.resize(selection_.entries.size());
   snapshot_.queue.resize(selection_.entries.size());
@@ -157,41 +173,57 @@ void Passes::fill_queue(const State& state) {
   requests_listed_.clear();
   for (std::size_t entry = 0; entry < snapshot_.queue.size(); ++entry) {
     const Waiting& waiting = state.queue[selection_.entries[entry]];
-    const std::uint32_t request = workload_->request_index[waiting.job];
+    const Component& kind = workload_->kind_of(waiting.job).component;
+    const std::uint32_t request = kind.request;
     std::uint32_t& position = request_positions_[request];
     if (position >= requests_listed_.size() || requests_listed_[position] != request) {
       position = static_cast<std::uint32_t>(requests_listed_.size());
       requests_listed_.push_back(request);
-      snapshot_.requests.push_back(workload_->requests[request]);
+      snapshot_.requests.push_back(workload_->idle.requests[request]);
     }
     snapshot_.queue[entry] = {.job = static_cast<std::uint32_t>(entry)};
     WaitingJob& whole = snapshot_.waiting[entry];
     whole.alternatives.resize(1);
     whole.alternatives.front().components.resize(1);
     Component& job = whole.alternatives.front().components.front();
+    job = kind;
     whole.id = job.id = waiting.job + 1;
-    job.owner = owner_of(waiting.job);
+    if (!has_classes_) job.owner = without_class(job.owner);
     job.rank = waiting.rank;
     job.request = position;
     job.time_limit = waiting.limit;
     job.eligible_since = waiting.rank.submit_time;
-    job.requeueable = true;
     job.tag = static_cast<std::uint32_t>(entry);
   }
-  if (!classes_.owners.empty()) rebuild_classes();
+  snapshot_.victim_sets.clear();
+  if (preempts_) add_victims(state);
+  if (has_classes_) rebuild_classes();
+}
+
+void Passes::add_victims(const State& state) {
+  std::vector<Source> sources;
+  for (const std::uint32_t position : selection_.entries) {
+    const JobFacts& job =
+        workload_->standings[workload_->kind_of(state.queue[position].job).standing];
+    sources.push_back({&job, {job.partitions.front(), job.qos, ""}});
+  }
+  std::vector<const JobFacts*> running;
+  for (const Running& job : state.running) running.push_back(&holders_.at(job.job).facts);
+  add_preemption(site_, sources, running, snapshot_);
 }
 
 /// First drops what the last pass's apply_classes has added.
 void Passes::rebuild_classes() {
-  snapshot_.node_sets = cluster_->empty.node_sets;
-  snapshot_.pools.clear();
-  snapshot_.victim_sets.clear();
-  for (RunningJob& job : snapshot_.running) job.claims.clear();
+  snapshot_.node_sets.resize(workload_->idle.node_sets.size());
+  snapshot_.pools.resize(workload_->idle.pools.size());
   apply_classes(snapshot_);
 }
 
 void Passes::fill_running(const State& state) {
   snapshot_.now = state.now;
+  // No job names a reservation, so their positions may change.
+  std::erase_if(snapshot_.reservations,
+                [&state](const Reservation& each) { return each.windows.back().end <= state.now; });
   const bool merging = prunes_ && cluster_->flat;
   if (merging) merge_running(state, selection_, merged_);
   const std::vector<Running>& running = merging ? merged_ : state.running;
@@ -200,14 +232,16 @@ void Passes::fill_running(const State& state) {
     const Running& source = running[position];
     RunningJob& job = snapshot_.running[position];
     job.id = source.job + 1;
-    job.owner = owner_of(source.job);
-    job.start = source.limit_ends - workload_->log.jobs[source.job].limit;
+    const Component& kind = workload_->kind_of(source.job).component;
+    job.owner = has_classes_ ? kind.owner : without_class(kind.owner);
+    job.claims = kind.claims;
+    job.start = merging ? state.now : source.limit_ends - workload_->log.jobs[source.job].limit;
     job.end = source.limit_ends;
     job.requeueable = true;
     if (cluster_->flat) {
       job.layout.assign(1, {.tasks = source.cpus, .taken = {.cores = source.cpus}});
     } else {
-      job.layout = layouts_.at(source.job);
+      job.layout = holders_.at(source.job).layout;
     }
   }
 }

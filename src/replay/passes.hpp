@@ -9,12 +9,12 @@
 
 #include "model/snapshot.hpp"
 #include "plan/planner.hpp"
-#include "replay/classes.hpp"
 #include "replay/cluster.hpp"
 #include "replay/policies.hpp"
 #include "replay/pruning.hpp"
 #include "replay/state.hpp"
 #include "replay/workload.hpp"
+#include "snapshot/site.hpp"
 
 namespace dovetail::replay {
 
@@ -28,14 +28,13 @@ struct Start {
 
 class Passes {
  public:
-  Passes(const Workload& workload, const Cluster& cluster, const Policy& policy, bool prunes,
-         Classes classes);
+  Passes(const Workload& workload, const Cluster& cluster, const Policy& policy, bool prunes);
 
   /// The jobs that start now. Their nodes are taken until release().
   const std::vector<Start>& find_starts(const State& state);
   /// The same under the model of stock Slurm, from its main scheduler or from its backfill.
   const std::vector<Start>& find_stock_starts(const State& state, bool backfill);
-  void release(std::uint32_t job) { layouts_.erase(job); }
+  void release(std::uint32_t job) { holders_.erase(job); }
 
   /// The start that a whole plan gives the job at this position of the queue.
   std::optional<Seconds> estimate(const State& state, std::uint32_t position);
@@ -48,13 +47,20 @@ class Passes {
     Share share;
   };
 
+  /// A job that runs on real nodes.
+  struct Holder {
+    Layout layout;
+    /// Only where Slurm preempts.
+    JobFacts facts;
+  };
+
   void select_first(std::size_t count);
   [[nodiscard]] bool bookings_stand() const;
   void pass_over_standing(const State& state);
   void fill_queue(const State& state);
   void rebuild_classes();
   void fill_running(const State& state);
-  [[nodiscard]] Owner owner_of(std::uint32_t job) const;
+  void add_victims(const State& state);
   void plan_candidates(Planner& planner) const;
   void note_start(const State& state, const Booking& booking);
 
@@ -62,10 +68,12 @@ class Passes {
   const Cluster* cluster_;
   BackfillPolicy policy_;
   Stock stock_;
+  bool has_classes_;
+  bool preempts_;
   /// Service classes and soft limits reorder the queue and preempt, which no shortcut allows for.
   bool prunes_;
-  Classes classes_;
-  std::unordered_map<std::uint32_t, Layout> layouts_;
+  Site site_;
+  std::unordered_map<std::uint32_t, Holder> holders_;
   Plan previous_;
   /// For the head of the queue.
   std::vector<Standing> standing_;

@@ -29,8 +29,7 @@ Gang gang_from(const SlurmConf& slurm) {
 Policy dovetails_own(bool responsive, const Settings& settings, const Priorities& priorities) {
   Policy policy{.order = Policy::Order::priority,
                 .backfill = {.reservation_depth = settings.reservation_depth},
-                .classes = settings.classes,
-                .soft_limits = settings.soft_limits};
+                .has_classes = true};
   if (responsive || settings.policy == Settings::Ordering::responsive) {
     if (!settings.depth_is_given) policy.backfill.reservation_depth = priority::kResponsiveDepth;
     policy.responsive_weight = settings.responsive_weight.value_or(

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "config/settings.hpp"
 #include "plan/policy.hpp"
@@ -30,8 +29,8 @@ struct Policy {
   Order order = Order::arrival;
   BackfillPolicy backfill = {};
   std::uint32_t responsive_weight = 0;
-  std::vector<ServiceClass> classes = {};
-  std::vector<SoftLimit> soft_limits = {};
+  /// Whether dovetail.conf's service classes and soft limits apply.
+  bool has_classes = false;
 
   // Each for its own scheduler.
   Stock stock = {};

@@ -40,7 +40,7 @@ class QueueRun {
         policy_(policy),
         random_(seed),
         places_(partition_places(log)) {
-    for (const Node& node : cluster.empty.nodes) free_.push_back(node.capacity.cores);
+    for (const NodeFacts& node : cluster.facts.nodes) free_.push_back(node.cores);
     queues_.resize(free_.size() + 1);
     order_.resize(queues_.size());
     std::iota(order_.begin(), order_.end(), 0);
@@ -78,8 +78,7 @@ class QueueRun {
     std::size_t home =
         (has_partition ? places_[job.partition] : static_cast<std::size_t>(user)) % free_.size();
     // A job that is too wide for its own cluster is at home on the next that can hold it.
-    while (whole && cluster_.empty.nodes[home].capacity.cores < job.cpus)
-      home = (home + 1) % free_.size();
+    while (whole && cluster_.facts.nodes[home].cores < job.cpus) home = (home + 1) % free_.size();
     return home;
   }
 

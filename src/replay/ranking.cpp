@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "priority/usage.hpp"
-#include "replay/values.hpp"
-#include "text/words.hpp"
+#include "replay/slurm_facts.hpp"
+#include "snapshot/site.hpp"
 
 namespace dovetail::replay {
 namespace {
@@ -33,21 +33,11 @@ priority::ResetPeriod reset_period_in(const SlurmOptions& options) {
   return never;
 }
 
-std::vector<double> tres_weights_in(const SlurmOptions& options) {
-  const SlurmOptions::Entry* entry = options.find("PriorityWeightTRES");
-  if (entry == nullptr) return {};
-  const std::string list = text::lower(entry->value);
-  std::vector<double> weights;
-  for (const std::string_view name : kTresNames) {
-    const std::string_view value = tres_value(list, name);
-    const std::optional<double> weight = value.empty() ? 0.0 : parse_number(value);
-    if (!weight) {
-      throw ConfigError(entry->file, entry->line, entry->key,
-                        text::quote(value) + " is not a number");
-    }
-    weights.push_back(*weight);
-  }
-  return weights;
+std::vector<std::uint64_t> amounts_of(const Counts& tres, const std::vector<std::string>& names) {
+  std::vector<std::uint64_t> amounts;
+  for (const std::string& name : names)
+    amounts.push_back(static_cast<std::uint64_t>(value_or(tres, name, 0)));
+  return amounts;
 }
 
 }  // namespace
@@ -74,17 +64,23 @@ Priorities priorities_from(const SlurmConf& conf) {
                    .favor_small = has_word(options, "PriorityFavorSmall", "YES"),
                    .size_relative_to_time = flag("SMALL_RELATIVE_TO_TIME"),
                    .normalize_partition = !flag("NO_NORMAL_PART") && !flag("NO_NORMAL_ALL"),
+                   .normalize_qos = !flag("NO_NORMAL_QOS") && !flag("NO_NORMAL_ALL"),
                    .normalize_tres = !flag("NO_NORMAL_TRES") && !flag("NO_NORMAL_ALL")},
-      .tres_weights = tres_weights_in(options),
       .calc_period = std::max<Seconds>(1, duration_in(options, "PriorityCalcPeriod", 5 * kMinute))};
 
-  if (weight("Assoc") != 0) result.ignored.emplace_back("PriorityWeightAssoc");
-  if (weight("QOS") != 0) result.ignored.emplace_back("PriorityWeightQOS");
-  if (std::ranges::any_of(conf.partitions, [](const SlurmPartition& partition) {
-        return partition.options.find("TRESBillingWeights") != nullptr;
-      })) {
-    result.ignored.emplace_back("TRESBillingWeights");
+  for (const auto& [name, points] : weights_in(options, "PriorityWeightTRES")) {
+    result.tres_names.push_back(name);
+    result.tres_weights.push_back(points);
   }
+  std::uint32_t highest = 0;
+  for (const SlurmPartition& each : conf.partitions) {
+    const auto factor = static_cast<std::uint32_t>(
+        each.options.number("PriorityJobFactor", each.options.number("Priority", 1)));
+    result.partition_levels[each.name].value = factor;
+    highest = std::max(highest, factor);
+  }
+  for (auto& [name, level] : result.partition_levels)
+    level = priority::level_of(level.value, highest);
   return result;
 }
 
@@ -95,19 +91,31 @@ Ranking::Ranking(const Workload& workload, const Cluster& cluster, const Priorit
       settings_(priorities.settings),
       responsive_weight_(responsive_weight) {
   settings_.weights.tres = priorities.tres_weights;
-  const Log& log = workload.log;
-  Accounts accounts = priorities.accounts;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> known;
-  for (const LoggedJob& job : log.jobs) {
-    const auto [found, added] = known.try_emplace({job.account, job.user});
-    if (added) {
-      found->second =
-          accounts.association_of(log.accounts.all()[job.account], log.users.all()[job.user]);
-    }
-    associations_.push_back(static_cast<std::uint32_t>(found->second));
+  const Facts& facts = workload.facts;
+  for (const AssociationFacts& each : facts.associations) {
+    tree_.push_back({.parent = std::max(1U, each.parent) - 1,
+                     .shares = each.shares,
+                     .uses_parent = each.uses_parent,
+                     .is_user = !each.user.empty()});
   }
-  tree_ = accounts.tree();
   uses_.resize(tree_.size());
+  for (const PartitionFacts& each : facts.partitions)
+    partition_tres_.push_back(amounts_of(tres_of(facts, each.nodes), priorities.tres_names));
+  std::uint32_t highest_qos = 0;
+  for (const QosFacts& each : facts.qos) highest_qos = std::max(highest_qos, each.priority);
+  for (const Kind& kind : workload.kinds) {
+    const Request& request = workload.idle.requests[kind.component.request];
+    const auto cpus = static_cast<std::uint32_t>(kind.tres.at("cpu"));
+    // Each processor of a flat pool counts as a node.
+    facts_.push_back(
+        {.partition =
+             value_or(priorities.partition_levels, facts.partitions[request.partition].name, {}),
+         .qos = priority::level_of(kind.qos_priority, highest_qos),
+         .nodes = cluster.component > 0 ? cpus : static_cast<std::uint32_t>(request.min_nodes),
+         .cpus = cpus,
+         .tres = job_tres_.emplace_back(amounts_of(kind.tres, priorities.tres_names)),
+         .partition_tres = partition_tres_[request.partition]});
+  }
 }
 
 bool Ranking::changes_with_time() const {
@@ -115,20 +123,26 @@ bool Ranking::changes_with_time() const {
 }
 
 void Ranking::Use::advance_to(Seconds now) {
-  cpu_seconds += static_cast<double>(cpus) * static_cast<double>(now - since);
+  cost += rate * static_cast<double>(now - since);
   since = now;
 }
 
-void Ranking::job_started(std::size_t job, Seconds now) {
-  Use& use = uses_[associations_[job]];
+Ranking::Use& Ranking::use_of(std::size_t job, Seconds now) {
+  Use& use = uses_[workload_->kind_of(job).component.association - 1];
   use.advance_to(now);
-  use.cpus += workload_->log.jobs[job].cpus;
+  return use;
+}
+
+void Ranking::job_started(std::size_t job, Seconds now) {
+  Use& use = use_of(job, now);
+  ++use.jobs;
+  use.rate += workload_->kind_of(job).cost;
 }
 
 void Ranking::job_left(std::size_t job, Seconds now, bool finished) {
-  Use& use = uses_[associations_[job]];
-  use.advance_to(now);
-  use.cpus -= workload_->log.jobs[job].cpus;
+  Use& use = use_of(job, now);
+  // Rounding must leave no rate behind, or an idle association would go on being charged.
+  use.rate = --use.jobs > 0 ? use.rate - workload_->kind_of(job).cost : 0;
   if (finished && responsive_weight_ != 0) finished_.push_back(job);
 }
 
@@ -147,7 +161,7 @@ void Ranking::charge_usage(Seconds now) {
   priority::decay(tree_, reset ? 0 : left);
   for (std::size_t index = 0; index < uses_.size(); ++index) {
     uses_[index].advance_to(now);
-    const double used = std::exchange(uses_[index].cpu_seconds, 0);
+    const double used = std::exchange(uses_[index].cost, 0);
     if (used > 0) priority::charge(tree_, index, used * left);
   }
   charged_until_ = now;
@@ -157,41 +171,31 @@ void Ranking::charge_usage(Seconds now) {
 double Ranking::fairshare_of(std::size_t job) {
   if (settings_.weights.fairshare == 0) return 0;
   if (standings_.empty()) standings_ = standings_of(tree_, settings_);
-  return standings_[associations_[job]].factor;
+  return standings_[workload_->kind_of(job).component.association - 1].factor;
 }
 
 Rank Ranking::rank_of(std::size_t index, Seconds now) {
   const LoggedJob& job = workload_->log.jobs[index];
-  const Request& request = workload_->request_of(index);
-  const PartitionTerms& partition = cluster_->partitions[request.partition];
-  const auto cpus = static_cast<std::uint32_t>(job.cpus);
-  const auto nodes = static_cast<std::uint32_t>(request.min_nodes);
-  const Tres tres = {cpus, static_cast<std::uint64_t>(job.memory_mb), nodes,
-                     static_cast<std::uint64_t>(job.gpus)};
-  // Each processor of a flat pool counts as a node.
   const auto all_cpus = static_cast<std::uint32_t>(cluster_->cpus);
   const priority::ClusterSize size{
       .nodes = cluster_->component > 0 ? all_cpus
-                                       : static_cast<std::uint32_t>(cluster_->empty.nodes.size()),
+                                       : static_cast<std::uint32_t>(cluster_->facts.nodes.size()),
       .cpus = all_cpus};
-  priority::JobFacts facts{.age = now - job.submit,
-                           .fairshare = fairshare_of(index),
-                           .partition = partition.job_factor,
-                           .nodes = cluster_->component > 0 ? cpus : nodes,
-                           .cpus = cpus,
-                           .time_limit_minutes = static_cast<std::uint32_t>(
-                               std::min(job.limit + kMinute - 1, kYear) / kMinute),
-                           .tres = tres,
-                           .partition_tres = partition.tres};
+  priority::JobFacts facts = facts_[workload_->kind_index[index]];
+  facts.age = now - job.submit;
+  facts.fairshare = fairshare_of(index);
+  facts.time_limit_minutes =
+      static_cast<std::uint32_t>(std::min(job.limit + kMinute - 1, kYear) / kMinute);
   if (responsive_weight_ != 0) {
     facts.site =
-        priority::responsive_points({.cpus = cpus,
+        priority::responsive_points({.cpus = facts.cpus,
                                      .cluster_cpus = all_cpus,
                                      .expected_run = history_.expected_run(job.user, job.limit),
                                      .age = facts.age},
                                     responsive_weight_);
   }
-  return {.tier = partition.tier,
+  return {.preempted_by = workload_->kind_of(index).component.rank.preempted_by,
+          .tier = workload_->kind_of(index).component.rank.tier,
           .priority = priority_of(points_of(facts, size, settings_)),
           .submit_time = job.submit,
           .id = static_cast<JobId>(index + 1)};

@@ -3,28 +3,30 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "config/slurm_conf.hpp"
 #include "model/job.hpp"
+#include "priority/factors.hpp"
+#include "priority/fair_share.hpp"
 #include "priority/responsive.hpp"
-#include "replay/accounts.hpp"
 #include "replay/cluster.hpp"
 #include "replay/workload.hpp"
 
 namespace dovetail::replay {
 
-/// The Priority* keys of slurm.conf, and the account tree.
+/// The Priority* keys of slurm.conf.
 struct Priorities {
   /// Without the weights of TRES, which are kept below.
   priority::Settings settings;
-  /// Empty, or in the order of kTresNames.
   std::vector<double> tres_weights;
+  /// Beside the weights.
+  std::vector<std::string> tres_names;
   Seconds calc_period = 5 * kMinute;
-  Accounts accounts;
-  /// The keys that are set, but need more than a log can tell.
-  std::vector<std::string> ignored;
+  /// Each partition's PriorityJobFactor, by its name.
+  std::map<std::string, priority::Level> partition_levels;
 };
 
 /// Throws ConfigError.
@@ -49,13 +51,16 @@ class Ranking {
  private:
   /// What an association has used since the last recalculation.
   struct Use {
-    std::int64_t cpus = 0;
+    std::size_t jobs = 0;
+    /// What its running jobs cost for each second.
+    double rate = 0;
     Seconds since = 0;
-    double cpu_seconds = 0;
+    double cost = 0;
 
     void advance_to(Seconds now);
   };
 
+  Use& use_of(std::size_t job, Seconds now);
   void charge_usage(Seconds now);
   double fairshare_of(std::size_t job);
 
@@ -64,7 +69,10 @@ class Ranking {
   priority::Settings settings_;
   std::uint32_t responsive_weight_;
 
-  std::vector<std::uint32_t> associations_;
+  /// Beside the workload's kinds: all that is the same for a kind's jobs, and what that points to.
+  std::vector<priority::JobFacts> facts_;
+  std::vector<std::vector<std::uint64_t>> job_tres_;
+  std::vector<std::vector<std::uint64_t>> partition_tres_;
   priority::AccountTree tree_;
   std::vector<Use> uses_;
   /// Empty while they are out of date.

@@ -58,11 +58,11 @@ Heading take_heading(TextFile& file, std::span<const Column> chosen) {
   }
   if (best.columns.size() >= 2) {
     refuse_log(best.line, fmt::format("the heading lacks {}. If a column has another name, give it "
-                                  "with --column, as in --column limit=max_time:min",
-                                  missing_columns(best.columns)));
+                                      "with --column, as in --column limit=max_time:min",
+                                      missing_columns(best.columns)));
   }
   refuse_log(1, has_bars ? "no heading names the columns, as when sacct has -n or --noheader"
-                     : "this is neither SWF nor a table with a heading that names its columns");
+                         : "this is neither SWF nor a table with a heading that names its columns");
 }
 
 void check_choices(const Heading& heading, std::span<const Column> chosen) {

@@ -133,7 +133,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     const auto* field = std::ranges::find(kJobFields, path.substr(kJobs.size()),
                                           &decltype(kJobFields)::value_type::first);
     return field != kJobFields.end() ? &cells_[static_cast<std::size_t>(field - kJobFields.begin())]
-                                  : nullptr;
+                                     : nullptr;
   }
 
   Stream* stream_;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <queue>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -27,17 +28,17 @@ class Simulation {
         policy_(&policy),
         effort_(&effort),
         calc_period_(priorities.calc_period),
-        passes_(workload, cluster, policy, effort.prunes,
-                classes_for(policy.classes, policy.soft_limits, workload.log, priorities.accounts,
-                            cluster)),
+        passes_(workload, cluster, policy, effort.prunes),
         state_{.all_cpus = cluster.cpus, .free_cpus = cluster.cpus} {
     if (policy.order == Policy::Order::priority)
       ranking_.emplace(workload, cluster, priorities, policy.responsive_weight);
+    for (const ReservationFacts& each : workload.facts.reservations) releases_.insert(each.end);
     schedule_.starts.assign(jobs_->size(), kNotStarted);
   }
 
   Schedule run() && {
-    while (arrived_ < jobs_->size() || !ends_.empty() || backfill_at_ != kNever) {
+    while (arrived_ < jobs_->size() || !ends_.empty() || backfill_at_ != kNever ||
+           next_release() != kNever) {
       advance_to(next_event());
       finish_jobs();
       const std::size_t first_arrival = arrived_;
@@ -46,7 +47,10 @@ class Simulation {
         order_by_shelves(state_.queue, state_.all_cpus);
         state_.disturbed = true;
       }
+      const std::size_t requeues = schedule_.requeues;
       schedule(arrived_ > first_arrival);
+      // The victims may fit elsewhere, and may have left room for others.
+      if (schedule_.requeues > requeues) schedule(true);
       for (std::size_t index = first_arrival; index < arrived_; ++index) maybe_estimate(index);
     }
     if (!state_.queue.empty()) {
@@ -63,9 +67,14 @@ class Simulation {
   [[nodiscard]] const LoggedJob& job(std::size_t index) const { return (*jobs_)[index]; }
   [[nodiscard]] bool recalculates() const { return ranking_ && ranking_->changes_with_time(); }
 
+  [[nodiscard]] Seconds next_release() const {
+    const auto next = releases_.upper_bound(state_.now);
+    return next != releases_.end() && !state_.queue.empty() ? *next : kNever;
+  }
+
   [[nodiscard]] Seconds next_event() const {
     Seconds next = arrived_ < jobs_->size() ? job(arrived_).submit : kNever;
-    next = std::min(next, backfill_at_);
+    next = std::min({next, backfill_at_, next_release()});
     if (!ends_.empty()) next = std::min(next, ends_.top().first);
     if (recalculates() && state_.queue.size() > 1 && state_.free_cpus > 0) {
       // The bound keeps a job that runs for centuries from taking as long to replay.
@@ -77,6 +86,7 @@ class Simulation {
 
   void advance_to(Seconds now) {
     state_.now = now;
+    state_.disturbed |= releases_.contains(now);
     const Seconds due = now - now % calc_period_;
     if (!recalculates() || due == recalculated_) return;
     recalculated_ = due;
@@ -191,6 +201,8 @@ class Simulation {
 
   State state_;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+  /// When reservations end.
+  std::set<Seconds> releases_;
   std::size_t arrived_ = 0;
   std::size_t finished_ = 0;
   Seconds recalculated_ = 0;

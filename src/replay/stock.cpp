@@ -75,7 +75,7 @@ Stock stock_from(const SlurmOptions& options) {
 }
 
 std::vector<Booking> starts_in_order(const Snapshot& snapshot,
-                                     const std::vector<NodeSet>& partitions) {
+                                     const std::vector<PartitionFacts>& partitions) {
   Cycle cycle(snapshot);
   std::vector<bool> blocked(partitions.size());
   NodeSet closed;
@@ -89,7 +89,7 @@ std::vector<Booking> starts_in_order(const Snapshot& snapshot,
     }
     blocked[partition] = true;
     NodeSet both;
-    std::ranges::set_union(closed, partitions[partition], std::back_inserter(both));
+    std::ranges::set_union(closed, partitions[partition].nodes, std::back_inserter(both));
     closed = std::move(both);
   }
   return cycle.starts();

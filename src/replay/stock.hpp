@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/slurm_conf.hpp"
+#include "facts/facts.hpp"
 #include "model/snapshot.hpp"
 #include "plan/plan.hpp"
 
@@ -27,9 +28,9 @@ struct Stock {
 Stock stock_from(const SlurmOptions& options);
 
 /// The main scheduler: jobs start in their order, and the first that lacks nodes closes all nodes
-/// of its partition to those behind it. `partitions` has each one's nodes.
+/// of its partition to those behind it.
 std::vector<Booking> starts_in_order(const Snapshot& snapshot,
-                                     const std::vector<NodeSet>& partitions);
+                                     const std::vector<PartitionFacts>& partitions);
 
 /// One cycle of backfill. With `whole_nodes`, a job that has to wait books all of each of its
 /// nodes.

@@ -143,14 +143,4 @@ std::optional<double> parse_megabytes(std::string_view text) {
   return megabytes <= kLargestValue ? std::optional(megabytes) : std::nullopt;
 }
 
-std::string_view tres_value(std::string_view list, std::string_view name) {
-  for (const std::string_view item : text::split(list, ",")) {
-    const std::size_t equals = item.find('=');
-    if (equals != std::string_view::npos && item.substr(0, equals) == name) {
-      return item.substr(equals + 1);
-    }
-  }
-  return {};
-}
-
 }  // namespace dovetail::replay

@@ -39,7 +39,4 @@ std::optional<Seconds> parse_duration(std::string_view text, Seconds unit,
 /// "4000", "4000M", "3.5G", "1TB".
 std::optional<double> parse_megabytes(std::string_view text);
 
-/// One value of a list such as "cpu=4,mem=8G,gres/gpu=1", or empty.
-std::string_view tres_value(std::string_view list, std::string_view name);
-
 }  // namespace dovetail::replay

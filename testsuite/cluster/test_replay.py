@@ -2,10 +2,11 @@
 import gzip
 import json
 import re
+import time
 
 import pytest
 
-from rig import PLUGINS, Cluster, installed, sh, until
+from rig import PLUGINS, USER, Cluster, installed, sh, until
 
 ours_only = pytest.mark.skipif("dovetail" not in PLUGINS and "overlay" not in PLUGINS,
                                reason="needs Dovetail's plugins")
@@ -172,6 +173,34 @@ def test_the_model_of_stock_starts_what_stock_slurmctld_starts(options, waiting)
         until(lambda: c.job(ids[-1])["JobState"] == "RUNNING", 30, "backfill reaches the last job")
         assert {job for job in range(len(jobs))
                 if c.job(ids[job])["JobState"] == "PENDING"} == waiting
+
+
+def test_from_sacct_fetches_the_log_and_the_limits():
+    with Cluster([("a", 2, 24)], db=True) as c:
+        c.run("sacctmgr -i", input="add account lab MaxJobs=1 GrpTRESMins=cpu=99999\n"
+                                   f"add user {USER} account=lab\n")
+        c.expect_accepted("-A lab -t 5")
+        began = time.time()
+        first, second = c.running("-A lab -n2 -t 5"), c.submit("-A lab -n2 -t 5")
+        c.expect_field(second, "Reason", "AssocMaxJobsLimit")
+
+        def end_after(job, seconds):
+            until(lambda: int(c.run(f"sacct -nXP -o ElapsedRaw -j {job}") or 0) > seconds,
+                  seconds + 30, "the job has run long enough")
+            c.run(f"scancel {job}")
+            until(lambda: "CANCELLED" in c.run(f"sacct -nXP -o State -j {job}"), 30, "it has ended")
+            return int(c.run(f"sacct -nXP -o ElapsedRaw -j {job}"))
+
+        # In a replay too, the second job must arrive while the first runs.
+        run = end_after(first, time.time() - began + 1)
+        c.expect_running(second, 30)
+        end_after(second, 0)
+        results = json.loads(
+            c.run(f"{installed('bin/dovetail')} replay --from-sacct 1day --json --starts starts"))
+        assert [each["policy"] for each in results] == ["logged", "stock", "default"]
+        assert "GrpTRESMins of sacctmgr" in results[0]["left_out"]
+        starts = [int(line.split()[-1]) for line in c.run("cat starts").splitlines()]
+        assert starts == [starts[0], starts[0] + run]
 
 
 @ours_only

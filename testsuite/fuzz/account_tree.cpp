@@ -5,9 +5,10 @@
 
 void fuzz(std::string_view input) {
   try {
-    auto accounts = dovetail::replay::Accounts::parse(input);
-    const std::size_t position = accounts.association_of("physics", "ann");
-    require(position > 0 && position == accounts.association_of("physics", "ann"));
+    dovetail::replay::Accounts accounts;
+    accounts.read(dovetail::replay::TextFile::of(input));
+    const auto id = accounts.association_of("physics", "ann").id;
+    require(id > 1 && id == accounts.association_of("physics", "ann").id);
   } catch (const std::runtime_error& error) {
     require(*error.what() != '\0');
   }

@@ -1,5 +1,6 @@
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -19,6 +20,12 @@ constexpr Seconds kInstant = 1707833109;
 
 Log log_of(std::string_view text, const LogHints& hints = {}) {
   return parse_log(TextFile::of(text), hints);
+}
+
+Accounts accounts_of(std::string_view text) {
+  Accounts accounts;
+  accounts.read(TextFile::of(text));
+  return accounts;
 }
 
 std::optional<Instant> instant_of(std::string_view text) {
@@ -239,7 +246,7 @@ TEST(delimiters_and_line_breaks_in_texts_move_no_value) {
         "|a|b|7|n|4|5|x &&\n\ny | z\n|0:09|1|/\n", "|a|b|7|n\nm|4|5|x|0:09|1|/\n"}) {
     const Log log = log_of(heading + row + row + "||8|n|2|6|x|0:09|1|/\n");
     expect(jobs_of(log) + described(log.skipped), "7 5 9 60 4;7 5 9 60 4;8 6 9 60 2;");
-    expect(log.terms[log.jobs[0].terms].features, "a|b");
+    expect(log.needs[log.jobs[0].needs].features, "a|b");
   }
 }
 
@@ -265,7 +272,7 @@ TEST(gpus_count_once_however_they_are_given) {
       "1|1|1|1|gres/gpu:a100=2,gres/gpu=2|gpu:2\n1|1|1|1||gpu:a100:2\n");
   ck_assert_uint_eq(log.jobs.size(), 3);
   for (const LoggedJob& job : log.jobs) {
-    ck_assert(job.gpus == 2 && log.terms[job.terms].tres.at("gres/gpu:a100") == 2);
+    ck_assert(job.gpus == 2 && log.needs[job.needs].tres.at("gres/gpu:a100") == 2);
   }
 }
 
@@ -342,19 +349,49 @@ TEST(an_account_tree_is_read_from_either_form_of_sacctmgr) {
         "Parent - 'sci'\nAccount - 'bio':Fairshare=parent\nParent - 'bio'\nUser - "
         "'ann':FairShare=5\n",
         "Account|User|Par Name|Share\nbio|ann||5\nbio||sci|parent\nroot|||1\nSci||root|30\n"}) {
-    Accounts accounts = Accounts::parse(text);
-    const std::size_t position = accounts.association_of("bio", "ann");
-    const priority::AccountTree& tree = accounts.tree();
+    Accounts accounts = accounts_of(text);
+    const AssociationFacts& ann = accounts.association_of("bio", "ann");
+    const std::vector<AssociationFacts>& tree = accounts.associations;
     ck_assert_uint_eq(tree.size(), 4);
-    ck_assert(tree[position].is_user && tree[position].shares == 5);
-    const priority::Association& bio = tree[tree[position].parent];
-    ck_assert(bio.uses_parent && tree[bio.parent].shares == 30 && tree[bio.parent].parent == 0);
+    ck_assert(ann.user == "ann" && ann.shares == 5);
+    const AssociationFacts& bio = tree[ann.parent - 1];
+    ck_assert(bio.uses_parent && tree[bio.parent - 1].shares == 30 &&
+              tree[bio.parent - 1].parent == 1);
+  }
+}
+
+TEST(limits_for_single_users_pass_down_the_tree_and_those_for_groups_do_not) {
+  Accounts accounts = accounts_of(
+      "Account - 'sci':Description='a: "
+      "b':GrpTRES=cpu=8,gres/"
+      "gpu:a100=2:MaxJobs=3:MaxWallDurationPerJob=60:DefaultQOS='long':GrpTRESMins=cpu=9\n"
+      "Parent - 'sci'\nUser - 'ann':Partition='gpu':MaxJobs=1\n");
+  ck_assert((accounts.associations[1].limits.group == Counts{{"cpu", 8}, {"gres/gpu:a100", 2}}));
+  ck_assert_int_eq(accounts.association_of("sci", "ann", "gpu").max_jobs, 1);
+  const AssociationFacts& elsewhere = accounts.association_of("sci", "ann", "cpu");
+  ck_assert(elsewhere.max_jobs == 3 && elsewhere.limits.max_time == kHour &&
+            elsewhere.default_qos == "long" && elsewhere.limits.group.empty());
+  ck_assert(accounts.left_out == std::set<std::string>{"GrpTRESMins"});
+}
+
+TEST(a_qos_is_read_from_a_table_or_a_dump) {
+  for (const char* text :
+       {"Name|Priority|GraceTime|Preempt|PreemptMode|Flags|UsageFactor|MaxTRESPU|MaxJobsPU\n"
+        "high|10|00:00:00|low,normal|cluster|OverPartQOS|2.000000|gres/gpu=4|5\n",
+        "QOS - 'high':Description='x':Flags='OverPartQOS':MaxJobsPU=5:MaxTRESPerUser=gres/gpu=4:"
+        "Preempt='low,normal':Priority=10:UsageFactor=2.000000\n"}) {
+    const Accounts accounts = accounts_of(text);
+    const QosFacts& qos = accounts.qos.at(0);
+    ck_assert(qos.name == "high" && qos.priority == 10 && qos.usage_factor == 2 &&
+              qos.overrides_partition_qos && accounts.left_out.empty());
+    ck_assert((qos.preempts == Names{"low", "normal"} &&
+               qos.per_user == Counts{{"gres/gpu", 4}, {kJobs, 5}}));
   }
 }
 
 TEST(a_broken_account_tree_is_refused_with_the_line) {
-  expect_error([] { Accounts::parse("Account|ParentName\na|b\nb|a\n"); },
+  expect_error([] { accounts_of("Account|ParentName\na|b\nb|a\n"); },
                "line 2: account \"b\" is not in the tree");
-  expect_error([] { Accounts::parse("Account|Share\na|many\n"); }, "line 2: \"many\" is neither");
-  expect_error([] { Accounts::parse("hello\n"); }, "line 1: this is neither");
+  expect_error([] { accounts_of("Account|Share\na|many\n"); }, "line 2: \"many\" is neither");
+  expect_error([] { accounts_of("hello\n"); }, "line 1: this is neither");
 }

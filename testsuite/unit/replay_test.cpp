@@ -8,6 +8,7 @@
 
 #include "replay/metrics.hpp"
 #include "replay/simulate.hpp"
+#include "replay/slurm_facts.hpp"
 #include "unit/test.hpp"
 
 using namespace dovetail;
@@ -25,6 +26,7 @@ struct Spec {
   std::string account = "a";
   std::string partition;
   std::int64_t memory_mb = 0;
+  Needs needs = {};
 };
 
 /// A cluster, and the jobs for it.
@@ -47,7 +49,6 @@ struct Trial {
   }
 
   void take(const std::vector<Spec>& jobs) {
-    Log log;
     for (const Spec& job : jobs) {
       log.jobs.push_back({.line = static_cast<std::uint32_t>(log.jobs.size() + 1),
                           .submit = job.submit,
@@ -57,9 +58,19 @@ struct Trial {
                           .memory_mb = job.memory_mb,
                           .user = log.users.number(job.account),
                           .account = log.accounts.number(job.account),
-                          .partition = log.partitions.number(job.partition)});
+                          .partition = log.partitions.number(job.partition),
+                          .needs = static_cast<std::uint32_t>(log.needs.size())});
+      log.needs.push_back(job.needs);
     }
     workload = fit_to(cluster, log);
+  }
+
+  /// With what sacctmgr says.
+  Trial& under(std::string_view text) {
+    Accounts accounts;
+    accounts.read(TextFile::of(text));
+    workload = fit_to(cluster, log, accounts);
+    return *this;
   }
 
   [[nodiscard]] Schedule run(std::string_view policy, const Effort& effort = {}) const {
@@ -82,6 +93,7 @@ struct Trial {
   Cluster cluster;
   Priorities priorities;
   SlurmConf slurm;
+  Log log;
   Workload workload;
 };
 
@@ -192,7 +204,7 @@ TEST(shares_come_from_the_account_tree) {
   Trial trial(kOneNode + "PriorityWeightFairshare=10000",
               {{0, 3, 1000, 0, "a"}, {0, 1, 1000, 0, "b"}, {1, 4, 10, 0, "a"}, {2, 4, 10, 0, "b"}});
   trial.expect("default", {0, 0, 1010, 1000});
-  trial.priorities.accounts = Accounts::parse("Account|Share\na|9\nb|1\n");
+  trial.under("Account|Share\na|9\nb|1\n");
   trial.expect("default", {0, 0, 1000, 1010});
 }
 
@@ -226,7 +238,7 @@ TEST(memory_counts_on_real_nodes) {
 
 TEST(the_first_jobs_are_counted_among_the_usable_ones) {
   const Trial trial(9, {{0, 9, 10}, {1, 1, 10}, {2, 2, 10}, {3, 3, 10}});
-  const std::vector<LoggedJob> jobs = fit_to(flat_pool(4), trial.workload.log, 2).log.jobs;
+  const std::vector<LoggedJob> jobs = fit_to(flat_pool(4), trial.workload.log, {}, 2).log.jobs;
   ck_assert(jobs.size() == 2 && jobs[0].cpus == 1 && jobs[1].cpus == 2);
 }
 
@@ -360,4 +372,110 @@ TEST(a_comparison_names_who_would_wait_longer) {
   const Loss& loss = comparison.losses.front();
   ck_assert(loss.kind == "account" && loss.name == "long" && loss.mean_wait == 189 &&
             loss.baseline_wait == 99);
+}
+
+TEST(typed_gpus_features_and_licences_bind_a_job) {
+  const std::string conf =
+      "Licenses=solver:1\nNodeName=a CPUs=4 Gres=gpu:a100:1 Features=rome\nNodeName=b CPUs=4 "
+      "Gres=gpu:v100:1\n";
+  const auto twice = [&conf](const Needs& needs, std::int32_t cpus = 1) {
+    return Trial(conf, std::vector(2, Spec{.submit = 0, .cpus = cpus, .run = 100, .needs = needs}));
+  };
+  twice({.tres = {{"gres/gpu", 1}}}).expect("default", {0, 0});
+  twice({.tres = {{"gres/gpu", 1}, {"gres/gpu:a100", 1}}}).expect("default", {0, 100});
+  twice({.tres = {{"license/solver", 1}}}).expect("default", {0, 100});
+  twice({.features = "rome|milan"}, 4).expect("default", {0, 100});
+  const Trial unknown = twice({.features = "milan"}, 4);
+  unknown.expect("default", {0, 0});
+  ck_assert_uint_eq(unknown.workload.log.notes.at(0).count, 2);
+}
+
+TEST(limits_hold_jobs_back_only_where_they_are_enforced) {
+  const std::vector<Spec> jobs = {{0, 1, 100}, {1, 1, 100}, {2, 1, 100, 0, "b"}};
+  const std::string enforced = kOneNode + "AccountingStorageEnforce=limits\n";
+  for (const char* limit : {"Account - 'a':GrpTRES=cpu=1\n", "Account - 'a':MaxJobs=1\n",
+                            "Name|MaxJobsPU\nnormal|1\n"}) {
+    Trial(kOneNode, jobs).under(limit).expect("default", {0, 1, 2});
+    for (const char* policy : {"default", "easy", "stock"})
+      Trial(enforced, jobs).under(limit).expect(policy, {0, 100, 2});
+  }
+  ck_assert_uint_eq(Trial(enforced, {{0, 2, 100}})
+                        .under("Account - 'a':GrpTRES=cpu=1\n")
+                        .workload.log.skipped.size(),
+                    1);
+}
+
+TEST(shortcuts_change_no_start_under_limits) {
+  for (unsigned seed = 1; seed <= 4; ++seed) {
+    Trial trial("AccountingStorageEnforce=safe\nNodeName=n CPUs=16\n", random_jobs(seed, 16));
+    trial.under("Account - 'a':MaxJobs=2\nAccount - 'b':GrpTRES=cpu=9\n");
+    for (const char* policy : {"fcfs", "easy", "default", "stock"}) {
+      ck_assert_msg(trial.run(policy).starts == trial.run(policy, {.prunes = false}).starts,
+                    "seed %u, %s", seed, policy);
+    }
+  }
+}
+
+TEST(a_higher_tier_or_qos_preempts_and_the_victim_runs_again) {
+  std::vector<Spec> jobs = {{0, 4, 1000}, {10, 4, 100, 0, "b", "urgent", 0, {.qos = "high"}}};
+  const std::string conf = kOneNode +
+                           "PartitionName=p Nodes=n Default=YES\nPartitionName=urgent Nodes=n "
+                           "PriorityTier=2\nPreemptMode=REQUEUE\n";
+  Trial(conf, jobs).expect("default", {0, 1000});
+  Trial by_qos(conf + "PreemptType=preempt/qos", jobs);
+  for (const Trial& trial : {Trial(conf + "PreemptType=preempt/partition_prio", jobs),
+                             by_qos.under("Name|Preempt\nhigh|normal\nnormal|\n")}) {
+    trial.expect("default", {110, 10});
+    trial.expect("stock", {110, 10});
+    ck_assert_uint_eq(trial.run("default").requeues, 1);
+  }
+}
+
+TEST(a_qos_adds_to_priority) {
+  Trial(kOneNode + "PriorityWeightQOS=100",
+        {{0, 4, 100}, {1, 4, 10}, {2, 4, 10, 0, "a", "", 0, {.qos = "high"}}})
+      .under("Name|Priority\nhigh|5\n")
+      .expect("default", {0, 110, 100});
+}
+
+TEST(fair_share_charges_by_the_billing_weights) {
+  const std::string conf =
+      "PriorityWeightFairshare=10000\nNodeName=n CPUs=4 RealMemory=9000\nPartitionName=p Nodes=n ";
+  const std::vector<Spec> jobs = {
+      {0, 3, 1000, 0, "a"}, {0, 1, 1000, 0, "b", "", 8192}, {1, 4, 10, 0, "a"}, {2, 4, 10, 0, "b"}};
+  Trial(conf + "TRESBillingWeights=CPU=1,Mem=0.2G", jobs).expect("default", {0, 0, 1010, 1000});
+  Trial(conf + "TRESBillingWeights=CPU=1,Mem=0.3G", jobs).expect("default", {0, 0, 1000, 1010});
+}
+
+TEST(a_reservation_keeps_its_nodes_empty) {
+  Trial trial(kOneNode,
+              {{0, 4, 900}, {1, 4, 60}, {2, 4, 60, 0, "a", "", 0, {.reservation = "course"}}});
+  trial.cluster.facts.reservations = read_reservations(
+      TextFile::of(
+          "Name|TimeStart|TimeEnd|NodeName\ncourse|1970-01-01T00:10:00|1970-01-01T00:20:00|n\n"),
+      "UTC", trial.cluster.facts.nodes);
+  trial.under("").expect("default", {1200, 1});
+  trial.expect("stock", {1200, 30});
+  ck_assert_uint_eq(trial.workload.log.skipped.at(0).first_line, 3);
+}
+
+TEST(no_job_spans_switches_that_nothing_joins) {
+  const std::string leaves = "SwitchName=s1 Nodes=n1\nSwitchName=s2 Nodes=n2\n";
+  for (const bool joined : {false, true}) {
+    const auto files = [&](const std::string& /*path*/) {
+      return (joined ? "SwitchName=top Switches=s[1-2]\n" : "") + leaves;
+    };
+    Trial trial(
+        cluster_from(parse_slurm_conf("TopologyPlugin=topology/tree\nNodeName=n[1-2] CPUs=4\n"), {},
+                     "slurm.conf", files),
+        {{0, 8, 100}});
+    ck_assert_uint_eq(trial.workload.log.jobs.size(), joined ? 1 : 0);
+  }
+}
+
+TEST(memory_is_for_each_node_where_it_cannot_be_for_each_cpu) {
+  const std::string node = "NodeName=n CPUs=4 RealMemory=1000\nPartitionName=p Nodes=n ";
+  for (const char* key : {"OverSubscribe=EXCLUSIVE", "Shared=EXCLUSIVE"}) {
+    Trial(node + key, std::vector(2, Spec{0, 1, 100, 0, "a", "", 400})).expect("default", {0, 100});
+  }
 }
