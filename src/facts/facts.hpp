@@ -17,12 +17,9 @@
 #include "model/submission.hpp"
 #include "model/time.hpp"
 #include "priority/factors.hpp"
+#include "text/slurm_text.hpp"
 
 namespace dovetail {
-
-using Names = std::vector<std::string>;
-/// Amounts by name: TRES ("cpu", "gres/gpu"), kinds of device ("gpu", "gpu:a100") or licences.
-using Counts = std::map<std::string, std::int64_t>;
 
 /// In a limit's Counts, the number of running jobs.
 inline constexpr const char* kJobs = "jobs";

@@ -6,6 +6,7 @@
 #include "snapshot/builder.hpp"
 #include "snapshot/choices.hpp"
 #include "snapshot/heterogeneous.hpp"
+#include "text/options.hpp"
 
 namespace dovetail {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 /// How long a job waits for nodes before it preempts: enough for a node that is completing.
 constexpr Seconds kLeastPatience = 5;
 
-void set_times(const JobFacts& job, const Verdict& verdict, const Terms& terms, Seconds now,
+void set_times(const JobFacts& job, const Verdict& verdict, const Terms& terms, const Facts& facts,
                Component& component) {
+  const Seconds now = facts.now;
   const PartitionFacts& partition = *terms.partition;
   Seconds limit = job.time_limit > 0           ? job.time_limit
                   : partition.default_time > 0 ? partition.default_time
@@ -26,7 +28,10 @@ void set_times(const JobFacts& job, const Verdict& verdict, const Terms& terms, 
     limit = std::min(limit, (job.deadline - now) / kMinute * kMinute);
   if (job.deadline > 0 && (has_own_limit || job.min_time > 0)) component.deadline = job.deadline;
   component.time_limit = std::max(kMinute, limit);
-  component.min_time = job.min_time;
+  // Under this option, the user counts on running past --time-min.
+  const bool keeps_limit = job.min_time > 0 && text::option_value(facts.config.scheduler_parameters,
+                                                                  "time_min_as_soft_limit");
+  component.min_time = keeps_limit ? component.time_limit : job.min_time;
   component.not_before = std::max(job.eligible_time, verdict.not_before);
   component.eligible_since = job.eligible_time != 0 ? job.eligible_time : now;
   component.max_switches = job.max_switches;
@@ -78,10 +83,10 @@ std::optional<Candidate> SnapshotBuilder::candidate(const JobFacts& job, const C
       reservation == kNoReservation && (choice.magnetic || !choice.reservation.empty());
   if (terms.partition == nullptr || lost_reservation || job.bad_span) return std::nullopt;
   Component component;
-  set_times(job, verdict, terms, facts_.now, component);
+  set_times(job, verdict, terms, facts_, component);
   const Application application{
       job,   verdict,     choice,
-      terms, reservation, job.min_time > 0 ? job.min_time : component.time_limit};
+      terms, reservation, component.min_time > 0 ? component.min_time : component.time_limit};
   std::optional<Request> request = requests_.of(application);
   if (!request) return std::nullopt;
   const PartitionFacts& partition = *terms.partition;

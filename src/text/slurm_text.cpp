@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "model/submission.hpp"
 #include "text/amounts.hpp"
 #include "text/words.hpp"
 

@@ -3,14 +3,17 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "facts/facts.hpp"
-
 namespace dovetail {
+
+using Names = std::vector<std::string>;
+/// Amounts by name: TRES ("cpu", "gres/gpu"), kinds of device ("gpu", "gpu:a100") or licences.
+using Counts = std::map<std::string, std::int64_t>;
 
 Names parse_names(std::string_view text);
 

@@ -196,6 +196,8 @@ def test_the_gate_opens_while_allocations_fail(c, where):
     c.await_log("the gate is closed again", mark)
     settle(c, load)
     assert "a planning cycle failed: std::bad_alloc" in c.log()[mark:]
+    if where == "anywhere":
+        assert c.log()[mark:].count("a planning cycle failed") == 1
     assert "would not start where it was planned" not in c.log()[mark:]
 
 

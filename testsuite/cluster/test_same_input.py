@@ -32,6 +32,8 @@ def is_hidden_by_the_api(aspect, job, c):
                         c.conf + c.partitions)
     if aspect == "patience" or re.search(rf"JobId={job['id']}\b.* would not start", c.log()):
         return True
+    if aspect == "only in the second":  # a limit that the job exceeds only in some partitions
+        return in_several and resized
     return aspect in ("footprint", "request", "claims", "owner") and (
         in_several and resized or job.get("geometry", {}).get("overcommit")
         or c.job(job["id"])["Restarts"] != "0")

@@ -115,6 +115,10 @@ TEST(time_min_grows_past_the_partitions_limit_under_partitiontimelimit) {
   ck_assert_int_eq(Planned(site).start_of(job), 0);
   ck_assert_int_eq(Planned(site).minutes_of(job), 200);
 
+  site.config.scheduler_parameters = "time_min_as_soft_limit";
+  ck_assert_int_eq(Planned(site).start_of(job), 250);
+  ck_assert_int_eq(Planned(site).minutes_of(job), 300);
+
   job.qos.clear();
   ck_assert_int_eq(Planned(site).start_of(job), Planned::kNone);
 }

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -41,9 +42,28 @@ Agent& agent() {
   return *instance;
 }
 
-void take_turn(Cycle& cycle) {
-  if (configuration_changed.exchange(false)) {
-    cycle.configure();
+/// A failure that repeats itself is logged at once, and then every ten minutes.
+class FailureLog {
+ public:
+  void note(const char* cause) noexcept {
+    constexpr std::chrono::minutes kQuiet{10};
+    const std::size_t kind = std::hash<std::string_view>()(cause);
+    if (kind == kind_ && Clock::now() - logged_at_ < kQuiet) return;
+    kind_ = kind;
+    logged_at_ = Clock::now();
+    log_failure("a planning cycle", cause);
+  }
+  void clear() { kind_.reset(); }
+
+ private:
+  std::optional<std::size_t> kind_;
+  Clock::time_point logged_at_;
+};
+
+void take_turn(Cycle& cycle, bool is_new) {
+  const bool changed = configuration_changed.exchange(false);
+  if (changed || is_new) {
+    cycle.configure(changed);
     if (!cycle.enabled()) {
       set_planner_state(PlannerState::off);
       withdraw();
@@ -57,7 +77,7 @@ void take_turn(Cycle& cycle) {
   const bool due = cycle.is_due();
   if (configuration_changed || stop_requested()) return;
   const Clock::duration pause = due ? cycle.run() : Clock::duration{};
-  note_caught_up(Clock::now());
+  note_alive(Clock::now() + pause);
   set_planner_state(PlannerState::working);
   if (!due) return;
   plan_is_in_force();
@@ -68,7 +88,6 @@ void take_turn(Cycle& cycle) {
 void stand_back() {
   set_planner_state(PlannerState::failing);
   plan_is_in_force();
-  configuration_changed = true;
   queue_job_scheduler();
   rest(kAfterFailure);
 }
@@ -83,17 +102,24 @@ bool keeps_running() {
 void work() {
   pthread_setname_np(pthread_self(), "dovetail-plan");
   std::unique_ptr<Cycle> cycle;
+  FailureLog failures;
   while (keeps_running()) {
     // Slurm loads us before its state, its federation and its other plugins.
     if (!controller_is_up()) {
       rest(kWhileStarting);
       continue;
     }
-    const bool succeeded = guarded("a planning cycle", [&] {
-      if (!cycle) cycle = std::make_unique<Cycle>();
-      take_turn(*cycle);
-    });
-    if (succeeded) continue;
+    try {
+      const bool is_new = !cycle;
+      if (is_new) cycle = std::make_unique<Cycle>();
+      take_turn(*cycle, is_new);
+      failures.clear();
+      continue;
+    } catch (const std::exception& failure) {
+      failures.note(failure.what());
+    } catch (...) {
+      failures.note("unknown exception");
+    }
     cycle.reset();
     guarded("opening the gate", stand_back);
   }

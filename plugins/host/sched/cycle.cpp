@@ -14,6 +14,7 @@
 #include "host/shared/options_log.hpp"
 #include "host/shared/settings_check.hpp"
 #include "host/shared/settings_store.hpp"
+#include "host/slurm/boundary.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 #include "plan/planner.hpp"
@@ -82,13 +83,13 @@ void dump(Facts facts, const std::string& folder) {
 
 }  // namespace
 
-void Cycle::configure() {
+void Cycle::configure(bool reports) {
   const ControllerLock lock(kReadingLocks);
   policy_ = parse_scheduler_parameters(view(slurm_conf.sched_params)).policy;
-  log_options_without_effect();
-  if (!policy_.enabled)
+  if (reports) log_options_without_effect();
+  if (reports && !policy_.enabled)
     log_info("bf_interval=-1: nothing is planned, and Slurm's own loop starts jobs");
-  reload_checked_settings();
+  request_settings_reload();
   due_ = 0;
 }
 
@@ -125,7 +126,7 @@ std::optional<Cycle::Reading> Cycle::read() {
 Clock::duration Cycle::run() {
   const Clock::duration cpu_before = thread_cpu_time();
   due_ = 0;
-  refresh_membership();
+  await_settings();
   repair_reservations();
   std::optional<Reading> reading = read();
   if (!reading) return kDeferral;

@@ -14,8 +14,9 @@ namespace dovetail::host {
 /// Snapshot, plan and commit, and what one cycle leaves to the next.
 class Cycle {
  public:
-  /// Reads slurm.conf's options and dovetail.conf. Takes the locks.
-  void configure();
+  /// Reads slurm.conf's options and dovetail.conf. Takes the locks. With `reports`, it logs the
+  /// options that have no effect.
+  void configure(bool reports);
   [[nodiscard]] bool enabled() const { return policy_.enabled; }
 
   /// Sleeps a little, and tells whether a cycle is due.

@@ -37,7 +37,8 @@ void announce(job_record_t& job, const Proposal& proposal, const std::string& ra
   schedule_job_save();
   schedule_node_save();
   log_info((proposal.overtakes ? "backfilled " : "started ") + job_name(job) + " in " +
-           std::string(view(job.partition)) + " on " + std::string(view(job.nodes)) + " (" + rank + ")");
+           std::string(view(job.partition)) + " on " + std::string(view(job.nodes)) + " (" + rank +
+           ")");
 }
 
 /// Slurm launches a heterogeneous job's script only once all components run, so a requeue loses no
@@ -81,6 +82,7 @@ Launcher::Launcher(const LiveSnapshot& live, const BackfillPolicy& policy, Reade
 
 bool Launcher::carry_on() {
   lock_.yield_if_due();
+  note_alive(Clock::now());
   return !is_stopping();
 }
 

@@ -198,7 +198,7 @@ void nodes_changed(bool reread) noexcept {
   guarded("noting a change of nodes", [&] {
     tally.last_job = nullptr;
     forget_allocations();
-    if (reread) reload_checked_settings();
+    if (reread) request_settings_reload();
   });
   wake_planner();
 }

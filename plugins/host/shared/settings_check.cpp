@@ -137,7 +137,7 @@ void ask_for_reload() {
 
 }  // namespace
 
-void reload_checked_settings() {
+void request_settings_reload() {
   // Slurm's own loop may start jobs before any thread has had its turn, and nobody waits for the
   // locks yet.
   const std::unique_lock lock(reloads().working, std::try_to_lock);
@@ -148,7 +148,7 @@ void reload_checked_settings() {
   ask_for_reload();
 }
 
-void refresh_membership() {
+void await_settings() {
   if (reloads().asked != reloads().done) catch_up();
 }
 

@@ -13,10 +13,10 @@ namespace dovetail::host {
 
 /// Has the file read again soon. While slurmctld starts, the first reading happens at once. Needs
 /// the read locks on nodes and partitions.
-void reload_checked_settings();
+void request_settings_reload();
 
 /// Returns once each reading that was asked for is done. The caller holds no lock.
-void refresh_membership();
+void await_settings();
 
 /// Reads the file now. The caller holds no lock.
 void reload_settings();

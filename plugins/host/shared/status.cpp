@@ -11,7 +11,7 @@
 namespace dovetail::host {
 namespace {
 
-/// Far longer than a cycle at the stated limits, with its rest.
+/// Far longer than the planner takes for any one job.
 constexpr std::chrono::seconds kStaleAfter{30};
 
 struct Status {
@@ -21,7 +21,7 @@ struct Status {
   std::atomic<bool> stop = false;
   std::atomic<bool> gate_locked = false;
   PlannerState state = PlannerState::off;
-  Clock::time_point caught_up;
+  std::atomic<Clock::time_point> alive_at;
   bool reported_open = false;
   std::shared_ptr<const PlanSummary> summary = std::make_shared<PlanSummary>();
 };
@@ -54,21 +54,18 @@ std::shared_ptr<const PlanSummary> published_summary() {
 
 void set_planner_state(PlannerState state) {
   const std::scoped_lock lock(status().mutex);
-  if (status().state == PlannerState::off) status().caught_up = Clock::now();
+  if (status().state == PlannerState::off) note_alive(Clock::now());
   status().state = state;
 }
 
-void note_caught_up(Clock::time_point moment) {
-  const std::scoped_lock lock(status().mutex);
-  status().caught_up = moment;
-}
+void note_alive(Clock::time_point moment) { status().alive_at = moment; }
 
 bool plan_is_in_force() {
   Status& shared = status();
   const std::scoped_lock lock(shared.mutex);
   if (shared.state == PlannerState::off) return false;
   const bool failing = shared.state == PlannerState::failing;
-  const bool open = failing || Clock::now() - shared.caught_up > kStaleAfter;
+  const bool open = failing || Clock::now() - shared.alive_at.load() > kStaleAfter;
   if (std::exchange(shared.reported_open, open) == open) return !open;
   if (!open) {
     log_info("the planner is back; the gate is closed again");

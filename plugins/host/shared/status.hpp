@@ -37,8 +37,8 @@ std::shared_ptr<const PlanSummary> published_summary();
 enum class PlannerState : std::uint8_t { off, working, failing };
 
 void set_planner_state(PlannerState state);
-/// The planner has dealt with all that happened before this moment.
-void note_caught_up(Clock::time_point moment);
+/// The planner is making progress, or rests until this moment. Cheap enough for every job.
+void note_alive(Clock::time_point moment);
 /// False if there is no planner, if it is failing, or if it has been silent for too long: the gate
 /// is then open. Logs each change.
 bool plan_is_in_force();
