@@ -1,104 +1,63 @@
-#include <rapidjson/prettywriter.h>
-#include <rapidjson/stringbuffer.h>
-
-#include <concepts>
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "cli/replay_report.hpp"
-#include "cli/terminal.hpp"
+#include "text/json_writer.hpp"
 
 namespace dovetail::cli {
 namespace {
 
-class ReplayJson {
- public:
-  ReplayJson() { writer_.SetIndent(' ', 2); }
-
-  [[nodiscard]] std::string text() const { return buffer_.GetString() + std::string("\n"); }
-
-  void field(const char* key, const auto& value) {
-    writer_.Key(key);
-    write(value);
-  }
-
-  void write(std::integral auto number) { writer_.Int64(static_cast<std::int64_t>(number)); }
-  void write(double number) { writer_.Double(number); }
-  /// A log's names need not be UTF-8.
-  void write(const std::string& text) { writer_.String(printable(text).c_str()); }
-  template <typename Value>
-  void write(const std::optional<Value>& value) {
-    if (value) return write(*value);
-    writer_.Null();
-  }
-  template <typename Value>
-  void write(const std::vector<Value>& values) {
-    writer_.StartArray();
-    for (const Value& value : values) write(value);
-    writer_.EndArray();
-  }
-  template <typename Value>
-  requires std::is_aggregate_v<Value>
-  void write(const Value& value) {
-    writer_.StartObject();
-    fields_of(value, *this);
-    writer_.EndObject();
-  }
-
- private:
-  rapidjson::StringBuffer buffer_;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
-};
-
-void fields_of(const replay::Remark& remark, ReplayJson& json) {
-  json.field("cause", remark.cause);
-  json.field("count", remark.count);
-  json.field("first_line", remark.first_line);
-  if (!remark.example.empty()) json.field("example", remark.example);
+void write_remarks(const char* name, const std::vector<replay::Remark>& remarks,
+                   text::JsonWriter& json) {
+  json.list(name, remarks, [&](const replay::Remark& remark) {
+    json.field("cause", remark.cause);
+    json.field("count", remark.count);
+    json.field("first_line", remark.first_line);
+    if (!remark.example.empty()) json.field("example", remark.example);
+  });
 }
 
-void fields_of(const replay::GroupMetrics& group, ReplayJson& json) {
-  json.field("name", group.name);
-  json.field("jobs", group.jobs);
-  json.field("usage", group.usage);
-  json.field("mean_wait", group.mean_wait);
-  json.field("bounded_slowdown", group.bounded_slowdown);
+void write_groups(const char* name, const std::vector<replay::GroupMetrics>& groups,
+                  text::JsonWriter& json) {
+  json.list(name, groups, [&](const replay::GroupMetrics& group) {
+    json.field("name", group.name);
+    json.field("jobs", group.jobs);
+    json.field("usage", group.usage);
+    json.field("mean_wait", group.mean_wait);
+    json.field("bounded_slowdown", group.bounded_slowdown);
+  });
 }
 
-void fields_of(const replay::EstimateMetrics& estimates, ReplayJson& json) {
-  json.field("jobs", estimates.jobs);
-  json.field("kept", estimates.kept);
-  json.field("mean_error", estimates.mean_error);
-  json.field("median_error", estimates.median_error);
+void write_estimates(const std::optional<replay::EstimateMetrics>& estimates,
+                     text::JsonWriter& json) {
+  if (!estimates) return json.field("estimates", nullptr);
+  json.object("estimates", [&] {
+    json.field("jobs", estimates->jobs);
+    json.field("kept", estimates->kept);
+    json.field("mean_error", estimates->mean_error);
+    json.field("median_error", estimates->median_error);
+  });
 }
 
-void fields_of(const replay::Loss& loss, ReplayJson& json) {
-  json.field("kind", loss.kind);
-  json.field("name", loss.name);
-  json.field("jobs", loss.jobs);
-  json.field("mean_wait", loss.mean_wait);
-  json.field("baseline_wait", loss.baseline_wait);
+void write_comparison(const Answer& answer, text::JsonWriter& json) {
+  json.object("comparison", [&] {
+    json.field("baseline", answer.baseline->policy);
+    json.field("sooner", answer.comparison.sooner);
+    json.field("later", answer.comparison.later);
+    json.list("losses", answer.comparison.losses, [&](const replay::Loss& loss) {
+      json.field("kind", loss.kind);
+      json.field("name", loss.name);
+      json.field("jobs", loss.jobs);
+      json.field("mean_wait", loss.mean_wait);
+      json.field("baseline_wait", loss.baseline_wait);
+    });
+  });
 }
 
-void fields_of(const Answer& answer, ReplayJson& json) {
-  json.field("baseline", answer.baseline->policy);
-  json.field("sooner", answer.comparison.sooner);
-  json.field("later", answer.comparison.later);
-  json.field("losses", answer.comparison.losses);
-}
-
-struct Result {
-  const PolicyResult& own;
-  const ReplayReport& report;
-};
-
-void fields_of(const Result& result, ReplayJson& json) {
-  const auto& [own, report] = result;
-  const replay::Metrics& metrics = own.metrics;
-  json.field("policy", own.policy);
+void write_policy(const PolicyResult& result, const ReplayReport& report, text::JsonWriter& json) {
+  const replay::Metrics& metrics = result.metrics;
+  json.field("policy", result.policy);
   json.field("processors", report.cluster.cpus);
   json.field("jobs", metrics.jobs);
   json.field("mean_wait", metrics.mean_wait);
@@ -112,29 +71,27 @@ void fields_of(const Result& result, ReplayJson& json) {
   json.field("makespan", metrics.makespan);
   json.field("fairness", metrics.fairness);
   json.field("requeues", metrics.requeues);
-  json.field("estimates", metrics.estimates);
-  if (report.answer && report.answer->subject == &own) json.field("comparison", *report.answer);
-  json.field("skipped", report.log.skipped);
-  json.field("notes", report.log.notes);
+  write_estimates(metrics.estimates, json);
+  if (report.answer && report.answer->subject == &result) write_comparison(*report.answer, json);
+  write_remarks("skipped", report.log.skipped, json);
+  write_remarks("notes", report.log.notes, json);
   json.field("left_out", report.left_out);
-  json.field("accounts", metrics.accounts);
-  json.field("partitions", metrics.partitions);
-  json.field("sizes", metrics.sizes);
-  json.field("gpus", metrics.gpus);
+  write_groups("accounts", metrics.accounts, json);
+  write_groups("partitions", metrics.partitions, json);
+  write_groups("sizes", metrics.sizes, json);
+  write_groups("gpus", metrics.gpus, json);
 }
 
 }  // namespace
 
 std::string replay_json(const ReplayReport& report) {
-  std::vector<Result> results;
-  for (const PolicyResult& result : report.results) results.push_back({result, report});
-  ReplayJson json;
-  if (results.size() == 1) {
-    json.write(results.front());
-  } else {
-    json.write(results);
-  }
-  return json.text();
+  text::JsonWriter json(2);
+  const auto write_all = [&] {
+    for (const PolicyResult& result : report.results)
+      json.object([&] { write_policy(result, report, json); });
+  };
+  report.results.size() == 1 ? write_all() : json.array(write_all);
+  return json.finish();
 }
 
 }  // namespace dovetail::cli

@@ -15,6 +15,7 @@
 #include "model/interner.hpp"
 #include "model/request.hpp"
 #include "replay/values.hpp"
+#include "text/amounts.hpp"
 #include "text/slurm_text.hpp"
 #include "text/words.hpp"
 
@@ -164,13 +165,13 @@ class JobReader {
 
   std::optional<Seconds> duration(Meaning meaning) {
     return read(meaning, "a duration", [this](std::string_view text, double unit) {
-      return parse_duration(text, std::llround(unit), decimal_);
+      return duration_in_cell(text, unit, decimal_);
     });
   }
 
   std::int32_t count(Meaning meaning, std::int32_t otherwise) {
     const auto own = read(meaning, "a count", [this](std::string_view text, double) {
-      return parse_count(text, decimal_);
+      return count_in_cell(text, decimal_);
     });
     return own.value_or(0) > 0 ? *own : otherwise;
   }
@@ -194,7 +195,7 @@ class JobReader {
     if (submit && !submit->has_seconds) notes_.push_back("the submit time has no seconds");
     if (start) {
       job.start = std::max(job.submit, start->time);
-    } else if (const auto wait = parse_duration(text_of(Meaning::wait), wait_unit(), decimal_)) {
+    } else if (const auto wait = duration_in_cell(text_of(Meaning::wait), wait_unit(), decimal_)) {
       if (*wait >= 0)
         job.start = std::max(job.submit, (submit ? submit->time : job.submit) + *wait);
     }
@@ -202,9 +203,9 @@ class JobReader {
     job.run = std::min(job.run, job.limit);
   }
 
-  [[nodiscard]] Seconds wait_unit() const {
+  [[nodiscard]] double wait_unit() const {
     const Column* column = column_of(Meaning::wait);
-    return column != nullptr ? std::llround(column->unit) : 1;
+    return column != nullptr ? column->unit : 1;
   }
 
   Seconds run_time(const std::optional<Instant>& start) {

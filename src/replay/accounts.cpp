@@ -13,6 +13,7 @@
 #include "replay/slurm_facts.hpp"
 #include "replay/table.hpp"
 #include "replay/values.hpp"
+#include "text/amounts.hpp"
 #include "text/options.hpp"
 #include "text/slurm_text.hpp"
 #include "text/words.hpp"

@@ -16,6 +16,7 @@
 #include "replay/dates.hpp"
 #include "replay/table.hpp"
 #include "replay/values.hpp"
+#include "text/amounts.hpp"
 #include "text/hostlist.hpp"
 #include "text/options.hpp"
 #include "text/slurm_text.hpp"

@@ -64,7 +64,7 @@ void split(std::string_view line, Fields& fields) {
 std::int32_t header_value(std::string_view line, std::string_view key) {
   const std::vector<std::string_view> words = text::split(line, " \t;#:,\"");
   if (words.size() < 2 || !text::same_word(words[0], key)) return 0;
-  return parse_count(words[1]).value_or(0);
+  return count_in_cell(words[1]).value_or(0);
 }
 
 const char* objection_to(const LoggedJob& job) {

@@ -5,10 +5,11 @@
 #include <charconv>
 #include <cmath>
 #include <cstddef>
+#include <cstdlib>
 #include <string>
-#include <vector>
 
 #include "model/request.hpp"
+#include "text/amounts.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::replay {
@@ -37,43 +38,6 @@ std::string without_spacing(std::string_view spelling) {
     }
   }
   return text;
-}
-
-/// Removes a final K, M, G, T or P, and gives its power of 1024.
-int take_prefix_letter(std::string_view& text) {
-  if (text.empty()) return 0;
-  const std::size_t letter = std::string_view("kmgtp").find(text::lower(text.back()));
-  if (letter == std::string_view::npos) return 0;
-  text = text::trim(text.substr(0, text.size() - 1));
-  return static_cast<int>(letter) + 1;
-}
-
-/// Fields between colons, of which the first counts `unit` seconds and each next a sixtieth.
-std::optional<double> parse_clock(std::string_view text, double unit) {
-  double total = 0;
-  for (bool first = true; unit >= 1; unit /= 60, first = false) {
-    const std::size_t colon = text.find(':');
-    const std::optional<double> value = read_exactly<double>(text.substr(0, colon));
-    if (!value || *value < 0 || (!first && *value >= 60)) break;
-    total += *value * unit;
-    if (colon == std::string_view::npos) return total;
-    text.remove_prefix(colon + 1);
-  }
-  return std::nullopt;
-}
-
-std::optional<double> parse_seconds(std::string_view text, Seconds unit, Decimal decimal) {
-  if (const auto number = parse_number(text, decimal)) return *number * static_cast<double>(unit);
-  const std::size_t after_days = text.find_first_of("-d");
-  if (after_days == std::string_view::npos) {
-    return parse_clock(text, std::ranges::count(text, ':') == 1 ? kMinute : kHour);
-  }
-  const auto days = read_exactly<std::uint32_t>(text::trim(text.substr(0, after_days)));
-  const std::size_t clock = text.find_first_not_of("days, ", after_days + 1);
-  if (clock == std::string_view::npos && text[after_days] == '-') return std::nullopt;
-  const auto rest = clock == std::string_view::npos ? 0.0 : parse_clock(text.substr(clock), kHour);
-  if (!days || !rest) return std::nullopt;
-  return *days * kDay + *rest;
 }
 
 }  // namespace
@@ -119,28 +83,20 @@ std::optional<double> parse_number(std::string_view text, Decimal decimal) {
   return read_exactly<double>(plain);
 }
 
-std::optional<std::int32_t> parse_count(std::string_view text, Decimal decimal) {
-  const int power = take_prefix_letter(text);
+std::optional<std::int32_t> count_in_cell(std::string_view text, Decimal decimal) {
   const std::optional<double> number = parse_number(text, decimal);
-  if (!number || (power == 0 && *number != std::floor(*number))) return std::nullopt;
-  const double count = std::round(*number * std::pow(1024.0, power));
-  if (count < 0 || count >= kUnlimited) return std::nullopt;
-  return static_cast<std::int32_t>(count);
+  if (number && *number != std::floor(*number)) return std::nullopt;
+  const std::int64_t result = number ? std::llround(*number) : parse_count(text).value_or(-1);
+  if (result < 0 || result >= kUnlimited) return std::nullopt;
+  return static_cast<std::int32_t>(result);
 }
 
-std::optional<Seconds> parse_duration(std::string_view text, Seconds unit, Decimal decimal) {
-  const std::optional<double> seconds = parse_seconds(text, unit, decimal);
-  if (!seconds || std::abs(*seconds) > kLargestValue) return std::nullopt;
-  return std::llround(*seconds);
-}
-
-std::optional<double> parse_megabytes(std::string_view text) {
-  if (text.ends_with('B') || text.ends_with('b')) text.remove_suffix(1);
-  const int power = take_prefix_letter(text);
-  const std::optional<double> number = parse_number(text);
-  if (!number || *number < 0) return std::nullopt;
-  const double megabytes = power == 0 ? *number : *number * std::pow(1024.0, power - 2);
-  return megabytes <= kLargestValue ? std::optional(megabytes) : std::nullopt;
+std::optional<Seconds> duration_in_cell(std::string_view text, double unit, Decimal decimal) {
+  const std::optional<double> number = parse_number(text, decimal);
+  const std::optional<Seconds> seconds =
+      number ? std::llround(*number * unit) : parse_duration(text);
+  return seconds && static_cast<double>(std::abs(*seconds)) <= kLargestValue ? seconds
+                                                                             : std::nullopt;
 }
 
 }  // namespace dovetail::replay

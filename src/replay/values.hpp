@@ -29,14 +29,9 @@ bool depends_on_decimal(std::string_view text);
 /// "12", "-1", "12,5", "1.2E+3", "1,024", "1 024". The sign counts only if the number shows none.
 std::optional<double> parse_number(std::string_view text, Decimal decimal = Decimal::point);
 
-/// A whole number from 0, also as sacct abbreviates it: "2K" is 2048.
-std::optional<std::int32_t> parse_count(std::string_view text, Decimal decimal = Decimal::point);
-
-/// Slurm's "D-HH:MM:SS", "D-HH", "HH:MM:SS" and "MM:SS"; "2 days, 3:00:00"; or a number of `unit`.
-std::optional<Seconds> parse_duration(std::string_view text, Seconds unit,
-                                      Decimal decimal = Decimal::point);
-
-/// "4000", "4000M", "3.5G", "1TB".
-std::optional<double> parse_megabytes(std::string_view text);
+/// A number as above, or else what parse_count and parse_duration read.
+std::optional<std::int32_t> count_in_cell(std::string_view text, Decimal decimal = Decimal::point);
+std::optional<Seconds> duration_in_cell(std::string_view text, double unit,
+                                        Decimal decimal = Decimal::point);
 
 }  // namespace dovetail::replay

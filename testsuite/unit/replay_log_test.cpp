@@ -79,9 +79,8 @@ TEST(numbers_are_read_in_their_common_spellings) {
   for (const char* text : {"", "12x", "nan", "inf", "1e300", "1 2", "--1", "9223372036854775807"}) {
     ck_assert_msg(!parse_number(text), "%s", text);
   }
-  ck_assert(parse_count("1.50K") == 1536);
-  ck_assert(!parse_count("1.5") && !parse_count("-1") && !parse_count("4P"));
-  ck_assert(parse_megabytes("1.5G") == 1536 && parse_megabytes("2048K") == 2);
+  ck_assert(count_in_cell("1.50K") == 1536);
+  ck_assert(!count_in_cell("1.5") && !count_in_cell("-1") && !count_in_cell("4P"));
 }
 
 TEST(durations_are_read_as_slurm_means_them) {
@@ -96,9 +95,9 @@ TEST(durations_are_read_as_slurm_means_them) {
                                                                         {"1 day, 2:00:00", 93600},
                                                                         {"0 days 00:10:00", 600}};
   for (const auto& [text, seconds] : cases)
-    ck_assert_msg(parse_duration(text, kMinute) == seconds, "%s", text);
+    ck_assert_msg(duration_in_cell(text, kMinute) == seconds, "%s", text);
   for (const char* text : {"1-", "1:2:3:4", "1:75:00", "soon", "01:", "-1:00"}) {
-    ck_assert_msg(!parse_duration(text, kMinute), "%s", text);
+    ck_assert_msg(!duration_in_cell(text, kMinute), "%s", text);
   }
 }
 
