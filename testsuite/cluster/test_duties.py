@@ -178,6 +178,5 @@ def test_components_that_break_a_limit_only_together_hold_no_cores():
         until(lambda: "GrpTRESRunMins=cpu=80" in c.run("scontrol show assoc_mgr flags=qos"), 10,
               "slurmctld knows the limit")
         c.run("scontrol update PartitionName=p State=UP")
-        until(lambda: started_by_planner(c, leader) and c.count("PD") == 2, 15,
-              "the component that started waits again")
-        assert not c.run("squeue -h -t R")
+        c.running("-n48 -t 1")  # 48 of the 80 minutes
+        assert c.count("PD") == 2 and not started_by_planner(c, leader)

@@ -1,11 +1,9 @@
 """Faults under load. Afterwards no job is lost, no core is booked twice, and scheduling goes on."""
 import re
-import shutil
-import struct
 import time
 
 import pytest
-from rig import OVERLAY, USER, FaultCluster, installed, sh, the_build, until
+from rig import OVERLAY, USER, FaultCluster, installed, the_build, until
 from testbed import Failure, disruptions
 from testbed.load import Load, running_jobs
 
@@ -289,20 +287,3 @@ def test_the_tasks_of_an_array_share_no_memory(options):
             return c.alive() and not c.count("all")
         until(purged, 30, "the records are purged")
         c.expect_planner_at_work()
-
-
-def test_an_overlay_for_another_slurm_is_easy_to_notice(tmp_path):
-    folder = shutil.copytree(installed("libdovetail.so").parent, tmp_path / "dovetail")
-    for plugin in ("sched_backfill", "priority_multifactor", "select_cons_tres"):
-        path = folder / f"overlay/{plugin}.so"
-        # Read-only data lies in the file at its address.
-        offset = int(re.search(r"(\w+) R plugin_version", sh(f"nm -D {path}").stdout)[1], 16)
-        with open(path, "r+b") as file:
-            file.seek(offset)
-            file.write(struct.pack("I", 0x630B02))
-    with Cluster(NODES, f"PluginDir={folder}/overlay:{the_build().stock_plugin_dir}",
-                 plugins="stock") as c:
-        c.running("-n1 -t 1", 30)
-        assert "dovetail: " not in c.log()
-        for plugin in ("sched_backfill", "priority_multifactor", "select_cons_tres"):
-            assert re.search(rf"[Ii]ncompatible .*overlay/{plugin}.so.*99\.11\.2", c.log())

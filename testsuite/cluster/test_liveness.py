@@ -107,7 +107,8 @@ def test_an_immediate_job_starts_beside_the_slot_of_one_that_waits_for_its_time(
     with Cluster([("a", 2, 24)]) as c:
         waiting = c.submit(f"-w a1 -n24 -t 60 {rival}")
         until(lambda: c.job(waiting).get("SchedNodeList") == "a1", 10, "the job is planned")
-        assert c.attempt("salloc --no-shell --immediate -t 2-0 -w a1").returncode
+        if "--begin" not in rival:  # A job books nothing before its begin time.
+            assert c.attempt("salloc --no-shell --immediate -t 2-0 -w a1").returncode
         c.allocate_at_once("-t 2-0")
 
 
