@@ -27,6 +27,7 @@ class Simulation {
       : jobs_(&workload.log.jobs),
         policy_(&policy),
         effort_(&effort),
+        jobs_asked_(effort.jobs_asked / (cluster.flat ? 1 : 4)),
         calc_period_(priorities.calc_period),
         passes_(workload, cluster, policy, effort.prunes),
         state_{.all_cpus = cluster.cpus, .free_cpus = cluster.cpus} {
@@ -182,9 +183,9 @@ class Simulation {
   }
 
   void maybe_estimate(std::size_t index) {
-    if (effort_->jobs_asked == 0 || schedule_.starts[index] != kNotStarted) return;
+    if (jobs_asked_ == 0 || schedule_.starts[index] != kNotStarted) return;
     if (policy_->scheduler == Policy::Scheduler::stock) return;
-    if (index % ((jobs_->size() - 1) / effort_->jobs_asked + 1) != 0) return;
+    if (index % ((jobs_->size() - 1) / jobs_asked_ + 1) != 0) return;
     const auto waiting = std::ranges::find(state_.queue, index, &Waiting::job);
     const auto position = static_cast<std::uint32_t>(waiting - state_.queue.begin());
     if (const std::optional<Seconds> start = passes_.estimate(state_, position)) {
@@ -195,6 +196,8 @@ class Simulation {
   const std::vector<LoggedJob>* jobs_;
   const Policy* policy_;
   const Effort* effort_;
+  /// A whole plan costs far more on real nodes than on a pool.
+  std::size_t jobs_asked_;
   Seconds calc_period_;
   std::optional<Ranking> ranking_;
   Passes passes_;

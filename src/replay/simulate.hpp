@@ -14,6 +14,7 @@ namespace dovetail::replay {
 
 struct Effort {
   /// Each estimate takes a whole plan, so only this many jobs, evenly spread, are asked about.
+  /// On real nodes it is a quarter of them.
   std::size_t jobs_asked = 1000;
   /// False plans everything at every event. That is slower, and gives the same starts.
   bool prunes = true;
