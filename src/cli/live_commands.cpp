@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <iostream>
 #include <limits>
+#include <new>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 
 #include "cli/live_report.hpp"
+#include "cli/sbatch_options.hpp"
 #include "cli/slurm/cluster.hpp"
-#include "cli/terminal.hpp"
+#include "cli/trial_settings.hpp"
+#include "config/file.hpp"
 #include "facts/saved.hpp"
+#include "text/slurm_text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -25,8 +32,13 @@ Facts facts_for(const LiveOptions& options) {
   if (!options.config.empty()) {
     settings = parse_settings(contents_of(options.config, kMaxFileBytes), options.config);
   }
-  if (options.load.empty()) return slurm::read_cluster(settings);
-  Facts facts = load_facts(contents_of(options.load, kLargestSnapshot), options.load);
+  if (options.load.empty()) return slurm::read_cluster(settings, options.cluster);
+  Facts facts;
+  try {
+    facts = load_facts(contents_of(options.load, kLargestSnapshot), options.load);
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(options.load + ": there is not enough memory to load it");
+  }
   if (settings) facts.settings = *settings;
   return facts;
 }
@@ -36,42 +48,123 @@ void require_nodes(const Facts& facts) {
   throw std::runtime_error("PrivateData hides this cluster's nodes or partitions from you");
 }
 
-/// Returns what `user` is called afterwards, so that it still picks the same jobs.
-std::string anonymise_with(Facts& facts, const std::string& user) {
-  const auto position = std::ranges::find(facts.jobs, user, &JobFacts::user) - facts.jobs.begin();
+void require_queue(const Facts& facts) {
+  if (facts.hides_the_queue())
+    throw std::runtime_error("PrivateData hides the jobs or nodes that these figures come from");
+}
+
+/// Notes a job for each name in the list. Returns a function that reads the list off those jobs.
+template <typename Get>
+auto renaming(const Facts& facts, const std::string& list, Get names_of) {
+  std::vector<std::pair<std::size_t, std::size_t>> places;
+  for (const std::string& name : parse_names(list)) {
+    for (std::size_t job = 0; job < facts.jobs.size(); ++job) {
+      const Names own = names_of(facts.jobs[job]);
+      const auto found =
+          std::ranges::find_if(own, [&](const auto& each) { return text::same_word(each, name); });
+      if (found == own.end()) continue;
+      places.emplace_back(job, found - own.begin());
+      break;
+    }
+  }
+  return [&facts, names_of, places, is_given = !list.empty()] {
+    std::string renamed;
+    for (const auto& [job, position] : places)
+      renamed += (renamed.empty() ? "" : ",") + names_of(facts.jobs[job])[position];
+    // No anonymous name is without its number.
+    return renamed.empty() && is_given ? "unknown" : renamed;
+  };
+}
+
+/// Returns the filter that picks the same jobs afterwards.
+explain::JobFilter anonymise_with(Facts& facts, const explain::JobFilter& filter) {
+  const auto users =
+      renaming(facts, filter.users, [](const JobFacts& job) { return Names{job.user}; });
+  const auto partitions =
+      renaming(facts, filter.partitions, [](const JobFacts& job) { return job.partitions; });
+  const auto accounts =
+      renaming(facts, filter.accounts, [](const JobFacts& job) { return Names{job.account}; });
   anonymise(facts);
-  if (user.empty()) return user;
-  // No user is given the number 0.
-  return position < std::ssize(facts.jobs) ? facts.jobs.begin()[position].user : "user0";
+  return {users(), partitions(), accounts()};
+}
+
+Facts facts_for(LiveOptions options, const SbatchRequest& request) {
+  if (options.cluster.empty() && options.load.empty()) options.cluster = request.cluster;
+  Facts facts = facts_for(options);
+  require_nodes(facts);
+  facts.gaps.insert(facts.gaps.end(), request.draft.caveats.begin(), request.draft.caveats.end());
+  return facts;
+}
+
+/// Returns whether all is well.
+bool print_status(const LiveOptions& options, bool for_prometheus) {
+  const Facts facts = facts_for(options);
+  require_queue(facts);
+  const auto cycles = options.load.empty() ? std::optional(slurm::read_cycles()) : std::nullopt;
+  explain::PlannedCluster cluster(facts);
+  const explain::Status status = explain::status_of(cluster, cycles);
+  std::cout << (options.json     ? status_json(cluster, status)
+                : for_prometheus ? metrics_text(facts, status)
+                                 : status_text(cluster, status));
+  return status.problems.empty();
 }
 
 }  // namespace
 
 int run_why(const WhyOptions& options) {
   const Facts facts = facts_for(options);
-  const JobFacts& job = explain::find_job(facts, options.job);
+  std::vector<explain::NamedJob> jobs;
+  for (const std::string& name : options.jobs) jobs.push_back(explain::find_job(facts, name));
   explain::PlannedCluster cluster(facts);
-  const explain::Why why = explain::explain_job(cluster, job);
-  std::cout << (options.json ? why_json(cluster, why) : why_text(cluster, why));
+  if (jobs.empty()) {
+    const std::string& user = options.user.empty() ? facts.viewer : options.user;
+    const std::vector<JobLine> lines = lines_for(cluster, user);
+    std::cout << (options.json ? lines_json(facts, lines) : lines_text(facts, user, lines));
+  } else if (jobs.size() == 1) {
+    const explain::Why why = explain::explain_job(cluster, jobs[0]);
+    std::cout << (options.json ? why_json(cluster, why) : why_text(cluster, why));
+  } else {
+    const explain::Comparison both = explain::compare_jobs(cluster, jobs[0], jobs[1]);
+    std::cout << (options.json ? comparison_json(cluster, both) : comparison_text(cluster, both));
+  }
   return 0;
 }
 
-int run_free(const FreeOptions& options) {
-  const Facts facts = facts_for(options);
-  require_nodes(facts);
+int run_when(const DraftOptions& options) {
+  const SbatchRequest request = read_sbatch_command(options.words);
+  const Facts facts = facts_for(options, request);
+  if (facts.hides("jobs")) {
+    throw std::runtime_error(
+        "PrivateData hides the jobs that would go first; `dovetail free` shows what may start now");
+  }
   explain::PlannedCluster cluster(facts);
-  const std::vector<explain::Opening> openings = explain::find_openings(
-      cluster, {options.partition, options.account, options.qos, options.constraint,
-                options.memory_per_cpu_mb, options.minutes * kMinute});
-  std::cout << (options.json ? openings_json(facts, openings) : openings_text(facts, openings));
+  const explain::When when = explain::foresee(cluster, request.draft);
+  std::cout << (options.json ? when_json(cluster, when) : when_text(cluster, request.draft, when));
+  return 0;
+}
+
+int run_free(const DraftOptions& options) {
+  const SbatchRequest request = read_sbatch_options(options.words);
+  const Facts facts = facts_for(options, request);
+  explain::PlannedCluster cluster(facts);
+  const auto openings = explain::find_openings(cluster, request.draft);
+  const auto vacancies = explain::find_vacancies(cluster, request.draft);
+  std::cout << (options.json ? openings_json(facts, openings, vacancies)
+                             : openings_text(facts, openings, vacancies));
+  return 0;
+}
+
+int run_status(const LiveOptions& options) { return print_status(options, false) ? 0 : 1; }
+
+int run_metrics(const LiveOptions& options) {
+  // A problem is a metric here, and the file must still be written.
+  print_status(options, true);
   return 0;
 }
 
 int run_classes(const LiveOptions& options) {
   const Facts facts = facts_for(options);
-  if (facts.hides_the_queue()) {
-    throw std::runtime_error("PrivateData hides the jobs or nodes that these figures come from");
-  }
+  require_queue(facts);
   const explain::PlannedCluster cluster(facts);
   std::cout << (options.json ? classes_json(cluster) : classes_text(cluster));
   return 0;
@@ -80,18 +173,29 @@ int run_classes(const LiveOptions& options) {
 int run_plan(const PlanOptions& options) {
   Facts facts = facts_for(options);
   require_nodes(facts);
-  const std::string user = options.anonymise ? anonymise_with(facts, options.user) : options.user;
-  // First, so that a snapshot is kept even of a cluster that the planner fails on.
-  if (!options.save.empty()) write_file(options.save, save_facts(facts));
-  explain::PlannedCluster cluster(facts);
-  if (!options.html.empty()) {
-    write_file(options.html, plan_html(cluster, explain::agenda_of(cluster), user));
+  std::optional<Facts> today;
+  if (!options.slurm_conf.empty() || !options.accounts.empty()) {
+    today = std::move(facts);
+    facts = scored_under(*today, options.slurm_conf, options.accounts);
   }
-  const explain::Agenda agenda = explain::agenda_of(cluster, user);
+  const explain::JobFilter filter =
+      options.anonymise ? anonymise_with(facts, options.filter) : options.filter;
+  // First, so that a snapshot is kept even of a cluster that the planner fails on.
+  if (!options.save.empty()) save_file(options.save, save_facts(facts));
+  explain::PlannedCluster cluster(facts);
+  if (!options.html.empty())
+    save_file(options.html, plan_html(cluster, explain::agenda_of(cluster), filter));
+  const explain::Agenda agenda = explain::agenda_of(cluster, filter);
   const std::size_t rows = options.all ? std::numeric_limits<std::size_t>::max()
                                        : static_cast<std::size_t>(options.rows);
-  std::cout << (options.json ? plan_json(cluster, agenda)
-                             : plan_text(cluster, agenda, rows, options.hours * kHour));
+  std::optional<std::vector<explain::Shift>> shifts;
+  if (today) {
+    explain::PlannedCluster unchanged(*today);
+    shifts = explain::shifts_between(explain::agenda_of(unchanged), agenda);
+  }
+  std::cout << (options.json ? plan_json(cluster, agenda, shifts)
+                             : (shifts ? shifts_text(*shifts, rows) : "") +
+                                   plan_text(cluster, agenda, rows, options.hours * kHour));
   return 0;
 }
 

@@ -3,6 +3,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
+
+#include "explain/agenda.hpp"
 
 namespace dovetail::cli {
 
@@ -10,24 +13,25 @@ namespace dovetail::cli {
 struct LiveOptions {
   std::string load;
   std::string config;
+  std::string cluster;
   bool json = false;
 };
 
 struct WhyOptions : LiveOptions {
-  std::string job;
+  /// None for all of a user's, one to explain, or two to compare.
+  std::vector<std::string> jobs;
+  std::string user;
 };
 
-struct FreeOptions : LiveOptions {
-  std::string partition;
-  std::string account;
-  std::string qos;
-  std::string constraint;
-  std::int32_t memory_per_cpu_mb = 0;
-  std::int32_t minutes = 0;
+struct DraftOptions : LiveOptions {
+  /// As they would follow `sbatch`.
+  std::vector<std::string> words;
 };
 
 struct PlanOptions : LiveOptions {
-  std::string user;
+  explain::JobFilter filter;
+  std::string slurm_conf;
+  std::vector<std::string> accounts;
   std::int32_t rows = 26;
   bool all = false;
   std::int32_t hours = 0;
@@ -37,8 +41,11 @@ struct PlanOptions : LiveOptions {
 };
 
 int run_why(const WhyOptions& options);
-int run_free(const FreeOptions& options);
+int run_when(const DraftOptions& options);
+int run_free(const DraftOptions& options);
 int run_plan(const PlanOptions& options);
+int run_status(const LiveOptions& options);
+int run_metrics(const LiveOptions& options);
 int run_classes(const LiveOptions& options);
 
 }  // namespace dovetail::cli

@@ -36,16 +36,17 @@ void write_cluster(JsonWriter& json, const Facts& facts) {
   json.field("caveats", explain::caveats_of(facts));
 }
 
-void write_identity(JsonWriter& json, const JobFacts& job) {
+void write_identity(JsonWriter& json, const JobFacts& job, std::optional<std::uint32_t> task = {}) {
   json.field("job", job.id);
-  json.field("label", explain::label_of(job));
+  json.field("label", explain::label_of(job, task));
   json.field("name", job.name);
   json.field("user", job.user);
   json.field("account", job.account);
 }
 
 void write_priority(JsonWriter& json, const explain::Why& why) {
-  json.field("total", why.entry != nullptr ? why.entry->rank.priority : why.job->priority);
+  json.field("total", why.priority);
+  json.field("set_by_hand", why.job->priority_by_hand);
   if (why.factors == nullptr) {
     json.field("factors", nullptr);
   } else {
@@ -72,6 +73,11 @@ void write_obstacles(JsonWriter& json, const Snapshot& snapshot, const explain::
       }
     });
   }
+  json.array("decided_by", [&] {
+    for (const explain::Blocker& blocker : why.obstacles.blockers) {
+      if (blocker.decides) json.value(blocker.job);
+    }
+  });
   json.array("reservations", [&] {
     for (const std::uint32_t position : why.obstacles.reservations) {
       json.value(snapshot.reservations[position].name);
@@ -101,13 +107,17 @@ void write_advice(JsonWriter& json, const explain::Advice& advice) {
   json.field("partition", advice.partition);
   json.field("begin_now", advice.begin_now);
   json.field("release", advice.release);
+  json.field("memory_mb", advice.memory_mb);
+  json.field("gpu_type", advice.gpu_type);
+  json.field("qos", advice.qos);
+  json.field("top", advice.top);
 }
 
 void write_items(JsonWriter& json, const Snapshot& snapshot, const std::vector<Item>& items) {
   for (const Item& item : items) {
     if (item.job == nullptr) continue;
     json.object([&] {
-      write_identity(json, *item.job);
+      write_identity(json, *item.job, item.task);
       json.field("partition", item.partition);
       json.field("start", item.time.start);
       json.field("end", item.time.end);
@@ -120,6 +130,50 @@ void write_items(JsonWriter& json, const Snapshot& snapshot, const std::vector<I
   }
 }
 
+void write_prospect(JsonWriter& json, const Snapshot& snapshot, const explain::Prospect& prospect) {
+  const std::optional<Booking>& slot = prospect.slot;
+  json.field("partition", prospect.job.partitions.front());
+  json.field("starts_now", slot && slot->started);
+  json.field("planned_start", time_or_null(prospect.start()));
+  json.field("planned_nodes",
+             slot ? std::optional(explain::node_list(snapshot, slot->layout)) : std::nullopt);
+  json.field("guaranteed", slot && slot->guaranteed);
+}
+
+void write_contender(JsonWriter& json, const explain::Contender& job) {
+  write_identity(json, *job.why.job, job.why.task);
+  json.field("partition", job.partition);
+  json.field("priority", job.why.priority);
+  json.field("start", time_or_null(job.time.start));
+  json.field("parts_at", job.level ? std::optional(job.level->name) : std::nullopt);
+}
+
+void write_cycles(JsonWriter& json, const explain::Cycles& cycles) {
+  json.field("last_at", time_or_null(cycles.last_at));
+  json.field("last_seconds", cycles.last_seconds);
+  json.field("count", cycles.count);
+  json.field("total_seconds", cycles.total_seconds);
+  json.field("longest_seconds", cycles.longest_seconds);
+  json.field("jobs_started", cycles.jobs_started);
+  json.field("jobs_backfilled", cycles.jobs_backfilled);
+}
+
+void write_idleness(JsonWriter& json, const explain::PlannedCluster& cluster,
+                    const explain::Idleness& idle) {
+  for (const bool cores : {true, false}) {
+    json.object(cores ? "idle_cores" : "idle_gpus", [&] {
+      for (std::size_t cause = 0; cause < explain::kIdleCauses; ++cause)
+        json.field(idle_key(cause),
+                   cores ? idle.by_cause.at(cause).cores : idle.by_cause.at(cause).gpus);
+    });
+  }
+  json.list("kept_for", idle.kept_for, [&](const auto& each) {
+    write_identity(json, *cluster.job(each.first));
+    json.field("cores", each.second.cores);
+    json.field("gpus", each.second.gpus);
+  });
+}
+
 /// An array of these values. The page's script names the positions.
 void write_row(JsonWriter& json, const auto&... values) {
   json.array([&] { (json.value(values), ...); });
@@ -127,13 +181,15 @@ void write_row(JsonWriter& json, const auto&... values) {
 
 void write_page_item(JsonWriter& json, const Snapshot& snapshot, const Item& item) {
   std::vector<std::int64_t> shares;
-  for (const Share& share : item.layout)
-    shares.insert(shares.end(), {share.node, share.taken.cores});
-  const bool seen = item.job != nullptr;
-  write_row(json, seen ? explain::label_of(*item.job) : "", seen ? printable(item.job->name) : "",
-            seen ? printable(item.job->user) : "", printable(item.partition),
-            static_cast<int>(item.kind), item.time.start - snapshot.now,
-            item.time.end - snapshot.now, printable(item.waits_for),
+  for (const Share& share : item.layout) {
+    shares.insert(shares.end(),
+                  {share.node, share.taken.cores, share.taken.gpus(), share.taken.memory_mb});
+  }
+  const JobFacts hidden;
+  const JobFacts& job = item.job != nullptr ? *item.job : hidden;
+  write_row(json, item.job != nullptr ? item.label() : "", printable(job.name), printable(job.user),
+            printable(job.account), printable(item.partition), static_cast<int>(item.kind),
+            item.time.start - snapshot.now, item.time.end - snapshot.now, printable(item.waits_for),
             printable(explain::node_list(snapshot, item.layout)), shares);
 }
 
@@ -144,7 +200,7 @@ std::string why_json(const explain::PlannedCluster& cluster, const explain::Why&
   const auto or_null = [](std::size_t count) { return only_if(count > 0, count); };
   const JobFacts& job = *why.job;
   return text::json_object([&](JsonWriter& json) {
-    write_identity(json, job);
+    write_identity(json, job, why.task);
     json.field("state", kStates.at(static_cast<std::size_t>(job.state)));
     json.field("summary", verdict_of(cluster, why));
     json.field("slurm_reason", job.reason);
@@ -164,13 +220,94 @@ std::string why_json(const explain::PlannedCluster& cluster, const explain::Why&
     write_obstacles(json, cluster.snapshot(), why);
     json.object("starts_now_with", [&] { write_advice(json, why.advice); });
     json.array("commands", [&] {
-      for (const Remedy& remedy : remedies_of(why)) json.value(remedy.command);
+      for (const Remedy& remedy : remedies_of(why)) {
+        if (!remedy.command.empty()) json.value(remedy.command);
+      }
     });
     write_cluster(json, cluster.facts());
   });
 }
 
-std::string openings_json(const Facts& facts, const std::vector<explain::Opening>& openings) {
+std::string lines_json(const Facts& facts, const std::vector<JobLine>& lines) {
+  return text::json_object([&](JsonWriter& json) {
+    write_cluster(json, facts);
+    json.list("jobs", lines, [&](const JobLine& line) {
+      write_identity(json, *line.job);
+      json.field("planned_start", time_or_null(line.start));
+      json.field("summary", line.summary);
+    });
+  });
+}
+
+std::string comparison_json(const explain::PlannedCluster& cluster,
+                            const explain::Comparison& comparison) {
+  return text::json_object([&](JsonWriter& json) {
+    json.field("summary", comparison_summary(cluster, comparison));
+    json.object("ahead", [&] { write_contender(json, comparison.ahead); });
+    json.object("behind", [&] { write_contender(json, comparison.behind); });
+    json.object("differences", [&] {
+      if (!comparison.ahead.points || !comparison.behind.points) return;
+      const std::vector<Factor> ahead = factors_of(*comparison.ahead.points);
+      const std::vector<Factor> behind = factors_of(*comparison.behind.points);
+      for (std::size_t i = 0; i < ahead.size(); ++i)
+        json.field(ahead[i].key, ahead[i].points - behind[i].points);
+    });
+    write_cluster(json, cluster.facts());
+  });
+}
+
+std::string when_json(const explain::PlannedCluster& cluster, const explain::When& when) {
+  constexpr std::array kChanges{"none", "partition", "time_limit", "memory", "gpu_type", "nodes"};
+  const Snapshot& snapshot = cluster.snapshot();
+  return text::json_object([&](JsonWriter& json) {
+    write_prospect(json, snapshot, when.best);
+    json.field("summary", when.submitted ? verdict_of(when.submitted->cluster, when.why)
+                                         : "It can start now.");
+    json.field("priority", only_if(when.best.job.priority > 0, when.best.job.priority));
+    json.list("partitions", when.partitions, [&](const explain::Prospect& each) {
+      write_prospect(json, snapshot, each);
+      json.field("refusal", only_if(!each.slot, each.refusal));
+    });
+    json.list("alternatives", when.alternatives, [&](const explain::Prospect& each) {
+      json.field("change", kChanges.at(static_cast<std::size_t>(each.change)));
+      json.field("options", options_of(each));
+      write_prospect(json, snapshot, each);
+    });
+    write_cluster(json, cluster.facts());
+  });
+}
+
+std::string status_json(const explain::PlannedCluster& cluster, const explain::Status& status) {
+  return text::json_object([&](JsonWriter& json) {
+    json.field("ok", status.problems.empty());
+    json.field("problems", status.problems);
+    json.field("gate_closed", status.gate_closed);
+    if (status.cycles && cluster.facts().config.runs_dovetail) {
+      json.object("cycles", [&] { write_cycles(json, *status.cycles); });
+    } else {
+      json.field("cycles", nullptr);
+    }
+    json.field("running", status.running);
+    json.field("planned", status.planned);
+    json.field("not_planned", status.not_planned);
+    json.field("left_to_ledger", status.left_to_ledger);
+    json.field("longest_wait_seconds", status.longest_wait);
+    json.field("cores", status.total.cores);
+    json.field("gpus", status.total.gpus);
+    write_idleness(json, cluster, status.idle);
+    json.list("users", status.holders, [&](const explain::Holder& each) {
+      json.field("user", each.user);
+      json.field("cores", each.held.cores);
+      json.field("gpus", each.held.gpus);
+      json.field("booked_core_seconds", each.booked.cores);
+      json.field("booked_gpu_seconds", each.booked.gpus);
+    });
+    write_cluster(json, cluster.facts());
+  });
+}
+
+std::string openings_json(const Facts& facts, const std::vector<explain::Opening>& openings,
+                          const std::vector<explain::Vacancy>& vacancies) {
   return text::json_object([&](JsonWriter& json) {
     write_cluster(json, facts);
     json.list("openings", openings, [&](const explain::Opening& opening) {
@@ -179,6 +316,15 @@ std::string openings_json(const Facts& facts, const std::vector<explain::Opening
                  only_if(opening.time_limit < kYear, opening.time_limit / kMinute));
       json.field("tasks", opening.tasks);
       json.field("nodes", opening.nodes);
+    });
+    json.list("idle", vacancies, [&](const explain::Vacancy& each) {
+      json.field("partition", each.partition);
+      json.field("cores", each.cores);
+      json.object("gpus", [&] {
+        for (const auto& [kind, count] : each.gpus) json.field(kind, count);
+      });
+      json.field("gpus_on_a_node", each.gpus_on_a_node);
+      json.field("memory_on_a_node_mb", each.memory_on_a_node_mb);
     });
   });
 }
@@ -202,9 +348,20 @@ std::string classes_json(const explain::PlannedCluster& cluster) {
   });
 }
 
-std::string plan_json(const explain::PlannedCluster& cluster, const explain::Agenda& agenda) {
+std::string plan_json(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
+                      const std::optional<std::vector<explain::Shift>>& shifts) {
   return text::json_object([&](JsonWriter& json) {
     write_cluster(json, cluster.facts());
+    if (shifts) {
+      json.list("shifts", *shifts, [&](const explain::Shift& each) {
+        json.field("user", each.user);
+        json.field("account", each.account);
+        json.field("jobs", each.jobs);
+        json.field("sooner", each.sooner);
+        json.field("later", each.later);
+        json.field("seconds_gained", each.gain);
+      });
+    }
     json.array("starts_now", [&] {
       for (const Item& item : agenda.waiting) {
         if (item.kind == Item::Kind::starts_now) json.value(item.job->id);
@@ -220,16 +377,31 @@ std::string plan_json(const explain::PlannedCluster& cluster, const explain::Age
 }
 
 std::string plan_page_data(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
-                           const std::string& user) {
+                           const explain::JobFilter& filter) {
   constexpr std::size_t kJobsInFirstView = 500;
   const Snapshot& snapshot = cluster.snapshot();
   const auto write_page = [&](JsonWriter& json) {
     json.field("now", snapshot.now);
-    json.field("user", printable(user));
+    json.object("filter", [&] {
+      json.field("user", printable(filter.users));
+      json.field("account", printable(filter.accounts));
+      json.field("partition", printable(filter.partitions));
+    });
+    json.array("partitions", [&] {
+      for (const PartitionFacts& each : cluster.facts().partitions)
+        write_row(json, printable(each.name), each.nodes);
+    });
+    json.array("unplanned", [&] {
+      for (const explain::Unplanned& each : agenda.unplanned) {
+        write_row(json, explain::label_of(*each.job), printable(each.job->name),
+                  printable(each.job->user), printable(each.cause));
+      }
+    });
     json.field("horizon", default_horizon(agenda, snapshot.now, kJobsInFirstView));
     json.array("nodes", [&] {
       for (const Node& node : snapshot.nodes) {
-        write_row(json, printable(node.name), node.capacity.cores, node.usable);
+        write_row(json, printable(node.name), node.usable, node.capacity.cores,
+                  node.capacity.gpus(), node.capacity.memory_mb);
       }
     });
     json.array("jobs", [&] {

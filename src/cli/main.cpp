@@ -10,6 +10,7 @@
 #include "cli/check.hpp"
 #include "cli/live_commands.hpp"
 #include "cli/replay_command.hpp"
+#include "cli/sbatch_options.hpp"
 #include "cli/terminal.hpp"
 #include "dovetail_config.h"
 
@@ -42,42 +43,66 @@ Command<Options> add_command(CLI::App& parent, const std::string& name, const st
 CLI::Validator up_to(int most) { return CLI::Range(1, most).description(""); }
 
 void add_sources(CLI::App& app, LiveOptions& options) {
-  app.add_option("--load", options.load, "Read a snapshot from plan --save, not the cluster")
-      ->option_text("FILE");
+  CLI::Option* load =
+      app.add_option("--load", options.load, "Read a snapshot from plan --save, not the cluster")
+          ->option_text("FILE");
   app.add_option("--config", options.config, "A dovetail.conf to try")->option_text("FILE");
+  app.add_option("-M,--clusters", options.cluster, "Ask this cluster, not the local one")
+      ->option_text("NAME")
+      ->excludes(load);
 }
 
 void add_why(CLI::App& parent) {
   const auto [app, options] =
       add_command(parent, "why", "Explain why a job waits, and what would start it now",
+                  "  dovetail why                 a line for each of my waiting jobs\n"
                   "  dovetail why 1234\n"
-                  "  dovetail why 1234_7 --json",
+                  "  dovetail why 1234_7 --json\n"
+                  "  dovetail why 1234 1240       why one goes before the other",
                   run_why);
-  app.add_option("JOB", options.job, "A job's id: 1234, 1234_7 or 1234+1")->required();
+  CLI::Option* jobs =
+      app.add_option("JOB", options.jobs, "A job's id, such as 1234, 1234_7 or 1234+1; or two")
+          ->expected(1, 2);
+  app.add_option("-u,--user", options.user, "Without a job: this user's jobs, not mine")
+      ->option_text("NAME")
+      ->excludes(jobs);
   add_sources(app, options);
 }
 
-void add_free(CLI::App& parent) {
-  const auto [app, options] =
-      add_command(parent, "free", "List the largest jobs that you could start now",
-                  "  dovetail free\n"
-                  "  dovetail free -p batch -t 120 --mem-per-cpu 4000",
-                  run_free);
-  app.add_option("-p,--partition", options.partition, "Only in this partition")
-      ->option_text("NAME");
-  app.add_option("-t,--time", options.minutes, "Only for this time limit")
-      ->check(up_to(kYear / kMinute))
-      ->option_text("MINUTES");
-  app.add_option("-A,--account", options.account, "Under this account, not your default")
-      ->option_text("NAME");
-  app.add_option("-q,--qos", options.qos, "Under this QOS, not your default")->option_text("NAME");
-  app.add_option("-C,--constraint", options.constraint, "On nodes with these features")
-      ->option_text("FEATURES");
-  app.add_option("--mem-per-cpu", options.memory_per_cpu_mb,
-                 "With this much memory, not the default")
-      ->check(up_to(1'000'000'000))
-      ->option_text("MB");
-  add_sources(app, options);
+/// Adds a command that leaves all other words to the reader of sbatch's options.
+void add_draft_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                       const std::string& examples, int (*run)(const DraftOptions&)) {
+  const auto command = add_command(parent, name, summary, examples, run);
+  command.app.footer(sbatch_options_help() + "Examples:\n" + examples);
+  command.app.allow_extras();
+  command.app.parse_complete_callback(
+      [command] { command.options.words = command.app.remaining(); });
+  add_sources(command.app, command.options);
+}
+
+void add_when_and_free(CLI::App& parent) {
+  add_draft_command(parent, "when", "Say when and where a job would start, before it is submitted",
+                    "  dovetail when job.sh\n"
+                    "  dovetail when --gres=gpu:a100:4 -c 16 --mem=200G -t 1-00",
+                    run_when);
+  add_draft_command(parent, "free", "List the largest jobs that you could start now",
+                    "  dovetail free\n"
+                    "  dovetail free -p batch -t 120 --mem-per-cpu 4000\n"
+                    "  dovetail free --gres=gpu:1 -c 4 --mem=16G -t 2:00:00",
+                    run_free);
+}
+
+void add_status_and_metrics(CLI::App& parent) {
+  const auto status =
+      add_command(parent, "status", "Say whether all is well, and why cores are idle",
+                  "  dovetail status\n"
+                  "  dovetail status >/dev/null || echo 'look at the scheduler'",
+                  run_status);
+  add_sources(status.app, status.options);
+  const auto metrics =
+      add_command(parent, "metrics", "Print the status in Prometheus's text format",
+                  "  dovetail metrics >new && mv new dovetail.prom", run_metrics);
+  add_sources(metrics.app, metrics.options);
 }
 
 void add_plan(CLI::App& parent) {
@@ -85,10 +110,21 @@ void add_plan(CLI::App& parent) {
       add_command(parent, "plan", "Show when and where the waiting jobs will run",
                   "  dovetail plan -u ann\n"
                   "  dovetail plan --html plan.html\n"
+                  "  dovetail plan --slurm-conf new-weights.conf\n"
                   "  dovetail plan --save report.json --anonymise\n"
                   "  dovetail plan --load report.json --config other.conf",
                   run_plan);
-  app.add_option("-u,--user", options.user, "Only this user's jobs")->option_text("NAME");
+  app.add_option("-u,--user", options.filter.users, "Only these users' jobs")->option_text("NAMES");
+  app.add_option("-p,--partition", options.filter.partitions, "Only the jobs in these partitions")
+      ->option_text("NAMES");
+  app.add_option("-A,--account", options.filter.accounts, "Only the jobs of these accounts")
+      ->option_text("NAMES");
+  app.add_option("--slurm-conf", options.slurm_conf, "Try the priority weights of this slurm.conf")
+      ->option_text("FILE");
+  app.add_option("--accounts", options.accounts,
+                 "Try the shares or QOS priorities in this file from sacctmgr")
+      ->allow_extra_args(false)
+      ->option_text("FILE");
   app.add_option("--rows", options.rows, "List the first N jobs (26)")
       ->check(up_to(1'000'000'000))
       ->option_text("N");
@@ -157,8 +193,9 @@ int run(int argc, char** argv) {
       "\n"
       "Each command has its own --help.");
   add_why(app);
-  add_free(app);
+  add_when_and_free(app);
   add_plan(app);
+  add_status_and_metrics(app);
   add_classes(app);
   add_check(app);
   add_replay(app);
@@ -183,6 +220,9 @@ int main(int argc, char** argv) {
     const int status = dovetail::cli::run(argc, argv);
     dovetail::cli::flush_output();
     return status;
+  } catch (const dovetail::cli::UsageError& error) {
+    dovetail::cli::complain(error.what());
+    return dovetail::cli::kUsageError;
   } catch (const std::exception& error) {
     dovetail::cli::complain(error.what());
     return dovetail::cli::kFailure;

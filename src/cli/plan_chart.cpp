@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::size_t kMostRows = 24;
 constexpr std::size_t kTickColumns = 18;
-constexpr std::string_view kMarks = "#+~!ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-enum Mark : std::size_t { kRunning, kPlanned, kReserved, kDown, kFirstLetter };
+constexpr std::string_view kMarks = "#+~!=ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+enum Mark : std::size_t { kRunning, kPlanned, kReserved, kDown, kOthers, kFirstLetter };
 
 class Grid {
  public:
@@ -76,6 +76,7 @@ void fill(Grid& grid, const Snapshot& snapshot, const explain::Agenda& agenda,
       grid.fill(mark, share.node, item.time, share.taken.cores);
   };
   for (const explain::Item& item : agenda.running) add(kRunning, item);
+  for (const explain::Item& item : agenda.others) add(kOthers, item);
   for (std::size_t i = 0; i < agenda.waiting.size(); ++i) {
     add(i < lettered ? kFirstLetter + i : kPlanned, agenda.waiting[i]);
   }
@@ -147,9 +148,9 @@ std::string plan_chart(const explain::PlannedCluster& cluster, const explain::Ag
     text += label + std::string(margin - columns_of(label), ' ') + coloured(grid.row(row)) + "\n";
   }
   return text +
-         styled(Style::faint,
-                "# running  A-Z as above  + other planned  : mostly idle  . idle  ~ reserved  ! "
-                "down") +
+         styled(Style::faint, std::string("# running  A-Z as above  + other planned  ") +
+                                  (agenda.others.empty() ? "" : "= not listed  ") +
+                                  ": mostly idle  . idle  ~ reserved  ! down") +
          "\n";
 }
 

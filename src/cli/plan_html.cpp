@@ -9,29 +9,39 @@ namespace {
 
 constexpr std::string_view kStyle = R"(
 :root { color-scheme: light dark }
-body { font: 15px/1.45 system-ui, sans-serif; margin: 0; padding: 1rem; box-sizing: border-box;
+body { font: 14px/1.45 system-ui, sans-serif; margin: 0; padding: 1rem; box-sizing: border-box;
        height: 100vh; display: flex; flex-direction: column; gap: .5rem }
 h1 { font-size: 1.3rem; margin: 0 }
 p { margin: 0; opacity: .75 }
-form { display: flex; flex-wrap: wrap; gap: .4rem 1.2rem; align-items: center }
+form, #key { display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: center }
+select { max-width: 11rem }
+#key i { display: inline-block; width: 1.1em; height: .9em; margin-right: .3em; vertical-align: -.1em }
 #axis { flex: none; height: 24px }
 #view { flex: 1; min-height: 10rem; overflow: hidden scroll; margin-top: -.5rem }
-#chart { position: sticky; top: 0; display: block }
-#tip { position: fixed; pointer-events: none; white-space: pre-wrap; overflow-wrap: anywhere;
-       max-width: 26rem; padding: .4rem .6rem; background: Canvas; border: 1px solid #888;
-       border-radius: 4px; font-size: 13px }
+#chart { position: sticky; top: 0; display: block; cursor: pointer }
+#tip, #reason { white-space: pre-wrap; overflow-wrap: anywhere; padding: .4rem .6rem;
+                background: Canvas; border: 1px solid #888; border-radius: 4px }
+#tip { position: fixed; pointer-events: none; max-width: 26rem; font-size: 13px }
+#reason { flex: none; height: 4.4em; overflow: auto }
 )";
 
 constexpr std::string_view kBody = R"(<form>
-<label>User <select id="user"><option value="">all</option></select></label>
+<label>Job <input id="search" type="search" size="14" placeholder="id or name"></label>
+<label>Partition <select id="partition"></select></label>
+<label>Account <select id="account"></select></label>
+<label>User <select id="user"></select></label>
+<label>Colour by <select id="group"><option>user<option>account<option>partition</select></label>
+<label>Measure <select id="measure"><option value="0">cores<option value="1">GPUs
+<option value="2">memory</select></label>
 <label>Span <select id="span"></select></label>
 <label>From <input id="from" type="range" min="0" step="60" value="0"></label>
-<label>Rows <input id="rows" type="range" min="1" max="80"></label>
+<label>Row height <input id="rows" type="range" min="1" max="120"></label>
 <output id="count"></output>
 </form>
-<p>Colours are users. Solid: running. Pale: planned. Red: down. Grey: reserved.</p>
+<div id="key"></div>
 <canvas id="axis"></canvas>
 <div id="view"><div id="extent"><canvas id="chart"></canvas></div></div>
+<div id="reason"></div>
 <div id="tip" hidden></div>
 )";
 
@@ -40,44 +50,96 @@ constexpr std::string_view kScript = R"js(
 const element = id => document.getElementById(id);
 const data = JSON.parse(element("data").textContent);
 const KINDS = ["running", "starts now", "planned", "estimated"], HOUR = 3600, DAY = 24 * HOUR;
-const nodes = data.nodes.map(([name, cores, up]) => ({name, cores, up, boxes: [], closed: []}));
-const jobs = data.jobs.map(([id, name, user, partition, kind, start, end, waits, where, shares]) =>
-  ({id, name, user, partition, kind, start, end, waits, where, shares, cores: 0}));
-const users = [...new Set(jobs.map(job => job.user).concat(data.user))].filter(Boolean).sort();
-const hues = new Map(users.map((user, index) => [user, (210 + index * 137.5) % 360]));
+const FILTERS = ["partition", "account", "user"];
+// Jobs get no red, which is for nodes that are down. Memory is drawn in 64ths of a node's.
+const HUES = [212, 36, 140, 275, 180, 60, 315, 95], MEMORY = 2, MEMORY_PARTS = 64;
+const DOWN = "#d22", RESERVED = "#666b", IDLE = "#8881", LEFT_OUT = "#8883";
+const nodes = data.nodes.map(([name, up, ...has]) => ({name, up, has, boxes: [], closed: []}));
+const jobs = data.jobs.map(([id, name, user, account, partition, kind, start, end, waits, where, shares]) =>
+  ({id, name, user, account, partition, kind, start, end, waits, where, shares}));
+const partitions = new Map(data.partitions);
 const left = 14 + 7.5 * nodes.reduce((most, node) => Math.max(most, node.name.length), 2);
+let measure = -1, rows = [], hues = new Map(), picked = null;
 
-// The plan counts a node's cores without naming them, so each job gets the lowest that are free.
-function stack() {
-  const freeAt = nodes.map(node => new Float64Array(node.cores).fill(-Infinity));
-  for (const job of jobs) {
-    for (let i = 0; i < job.shares.length; i += 2) {
-      const node = nodes[job.shares[i]], free = freeAt[job.shares[i]];
-      let wanted = job.shares[i + 1], box = null;
-      job.cores += wanted;
-      for (let core = 0; core < node.cores && wanted > 0; core++) {
-        if (free[core] > job.start) { box = null; continue; }
-        if (!box) node.boxes.push(box = {job, first: core, cores: 0});
-        box.cores++; wanted--; free[core] = job.end;
-      }
-      if (wanted > 0) node.boxes.push({job, first: 0, cores: Math.min(wanted, node.cores)});
-    }
-  }
-  for (const [name, windows, members] of data.reservations) {
-    for (const index of members) nodes[index].closed.push({name, windows});
-  }
-}
-
+const total = (job, which) => job.shares.reduce((sum, n, i) => i % 4 === which + 1 ? sum + n : sum, 0);
+const colour = (hue, pale) => `hsl(${hue ?? 235} ${hue === undefined ? 28 : 62}% ${pale ? 76 : 44}%)`;
 const date = (offset, parts) => new Date((data.now + offset) * 1000).toLocaleString([], parts);
 const moment = offset => date(offset, {dateStyle: "medium", timeStyle: "short"});
 const length = s => s >= 2 * DAY ? +(s / DAY).toFixed(1) + " d"
   : s >= HOUR ? +(s / HOUR).toFixed(1) + " h" : Math.round(s / 60) + " min";
 
+// The plan counts what a job takes without naming the cores, so each job gets the lowest that are free.
+function stack() {
+  const freeAt = nodes.map(node => {
+    node.boxes = [];
+    node.units = measure === MEMORY ? MEMORY_PARTS : node.has[measure];
+    return new Float64Array(node.units).fill(-Infinity);
+  });
+  for (const job of jobs) {
+    for (let i = 0; i < job.shares.length; i += 4) {
+      const node = nodes[job.shares[i]], free = freeAt[job.shares[i]];
+      let wanted = Math.round(job.shares[i + 1 + measure] * node.units / node.has[measure]), box = null;
+      for (let unit = 0; unit < node.units && wanted > 0; unit++) {
+        if (free[unit] > job.start) { box = null; continue; }
+        if (!box) node.boxes.push(box = {job, first: unit, units: 0});
+        box.units++; wanted--; free[unit] = job.end;
+      }
+      if (wanted > 1) node.boxes.push({job, first: 0, units: Math.min(wanted, node.units)});
+    }
+  }
+}
+
+const sought = () => element("search").value.trim().toLowerCase();
+const matches = (id, name, word) =>
+  id === word || id.split(/[_+]/)[0] === word || name.toLowerCase().includes(word);
+
+function addToKey(fill, words) {
+  const item = document.createElement("span"), swatch = document.createElement("i");
+  swatch.style.background = fill;
+  item.append(swatch, words);
+  element("key").append(item);
+}
+
+// The largest groups get the colours.
+function makeKey(chosen) {
+  const group = element("group").value, sizes = new Map();
+  for (const job of chosen) sizes.set(job[group], (sizes.get(job[group]) || 0) + total(job, measure));
+  const order = [...sizes].filter(([, size]) => size).sort((a, b) => b[1] - a[1]);
+  hues = new Map(order.slice(0, HUES.length).map(([name], index) => [name, HUES[index]]));
+  element("key").replaceChildren();
+  for (const [name, hue] of hues) addToKey(colour(hue), name || "no " + group);
+  if (order.length > hues.size) addToKey(colour(), `${order.length - hues.size} more`);
+  addToKey(`linear-gradient(90deg, ${colour(HUES[0])} 50%, ${colour(HUES[0], true)} 50%)`,
+           "dark: running, pale: planned");
+  if (chosen.length < jobs.length) addToKey(LEFT_OUT, "other jobs");
+  addToKey(RESERVED, "reserved");
+  addToKey(DOWN, "down");
+}
+
+function choose() {
+  if (measure !== +element("measure").value) { measure = +element("measure").value; stack(); }
+  const wanted = FILTERS.filter(key => element(key).value)
+    .map(key => [key, element(key).value.split(",")]), word = sought();
+  for (const job of jobs) {
+    job.shown = job.id && wanted.every(([key, names]) => names.includes(job[key])) &&
+      (!word || matches(job.id, job.name, word));
+  }
+  const chosen = jobs.filter(job => job.shown), running = chosen.filter(job => !job.kind).length;
+  const members = new Set(element("partition").value.split(",").flatMap(name => partitions.get(name) || []));
+  const before = rows.length;
+  rows = nodes.filter((node, index) => node.has[measure] && (!members.size || members.has(index)));
+  if (rows.length !== before) {
+    element("rows").value = Math.max(1, Math.floor((element("view").clientHeight - 30) / rows.length));
+  }
+  element("count").textContent = `${running} running, ${chosen.length - running} planned`;
+  makeKey(chosen);
+}
+
 function frame() {
   const view = element("view"), from = +element("from").value, span = +element("span").value;
   const width = view.clientWidth, scale = (width - left) / span;
   return {width, height: view.clientHeight, top: view.scrollTop, row: +element("rows").value,
-          from, span, user: element("user").value, time: x => from + (x - left) / scale,
+          from, span, group: element("group").value, time: x => from + (x - left) / scale,
           x: time => Math.min(width, Math.max(left, left + (time - from) * scale))};
 }
 
@@ -87,12 +149,12 @@ function pen(canvas, width, height) {
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = "12px system-ui, sans-serif"; context.textBaseline = "middle";
-  context.ink = context.fillStyle = getComputedStyle(document.body).color;
+  context.ink = context.fillStyle = context.strokeStyle = getComputedStyle(document.body).color;
   return context;
 }
 
 function drawAxis(f) {
-  const context = pen(element("axis"), f.width, 24), least = f.span * 150 / (f.width - left);
+  const context = pen(element("axis"), f.width, 24), least = f.span * 130 / (f.width - left);
   const step = [300, 900, 1800, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR].find(each => each >= least)
     || Math.ceil(least / DAY) * DAY;
   const local = data.now - 60 * new Date(data.now * 1000).getTimezoneOffset();
@@ -103,58 +165,69 @@ function drawAxis(f) {
   }
 }
 
-function drawBox(context, f, node, top, {job, first, cores}) {
+function drawBox(context, f, node, top, {job, first, units}) {
   const x = f.x(job.start), width = f.x(job.end) - x, gap = f.row > 5 ? 1 : 0;
   if (width <= 0) return;
-  const unit = (f.row - gap) / node.cores, y = top + first * unit, height = cores * unit;
-  const shown = job.user && (!f.user || f.user === job.user);
-  context.fillStyle = shown ? `hsl(${hues.get(job.user)} 60% ${job.kind ? 72 : 45}%)` : "#8883";
+  const unit = (f.row - gap) / node.units, y = top + first * unit, height = units * unit;
+  context.fillStyle = job.shown ? colour(hues.get(job[f.group]), job.kind) : LEFT_OUT;
   context.fillRect(x, y, width > 3 ? width - 1 : width, height > 6 ? height - 0.5 : height);
-  if (!shown || height < 12 || width < 8 * job.id.length + 4) return;
+  if (job === picked) context.strokeRect(x + 0.5, y + 0.5, width - 2, height - 1);
+  if (!job.shown || height < 12 || width < 8 * job.id.length + 4) return;
   context.fillStyle = job.kind ? "#000" : "#fff";
   context.fillText(job.id, x + 3, y + height / 2);
 }
 
 function draw() {
-  element("extent").style.height = nodes.length * element("rows").value + "px";
-  const f = frame(), context = pen(element("chart"), f.width, Math.min(f.height, nodes.length * f.row));
-  const last = Math.min(nodes.length, Math.ceil((f.top + f.height) / f.row));
+  element("extent").style.height = rows.length * element("rows").value + "px";
+  const f = frame(), context = pen(element("chart"), f.width, Math.min(f.height, rows.length * f.row));
+  const last = Math.min(rows.length, Math.ceil((f.top + f.height) / f.row));
   for (let index = Math.floor(f.top / f.row); index < last; index++) {
-    const node = nodes[index], top = index * f.row - f.top;
+    const node = rows[index], top = index * f.row - f.top;
     const band = (start, end) => context.fillRect(f.x(start), top, f.x(end) - f.x(start), f.row - (f.row > 5));
-    context.fillStyle = node.up ? "#8881" : "#d004";
+    context.fillStyle = node.up ? IDLE : DOWN;
     band(0, Infinity);
-    context.fillStyle = "#8888";
+    context.fillStyle = RESERVED;
     for (const {windows} of node.closed) for (const [start, end] of windows) band(start, end);
     for (const box of node.boxes) drawBox(context, f, node, top, box);
     context.fillStyle = context.ink;
     if (index % Math.ceil(14 / f.row) === 0) context.fillText(node.name, 0, top + Math.max(7, f.row / 2));
   }
   drawAxis(f);
-  const chosen = jobs.filter(job => job.id && (!f.user || job.user === f.user));
-  const running = chosen.filter(job => !job.kind).length;
-  element("count").textContent = `${running} running, ${chosen.length - running} planned`;
 }
 
-function details(f, x, y) {
-  const place = (y + f.top) / f.row, node = nodes[Math.floor(place)], time = f.time(x);
-  if (!node || x < left) return "";
-  const core = place % 1 * node.cores;
+function describe(job) {
+  if (!job.id) return "In use by jobs that PrivateData hides";
+  const gpus = total(job, 1), owner = job.user + (job.account && ` (${job.account})`);
+  return `Job ${job.id} "${job.name}" of ${owner}, in ${job.partition}: ${KINDS[job.kind]}` +
+    (job.kind > 1 ? `, and waits for ${job.waits}` : "") +
+    `\n${moment(job.start)} for ${length(job.end - job.start)}\n${total(job, 0)} cores, ` +
+    `${gpus ? gpus + " GPUs, " : ""}${+(total(job, MEMORY) / 1024).toFixed(1)} GB on ${job.where}`;
+}
+
+// The jobs that end on its nodes just as it starts are what it waits for.
+function reasonFor(job) {
+  const own = new Set(job.shares.filter((_, i) => i % 4 === 0));
+  const before = jobs.filter(other => job.kind > 1 && other.id && other.end === job.start &&
+                             other.shares.some((node, i) => i % 4 === 0 && own.has(node)));
+  const names = before.slice(0, 8).map(other => `${other.id} of ${other.user}`).join(", ");
+  return describe(job) + (names && `. It starts when these end: ${names}${before.length > 8 ? ", ..." : ""}`);
+}
+
+function under(event) {
+  const f = frame(), corner = element("chart").getBoundingClientRect(), x = event.clientX - corner.left;
+  const place = (event.clientY - corner.top + f.top) / f.row, node = rows[Math.floor(place)];
+  if (!node || x < left) return {text: ""};
+  const time = f.time(x), unit = place % 1 * node.units;
   const job = node.boxes.findLast(box => box.job.start <= time && time < box.job.end &&
-                                  box.first <= core && core < box.first + box.cores)?.job;
-  if (job && !job.id) return `${node.name}: in use by jobs that PrivateData hides`;
-  if (job) {
-    return `${job.id}  ${job.name}\n${job.user}, in ${job.partition}: ${KINDS[job.kind]}\n` +
-      `${moment(job.start)} for ${length(job.end - job.start)}\n${job.cores} cores on ${job.where}` +
-      (job.kind > 1 ? `\nwaits for ${job.waits}` : "");
-  }
+                                  box.first <= unit && unit < box.first + box.units)?.job;
+  if (job) return {job, text: describe(job)};
   const closed = node.closed.find(each => each.windows.some(([a, b]) => a <= time && time < b));
-  return `${node.name}, ${moment(time)}: ` + (closed ? "reservation " + closed.name : node.up ? "free" : "down");
+  return {text: `${node.name}, ${moment(time)}: ` + (closed ? "reservation " + closed.name : node.up ? "idle" : "down")};
 }
 
 function hover(event) {
-  const tip = element("tip"), corner = element("chart").getBoundingClientRect();
-  tip.textContent = details(frame(), event.clientX - corner.left, event.clientY - corner.top);
+  const tip = element("tip");
+  tip.textContent = under(event).text;
   tip.hidden = !tip.textContent;
   const beside = (at, size, room) => Math.max(0, at + size + 14 > room ? at - size - 14 : at + 14);
   tip.style.left = tip.style.top = 0;
@@ -162,31 +235,75 @@ function hover(event) {
   tip.style.top = beside(event.clientY, tip.offsetHeight, innerHeight) + "px";
 }
 
+function pick(job, otherwise) {
+  picked = job;
+  element("reason").textContent = job ? reasonFor(job)
+    : otherwise || "Click a job to see why it starts then. Ctrl and the wheel zoom in time.";
+  draw();
+}
+
+// Brings the first job that is found into view.
+function find() {
+  const word = sought(), job = word && (jobs.find(each => each.id === word) || jobs.find(each => each.shown));
+  if (job) {
+    const f = frame();
+    if (job.start > f.from + f.span || job.end < f.from) element("from").value = job.start - f.span / 4;
+    element("view").scrollTop = rows.indexOf(nodes[job.shares[0]]) * f.row - f.height / 2;
+    return pick(job);
+  }
+  const held = data.unplanned.find(([id, name]) => matches(id, name, word));
+  pick(null, word && (held ? `Job ${held[0]} "${held[1]}" of ${held[2]} is not planned: ${held[3]}` : "No such job"));
+}
+
+// The time under the pointer stays where it is.
+function zoom(event) {
+  if (!event.ctrlKey) return;
+  event.preventDefault();
+  const span = element("span"), time = frame().time(event.offsetX);
+  span.selectedIndex = Math.min(span.length - 1, Math.max(0, span.selectedIndex + Math.sign(event.deltaY)));
+  element("from").value = +element("from").value + time - frame().time(event.offsetX);
+  draw();
+}
+
 function setUp() {
+  for (const [name, windows, members] of data.reservations) {
+    for (const index of members) nodes[index].closed.push({name, windows});
+  }
   const end = jobs.reduce((last, job) => Math.max(last, job.end), data.horizon);
-  const spans = [HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY].filter(span => span < end);
+  const spans = [1, 3, 6, 12, 24, 48, 96, 168, 336, 720].map(hours => hours * HOUR).filter(span => span < end);
   for (const span of [...new Set([...spans, data.horizon, end])].sort((a, b) => a - b)) {
     element("span").add(new Option(length(span), span, false, span === data.horizon));
   }
-  for (const user of users) element("user").add(new Option(user, user, false, user === data.user));
+  for (const key of FILTERS) {
+    for (const name of [...new Set(["", data.filter[key], ...jobs.map(job => job[key])])].sort()) {
+      element(key).add(new Option(name || "all", name, false, name === data.filter[key]));
+    }
+  }
+  element("measure").options[1].disabled = !nodes.some(node => node.has[1]);
   element("from").max = end;
-  element("rows").value = Math.max(3, Math.floor(element("view").clientHeight / nodes.length));
-  document.forms[0].addEventListener("input", draw);
+  document.forms[0].addEventListener("submit", event => event.preventDefault());
+  document.forms[0].addEventListener("input", ({target}) => {
+    if (target.type !== "range") choose();
+    if (target.id === "search") find(); else draw();
+  });
   element("view").addEventListener("scroll", draw);
   addEventListener("resize", draw);
-  element("chart").addEventListener("mousemove", hover);
-  element("chart").addEventListener("mouseleave", () => { element("tip").hidden = true; });
+  const chart = element("chart");
+  chart.addEventListener("mousemove", hover);
+  chart.addEventListener("mouseleave", () => { element("tip").hidden = true; });
+  chart.addEventListener("click", event => { const {job, text} = under(event); pick(job, text); });
+  chart.addEventListener("wheel", zoom, {passive: false});
 }
 
-stack();
 setUp();
-draw();
+choose();
+pick(null);
 )js";
 
 }  // namespace
 
 std::string plan_html(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
-                      const std::string& user) {
+                      const explain::JobFilter& filter) {
   const Facts& facts = cluster.facts();
   const std::string title =
       escape_html("The plan of " + facts.config.cluster + " at " + format_time(facts.now, 0));
@@ -198,7 +315,8 @@ std::string plan_html(const explain::PlannedCluster& cluster, const explain::Age
       "<meta name=\"viewport\" content=\"width=device-width\">\n"
       "<title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1>\n{2}{3}"
       "<script id=\"data\" type=\"application/json\">{4}</script>\n<script>{5}</script>\n</html>\n",
-      title, kStyle, caveats, kBody, escape_script(plan_page_data(cluster, agenda, user)), kScript);
+      title, kStyle, caveats, kBody, escape_script(plan_page_data(cluster, agenda, filter)),
+      kScript);
 }
 
 }  // namespace dovetail::cli

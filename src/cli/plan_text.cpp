@@ -28,8 +28,8 @@ std::string table_of(const explain::PlannedCluster& cluster, std::span<const Ite
     const std::string start =
         item.kind == Item::Kind::starts_now ? "now" : format_time(item.time.start, snapshot.now);
     rows.push_back({position < kLetters ? std::string(1, static_cast<char>('A' + position)) : "",
-                    explain::label_of(*item.job), cut_to(item.job->name, kNameColumns),
-                    item.job->user, item.partition, format_count(item.cores()),
+                    item.label(), cut_to(item.job->name, kNameColumns), item.job->user,
+                    item.partition, format_count(item.cores()),
                     item.time.length() < kYear ? format_duration(item.time.length()) : "none",
                     (item.kind == Item::Kind::estimated ? "about " : "") + start,
                     cut_to(explain::node_list(snapshot, item.layout), kNodeColumns),
@@ -42,12 +42,10 @@ std::string trial_text(const explain::Agenda& agenda, std::size_t most) {
   std::size_t count = 0;
   std::int64_t cores = 0;
   std::string ids;
-  const JobFacts* last = nullptr;
   for (const Item& item : agenda.waiting) {
     if (item.kind != Item::Kind::starts_now) continue;
-    if (count < most && item.job != last) ids += " " + explain::label_of(*item.job);
+    if (count < most) ids += " " + item.label();
     if (count == most) ids += " ...";
-    last = item.job;
     ++count;
     cores += item.cores();
   }
@@ -114,18 +112,21 @@ Seconds default_horizon(const explain::Agenda& agenda, Seconds now, std::size_t 
   return std::max<Seconds>(1, (last - now + kHour - 1) / kHour) * kHour;
 }
 
-std::string openings_text(const Facts& facts, const std::vector<explain::Opening>& openings) {
-  if (openings.empty()) return "No job of yours could start now.\n" + caveats_text(facts);
-  Rows rows{{"PARTITION", "UP TO", "TASKS", "NODES", "ASK FOR"}};
-  for (const explain::Opening& opening : openings) {
-    const bool limited = opening.time_limit < kYear;
-    rows.push_back(
-        {opening.partition, limited ? format_duration(opening.time_limit) : "any time",
-         format_count(opening.tasks), format_count(static_cast<std::int64_t>(opening.nodes)),
-         fmt::format("-p {} -n {}{}", opening.partition, opening.tasks,
-                     limited ? fmt::format(" -t {}", opening.time_limit / kMinute) : "")});
+std::string shifts_text(const std::vector<explain::Shift>& shifts, std::size_t rows) {
+  if (shifts.empty()) return "Under these settings, every job would start as it does now.\n\n";
+  Rows table{{"USER", "ACCOUNT", "JOBS", "SOONER", "LATER", "HOURS GAINED", "FOR EACH JOB"}};
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    // Those who gain most and those who lose most.
+    if (i >= rows - rows / 2 && shifts.size() - i > rows / 2) continue;
+    const explain::Shift& each = shifts[i];
+    const double hours = static_cast<double>(each.gain) / kHour;
+    table.push_back({each.user, each.account, std::to_string(each.jobs),
+                     std::to_string(each.sooner), std::to_string(each.later),
+                     fmt::format("{:+.1f}", hours),
+                     fmt::format("{:+.1f}", hours / static_cast<double>(each.jobs))});
   }
-  return format_table(rows, "lrrrl") + caveats_text(facts);
+  return "A trial: under these settings, today's waiting jobs would start sooner or later.\n\n" +
+         format_table(table, "llrrrrr") + more_text(shifts.size(), rows) + "\n";
 }
 
 std::string classes_text(const explain::PlannedCluster& cluster) {

@@ -11,8 +11,6 @@
 #include <iostream>
 #include <system_error>
 
-#include "config/file.hpp"
-
 namespace dovetail::cli {
 namespace {
 
@@ -139,7 +137,5 @@ void flush_output() {
   if (std::cout.flush().good() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
   throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
-
-void write_file(const std::string& path, std::string_view contents) { save_file(path, contents); }
 
 }  // namespace dovetail::cli

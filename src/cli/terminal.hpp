@@ -59,7 +59,4 @@ void complain(std::string_view message);
 /// Throws if anything written to standard output was lost.
 void flush_output();
 
-/// Replaces the file's contents, or throws an error that names it.
-void write_file(const std::string& path, std::string_view contents);
-
 }  // namespace dovetail::cli

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <unordered_set>
+#include <utility>
 
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
+#include "explain/changes.hpp"
 #include "placement/span.hpp"
 
 namespace dovetail::cli {
@@ -50,12 +53,16 @@ std::string section(std::string_view title, std::string_view body) {
   return text;
 }
 
-std::string heading(const JobFacts& job) {
+std::string heading(const Why& why) {
+  const JobFacts& job = *why.job;
   const auto cpus = job.tres.find("cpu");
-  std::string text = fmt::format("Job {} \"{}\" of {}", explain::label_of(job), job.name, job.user);
+  std::string text =
+      fmt::format("Job {} \"{}\" of {}", explain::label_of(job, why.task), job.name, job.user);
   if (!job.account.empty()) text += " in account " + job.account;
   if (cpus != job.tres.end()) text += ": " + counted(static_cast<std::size_t>(cpus->second), "CPU");
-  if (cpus != job.tres.end() && job.time_limit < kYear)
+  if (const auto gpus = job.tres.find("gres/gpu"); gpus != job.tres.end())
+    text += " and " + counted(static_cast<std::size_t>(gpus->second), "GPU");
+  if (cpus != job.tres.end() && job.time_limit > 0 && job.time_limit != kYear)
     text += " for " + format_duration(job.time_limit);
   return styled(Style::bold, printable(text)) + "\n";
 }
@@ -71,7 +78,7 @@ std::string start_text(const explain::PlannedCluster& cluster, const Why& why) {
     text += ", on " + printable(explain::node_list(cluster.snapshot(), why.slot->layout));
   text += why.slot->guaranteed ? ".\n" : ". Jobs behind it may overtake it.\n";
   const Seconds published = why.job->start_time;
-  if (published > 0 && std::abs(published - start) > kMinute) {
+  if (published > 0 && why.tasks_before == 0 && std::abs(published - start) > kMinute) {
     text += fmt::format("The controller has published {}.\n", format_time(published, now));
   }
   return text;
@@ -79,7 +86,11 @@ std::string start_text(const explain::PlannedCluster& cluster, const Why& why) {
 
 std::string blockers_text(const explain::PlannedCluster& cluster, const Why& why) {
   const Seconds now = cluster.snapshot().now;
-  const std::vector<explain::Blocker>& blockers = why.obstacles.blockers;
+  // Those that end last on its planned nodes are the ones that decide its start.
+  std::vector<explain::Blocker> blockers = why.obstacles.blockers;
+  std::ranges::stable_sort(blockers, {}, [](const explain::Blocker& each) {
+    return std::pair(!each.direct, each.direct ? -each.time.end : 0);
+  });
   Rows rows{{"JOB", "USER", "STATE", "FROM", "UNTIL", ""}};
   const auto time = [&](Seconds when) { return when > 0 ? format_time(when, now) : "-"; };
   for (const explain::Blocker& blocker :
@@ -87,7 +98,9 @@ std::string blockers_text(const explain::PlannedCluster& cluster, const Why& why
     const JobFacts& job = *cluster.job(blocker.job);
     rows.push_back({explain::label_of(job), job.user, blocker.running ? "running" : "waiting",
                     time(blocker.time.start), time(blocker.time.end),
-                    blocker.direct ? "goes first" : ""});
+                    blocker.decides  ? "decides its start"
+                    : blocker.direct ? "goes first"
+                                     : ""});
   }
   std::string text = blockers.empty() ? "" : format_table(rows, "llllll");
   if (blockers.size() > kBlockersShown) {
@@ -100,11 +113,10 @@ std::string blockers_text(const explain::PlannedCluster& cluster, const Why& why
 std::string shortages_text(const Snapshot& snapshot, const explain::Obstacles& obstacles) {
   std::string text;
   for (const explain::PoolShortage& shortage : obstacles.pools) {
-    text += printable(fmt::format(
-                "{}: {}", explain::describe(snapshot.pools[shortage.pool]),
-                shortage.enough_at < kNever
-                    ? "there is enough from " + format_time(shortage.enough_at, snapshot.now)
-                    : "there is never enough")) +
+    text += printable(pool_words(snapshot, shortage)) +
+            (shortage.enough_at < kNever
+                 ? "; there is enough from " + format_time(shortage.enough_at, snapshot.now)
+                 : "; there is never enough") +
             "\n";
   }
   for (const std::uint32_t position : obstacles.reservations) {
@@ -127,8 +139,8 @@ std::string nodes_text(const Why& why) {
 }
 
 std::string priority_text(const Why& why) {
-  std::string text = "Priority " + format_count(why.entry != nullptr ? why.entry->rank.priority
-                                                                     : why.job->priority);
+  std::string text = "Priority " + format_count(why.priority);
+  if (why.job->priority_by_hand) text += ", set by hand";
   std::string_view sign = " = ";
   for (const Factor& factor :
        why.factors != nullptr ? factors_of(why.factors->points) : std::vector<Factor>()) {
@@ -137,6 +149,10 @@ std::string priority_text(const Why& why) {
     sign = " + ";
   }
   text += "\n";
+  if (why.entry != nullptr && why.entry->rank.priority != why.priority) {
+    text +=
+        "All its components queue with priority " + format_count(why.entry->rank.priority) + ".\n";
+  }
   if (why.levels.empty()) return text;
   Rows rows{{"FAIR SHARE OF", "SHARES", "USAGE", "USERS AHEAD", ""}};
   for (const auto& [name, level] : why.levels) {
@@ -151,43 +167,18 @@ std::string priority_text(const Why& why) {
 std::string advice_text(const explain::PlannedCluster& cluster, const Why& why) {
   std::string text;
   for (const Remedy& remedy : remedies_of(why)) {
-    text +=
-        printable(remedy.words) + "\n  " + styled(Style::green, printable(remedy.command)) + "\n";
+    text += printable(remedy.words) + "\n";
+    if (!remedy.command.empty())
+      text += "  " + styled(Style::green, printable(remedy.command)) + "\n";
   }
   const bool starts = why.slot && why.slot->started;
   if (!text.empty() || why.entry == nullptr || starts || cluster.facts().hides_the_queue()) {
     return section("It would start now with", text);
   }
-  return "\nNo shorter limit, other span or other partition would start it now. `dovetail free` "
-         "shows\nwhat could.\n";
+  return "\nNo modest change would start it now. `dovetail free` shows what could.\n";
 }
 
 }  // namespace
-
-std::string verdict_of(const explain::PlannedCluster& cluster, const Why& why) {
-  const JobFacts& job = *why.job;
-  switch (job.state) {
-    case JobFacts::State::running:
-      return "It has been running since " + format_time(job.start_time, cluster.snapshot().now) +
-             ".";
-    case JobFacts::State::suspended:
-      return "It is suspended.";
-    case JobFacts::State::completing:
-      return "It has stopped, and its nodes are cleaning up.";
-    case JobFacts::State::over:
-      return "It has ended.";
-    case JobFacts::State::pending:
-      break;
-  }
-  if (why.omitted) return "It has no place in the plan: " + explain::describe(*why.omitted) + ".";
-  if (cluster.facts().hides_the_queue() || !why.slot)
-    return "It waits: " + explain::describe_hold(cluster, job) + ".";
-  if (!why.slot->started)
-    return "It waits for " + explain::waits_for(cluster.snapshot(), *why.slot) + ".";
-  const std::size_t victims = why.slot->victims.size();
-  return "It can start now, on " + explain::node_list(cluster.snapshot(), why.slot->layout) +
-         (victims > 0 ? ", once it has preempted " + counted(victims, "job") : "") + ".";
-}
 
 const std::string* class_of(const explain::PlannedCluster& cluster, const Why& why) {
   if (why.entry == nullptr || why.entry->owner.service_class == kNoClass) return nullptr;
@@ -205,6 +196,11 @@ std::vector<NodeCount> node_counts(const Why& why) {
     }
   };
   add(kExclusions, why.excluded_nodes);
+  if (why.nodes_in_other_partitions > 0) {
+    counts.push_back({"in_other_partitions",
+                      "in its other partitions, where it would start no sooner",
+                      why.nodes_in_other_partitions});
+  }
   add(kMisfits, why.obstacles.nodes);
   return counts;
 }
@@ -225,13 +221,15 @@ std::vector<Remedy> remedies_of(const Why& why) {
   const JobFacts& job = *why.job;
   const explain::Advice& advice = why.advice;
   // The id of an array's waiting tasks would name those that run, too.
-  const std::string id = job.array_id != 0 ? fmt::format("{}_{}", job.array_id, job.array_task)
-                                           : std::to_string(job.id);
+  const std::string id = job.array_id != 0
+                             ? fmt::format("{}_{}", job.array_id, why.task.value_or(job.array_task))
+                             : std::to_string(job.id);
   const std::string update = "scontrol update JobId=" + id;
   std::vector<Remedy> remedies;
   if (advice.time_limit) {
     const bool flexible = job.min_time > *advice.time_limit;
-    remedies.push_back({"a time limit of " + format_duration(*advice.time_limit),
+    remedies.push_back({"a time limit of " + format_duration(*advice.time_limit) +
+                            ", which only an administrator can raise again",
                         fmt::format("{} {}={}", update, flexible ? "TimeMin" : "TimeLimit",
                                     *advice.time_limit / kMinute)});
   }
@@ -245,16 +243,67 @@ std::vector<Remedy> remedies_of(const Why& why) {
     remedies.push_back(
         {"partition " + *advice.partition, update + " Partition=" + *advice.partition});
   }
+  if (advice.memory_mb) {
+    const bool per_cpu = job.geometry.memory_is_per_cpu;
+    remedies.push_back(
+        {format_memory(*advice.memory_mb) + " of memory for each " + (per_cpu ? "CPU" : "node"),
+         fmt::format("{} MinMemory{}={}", update, per_cpu ? "CPU" : "Node", *advice.memory_mb)});
+  }
+  if (advice.gpu_type) {
+    remedies.push_back({fmt::format("--gres=gpu:{}:{}, if it is cancelled and submitted again",
+                                    *advice.gpu_type, explain::gpus_of(job)->per_node),
+                        ""});
+  }
+  if (advice.qos) remedies.push_back({"QOS " + *advice.qos, update + " QOS=" + *advice.qos});
+  if (advice.top)
+    remedies.push_back({"the first place among its owner's jobs", "scontrol top " + id});
   if (advice.begin_now) remedies.push_back({"no begin time", update + " StartTime=now"});
   if (advice.release) remedies.push_back({"its hold lifted", "scontrol release " + id});
   return remedies;
 }
 
+std::vector<JobLine> lines_for(explain::PlannedCluster& cluster, const std::string& user) {
+  // Each sentence takes a look at all nodes and all jobs ahead.
+  constexpr std::size_t kMostSentences = 200;
+  const explain::Agenda agenda = explain::agenda_of(cluster, {.users = user});
+  std::vector<JobLine> lines;
+  std::unordered_set<JobId> listed;
+  for (const explain::Item& item : agenda.waiting) {
+    if (listed.insert(item.job->id).second)
+      lines.push_back({item.job, item.time.start, "It waits for " + item.waits_for + "."});
+  }
+  for (const explain::Unplanned& each : agenda.unplanned)
+    lines.push_back({each.job, 0, "It waits: " + each.cause + "."});
+  std::vector<explain::NamedJob> jobs;
+  for (std::size_t i = 0; i < std::min(lines.size(), kMostSentences); ++i)
+    jobs.push_back({lines[i].job});
+  const std::vector<Why> whys = explain::survey_jobs(cluster, jobs);
+  for (std::size_t i = 0; i < whys.size(); ++i) lines[i].summary = verdict_of(cluster, whys[i]);
+  return lines;
+}
+
+std::string lines_text(const Facts& facts, const std::string& user,
+                       const std::vector<JobLine>& lines) {
+  if (lines.empty()) return printable("No job of " + user + " waits.") + "\n" + caveats_text(facts);
+  Rows rows{{"JOB", "NAME", "START", "WHY"}};
+  for (const JobLine& line : lines) {
+    rows.push_back({explain::label_of(*line.job), line.job->name,
+                    line.start > 0 ? format_time(line.start, facts.now) : "-", line.summary});
+  }
+  return format_table(rows, "llll") +
+         "\n`dovetail why JOB` says more, and what would start the job now.\n" +
+         caveats_text(facts);
+}
+
 std::string why_text(const explain::PlannedCluster& cluster, const Why& why) {
   std::string text =
-      heading(*why.job) + styled(Style::yellow, printable(verdict_of(cluster, why))) + "\n";
+      heading(why) + styled(Style::yellow, printable(verdict_of(cluster, why))) + "\n";
   if (why.job->state != JobFacts::State::pending) return text;
-  if (why.job->copies > 1) text += "This is about the first of its tasks that wait.\n";
+  if (why.job->copies > 1 && !why.task) text += "This is about the first of its tasks that wait.\n";
+  if (why.job->restarts > 0) {
+    text += "It has been requeued " + counted(why.job->restarts, "time") +
+            ", after preemption, a failure or a command.\n";
+  }
   if (const std::string* name = class_of(cluster, why))
     text += "It is in class " + printable(*name) + ".\n";
   if (why.entry != nullptr && why.entry->past_soft_limit) {

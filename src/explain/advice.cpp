@@ -1,8 +1,11 @@
 #include "explain/advice.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "explain/changes.hpp"
 #include "explain/what_if.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::explain {
 namespace {
@@ -21,90 +24,216 @@ std::vector<Span> spans_to_try(const Request& request, const PlacementRules& rul
   return spans;
 }
 
-/// The component from before any class narrowed its nodes.
-Candidate as_submitted(const PlannedCluster& cluster, std::size_t entry) {
+/// The job's alternatives that are more than a preference, from before any class narrowed them.
+std::vector<Candidate> as_submitted(const PlannedCluster& cluster, const JobFacts& job) {
   const Snapshot& snapshot = cluster.without_classes();
-  const WaitingJob& job = snapshot.waiting[cluster.snapshot().queue[entry].job];
-  const std::uint32_t tag = cluster.snapshot().component_at(entry).tag;
-  const Component& own = std::ranges::find(job.alternatives, tag, [](const Alternative& each) {
-                           return each.lead().tag;
-                         })->lead();
-  return {own, snapshot.requests[own.request]};
-}
-
-/// Changes that leave the job's rank alone are tried at its place in the queue.
-void advise_in_place(const PlannedCluster& cluster, std::size_t entry, Advice& advice) {
-  const Snapshot& snapshot = cluster.without_classes();
-  const Candidate own = as_submitted(cluster, entry);
-  const std::vector<Span> spans =
-      spans_to_try(own.request, snapshot.partitions[own.request.partition].rules);
-  WhatIf what_if(snapshot, cluster.policy(), &cluster.published(), entry, spans.size() + 1);
-  // Something that the calendar does not show holds it back, such as bf_max_job_user.
-  if (what_if.start_now(own)) return;
-
-  advice.time_limit = what_if.longest_limit(own);
-  Candidate changed = own;
-  changed.job.not_before = 0;
-  advice.begin_now = what_if.start_now(changed).has_value();
-  changed = own;
-  for (const Span& span : spans) {
-    changed.request.span = span;
-    if (!advice.span && what_if.start_now(changed)) advice.span = span;
+  const auto own = std::ranges::find(snapshot.waiting, job.id, &WaitingJob::id);
+  std::vector<Candidate> candidates;
+  if (own == snapshot.waiting.end()) return candidates;
+  for (const Alternative& each : own->alternatives) {
+    if (each.lead().protection != Protection::now_only)
+      candidates.push_back({each.lead(), snapshot.requests[each.lead().request]});
   }
+  return candidates;
 }
 
-/// A change that may move the job in the queue is tried behind all others, and so holds anywhere.
-void advise_from_behind(PlannedCluster& cluster, const JobFacts& job, bool queued, Advice& advice) {
-  const bool held = job.reason == "JobHeldUser" && job.dependency.empty();
-  const bool too_long = job.priority != 0 && job.dependency.empty() && cluster.is_too_long(job);
-  const bool may_move = queued || too_long || job.reason.starts_with("Partition");
-  std::vector<std::pair<const PartitionFacts*, Candidate>> elsewhere;
-  std::vector<Candidate> released;
-  std::vector<Candidate> shortened;
-  for (const PartitionFacts& partition : cluster.facts().partitions) {
-    const bool own = std::ranges::count(job.partitions, partition.name) > 0;
-    // Whether another user may use a partition depends on groups that are not recorded.
-    const bool open = partition.open_to_viewer && job.uid == cluster.facts().viewer_uid;
-    JobFacts changed = job;
-    if (own && too_long) changed.time_limit = cluster.longest_limit(job, partition);
-    if (!(own ? held || too_long : may_move && open)) continue;
-    std::optional<Candidate> candidate = cluster.admit(changed, partition);
-    if (!candidate) continue;
-    candidate->job.rank.priority = 0;
-    if (own) {
-      (held ? released : shortened).push_back(*candidate);
-    } else {
-      elsewhere.emplace_back(&partition, *candidate);
+/// Tries changed jobs in a queue without the job itself, each no further ahead than it would be.
+class Adviser {
+ public:
+  Adviser(PlannedCluster& cluster, const JobFacts& job)
+      : cluster_(cluster), facts_(cluster.facts()), job_(job), own_(as_submitted(cluster, job)) {}
+
+  Advice advise() {
+    for (const Candidate& own : own_) try_in_place(own);
+    if (job_.reservations.empty()) try_from_behind();
+    if (!own_.empty() && !is_held_unseen_) {
+      try_other_requests();
+      try_top();
+    }
+    // A user cannot raise a limit again, so one that would not do the job's work is a trap.
+    Seconds limit = job_.min_time > 0 ? job_.min_time : job_.time_limit;
+    if (const PartitionFacts* first = cluster_.partition(first_partition()))
+      limit = std::min(limit, cluster_.longest_limit(job_, *first));
+    if (advice_.time_limit < least_useful_limit(limit)) advice_.time_limit.reset();
+    return advice_;
+  }
+
+ private:
+  [[nodiscard]] std::string first_partition() const {
+    return job_.partitions.empty() ? "" : job_.partitions.front();
+  }
+
+  template <typename Predicate>
+  [[nodiscard]] WhatIf what_if_without(Predicate leaves, const Rank& rank,
+                                       std::size_t requests) const {
+    Snapshot snapshot = cluster_.without_classes();
+    std::erase_if(snapshot.waiting, leaves);
+    order_queue(snapshot);
+    return {snapshot, cluster_.policy(), &cluster_.published(), entries_ahead(snapshot, rank),
+            requests};
+  }
+
+  /// An array's other tasks stay as they are.
+  [[nodiscard]] WhatIf what_if_at(const Rank& rank, std::size_t requests) const {
+    const auto is_itself = [&](const WaitingJob& each) {
+      return each.id == job_.id && job_.copies == 1;
+    };
+    return what_if_without(is_itself, rank, requests);
+  }
+
+  void try_in_place(const Candidate& own) {
+    const std::vector<Span> spans = spans_to_try(
+        own.request, cluster_.without_classes().partitions[own.request.partition].rules);
+    WhatIf what_if = what_if_at(own.job.rank, spans.size() + 1);
+    // Something that the calendar does not show holds it back, such as bf_max_job_user.
+    if (what_if.start_now(own)) {
+      is_held_unseen_ = true;
+      return;
+    }
+    advice_.time_limit = std::max(advice_.time_limit, what_if.longest_limit(own));
+    Candidate changed = own;
+    changed.job.not_before = 0;
+    // Slurm itself sets the begin time of a job that it has requeued.
+    advice_.begin_now |= job_.restarts == 0 && what_if.start_now(changed).has_value();
+    changed = own;
+    for (const Span& span : spans) {
+      changed.request.span = span;
+      if (!advice_.span && what_if.start_now(changed)) advice_.span = span;
     }
   }
-  if (elsewhere.empty() && released.empty() && shortened.empty()) return;
 
-  Snapshot without = cluster.without_classes();
-  if (job.copies == 1) {
-    std::erase_if(without.waiting, [&](const WaitingJob& each) { return each.id == job.id; });
-    order_queue(without);
+  /// The job's priority, moved by as many points as the change would move it.
+  std::uint32_t priority_after(const JobFacts& changed, const Choice& choice) {
+    if (job_.priority_by_hand) return choice.priority;
+    if (!facts_.priorities.multifactor) return job_.factors.empty() ? choice.priority : 0;
+    const auto score = [&](const JobFacts& job) {
+      return std::int64_t{
+          priority::priority_of(cluster_.scorer().points(job, choice.partition, job.qos, 0))};
+    };
+    const std::int64_t moved = choice.priority + score(changed) - score(job_);
+    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(moved, 1, UINT32_MAX));
   }
-  WhatIf what_if(without, cluster.policy(), &cluster.published(), without.queue.size(),
-                 cluster.facts().partitions.size());
-  for (const auto& [partition, candidate] : elsewhere) {
-    if (!advice.partition && what_if.start_now(candidate)) advice.partition = partition->name;
+
+  /// The first of these forms of the job that would start now, in any of its partitions.
+  std::optional<JobFacts> first_that_starts(const std::vector<JobFacts>& forms,
+                                            bool submitted_anew = false) {
+    for (const Candidate& own : own_) {
+      const Choice& choice = cluster_.choice_of(own.job);
+      std::vector<std::pair<const JobFacts*, Candidate>> tried;
+      Rank last;
+      for (const JobFacts& form : forms) {
+        std::optional<Candidate> each = cluster_.admit(form, *cluster_.partition(choice.partition));
+        if (!each) continue;
+        each->job.rank.priority = priority_after(form, choice);
+        if (submitted_anew) {
+          each->job.rank.priority = cluster_.scorer().first_priority(form, choice.partition, 0);
+          each->job.rank.submit_time = kNever;
+        }
+        each->job.rank.preempted_by = own.job.rank.preempted_by;
+        if (tried.empty() || ahead_of(last, each->job.rank)) last = each->job.rank;
+        tried.emplace_back(&form, std::move(*each));
+      }
+      if (tried.empty()) continue;
+      WhatIf what_if = what_if_at(last, tried.size());
+      for (const auto& [form, candidate] : tried) {
+        if (what_if.start_now(candidate)) return *form;
+      }
+    }
+    return std::nullopt;
   }
-  for (const Candidate& candidate : released)
-    advice.release |= what_if.start_now(candidate).has_value();
-  for (const Candidate& candidate : shortened) {
-    advice.time_limit = std::max(advice.time_limit, what_if.longest_limit(candidate));
+
+  void try_other_requests() {
+    if (const auto found = first_that_starts(with_less_memory(job_)))
+      advice_.memory_mb = found->geometry.memory_mb;
+    // It takes a new job: in Slurm 22.05, scontrol adds the new type to the old one.
+    const DeviceRequest* gpus = gpus_of(job_);
+    if (gpus != nullptr && gpus->per_job == 0 && gpus->per_task == 0) {
+      if (const auto found = first_that_starts(with_other_gpus(facts_, job_), true))
+        advice_.gpu_type = gpus_of(*found)->type;
+    }
+    const auto own =
+        std::ranges::find(facts_.associations, job_.association, &AssociationFacts::id);
+    // Where a QOS may preempt another, the whole queue decides their order.
+    if (own == facts_.associations.end() || facts_.config.preempts_by_qos) return;
+    for (const std::string& qos : own->allowed_qos) {
+      JobFacts changed = job_;
+      changed.qos = qos;
+      if (!advice_.qos && qos != job_.qos && first_that_starts({changed})) advice_.qos = qos;
+    }
   }
-}
+
+  /// `scontrol top` gives a job the highest priority among its owner's like jobs, and them less.
+  void try_top() {
+    const bool allowed = text::lower(facts_.config.scheduler_parameters).find("enable_user_top") !=
+                         std::string::npos;
+    if (!allowed || own_.size() != 1 || job_.factors.empty() || job_.copies > 1) return;
+    const auto is_alike = [&](const WaitingJob& each) {
+      const JobFacts& other = *cluster_.job(each.id);
+      return other.uid == job_.uid && other.partitions == job_.partitions &&
+             other.association == job_.association && other.qos == job_.qos &&
+             !other.priority_by_hand;
+    };
+    Candidate moved = own_.front();
+    std::uint32_t alike = 0;
+    for (const WaitingJob& each : cluster_.without_classes().waiting) {
+      if (!is_alike(each)) continue;
+      ++alike;
+      moved.job.rank.priority = std::max(moved.job.rank.priority, cluster_.job(each.id)->priority);
+    }
+    if (alike < 2 || moved.job.rank.priority <= alike) return;
+    advice_.top = what_if_without(is_alike, moved.job.rank, 1).start_now(moved).has_value();
+  }
+
+  /// These changes may move the job anywhere in the queue, so they are tried behind all others.
+  void try_from_behind() {
+    const bool held = job_.reason == "JobHeldUser" && job_.dependency.empty();
+    const bool too_long =
+        job_.priority != 0 && job_.dependency.empty() && cluster_.is_too_long(job_);
+    const bool may_move = !own_.empty() || too_long || job_.reason.starts_with("Partition");
+    std::vector<std::pair<const PartitionFacts*, Candidate>> tried;
+    for (const PartitionFacts& partition : facts_.partitions) {
+      const bool own = is_own(partition);
+      // Whether another user may use a partition depends on groups that are not recorded.
+      const bool open = partition.open_to_viewer && job_.uid == facts_.viewer_uid;
+      JobFacts changed = job_;
+      changed.priority = 0;
+      if (own && too_long) changed.time_limit = cluster_.longest_limit(job_, partition);
+      if (!(own ? held || too_long : may_move && open)) continue;
+      if (std::optional<Candidate> candidate = cluster_.admit(changed, partition))
+        tried.emplace_back(&partition, std::move(*candidate));
+    }
+    if (tried.empty()) return;
+    WhatIf what_if = what_if_at({.preempted_by = UINT32_MAX}, tried.size());
+    for (const auto& [partition, candidate] : tried) {
+      if (!is_own(*partition)) {
+        const std::optional<Layout> layout = what_if.start_now(candidate);
+        if (!advice_.partition && layout && !wastes_gpus(facts_, job_, *layout))
+          advice_.partition = partition->name;
+      } else if (held) {
+        advice_.release |= what_if.start_now(candidate).has_value();
+      } else {
+        advice_.time_limit = std::max(advice_.time_limit, what_if.longest_limit(candidate));
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_own(const PartitionFacts& partition) const {
+    return std::ranges::count(job_.partitions, partition.name) > 0;
+  }
+
+  PlannedCluster& cluster_;
+  const Facts& facts_;
+  const JobFacts& job_;
+  std::vector<Candidate> own_;
+  bool is_held_unseen_ = false;
+  Advice advice_;
+};
 
 }  // namespace
 
-Advice advise(PlannedCluster& cluster, const JobFacts& job, std::optional<std::size_t> entry) {
-  Advice advice;
+Advice advise(PlannedCluster& cluster, const JobFacts& job) {
   // The components of a heterogeneous job start together, whatever is done to one of them.
-  if (job.group != 0) return advice;
-  if (entry) advise_in_place(cluster, *entry, advice);
-  if (job.reservations.empty()) advise_from_behind(cluster, job, entry.has_value(), advice);
-  return advice;
+  return job.group != 0 ? Advice() : Adviser(cluster, job).advise();
 }
 
 }  // namespace dovetail::explain

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "text/hostlist.hpp"
+#include "text/slurm_text.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::explain {
 namespace {
@@ -24,6 +27,51 @@ Item item_of(const PlannedCluster& cluster, const JobFacts& job, const Booking& 
   return item;
 }
 
+/// By their start. An array's tasks start in the order of their numbers.
+std::vector<Item> waiting_items(PlannedCluster& cluster) {
+  std::vector<Item> items;
+  std::unordered_map<JobId, std::size_t> positions;
+  for (const Booking& booking : cluster.plan().bookings) {
+    const JobFacts& job = *cluster.job(booking.job);
+    // Of a job's bookings in several partitions, the last is the earliest.
+    const auto [position, added] = positions.try_emplace(job.id, items.size());
+    (added || job.copies > 1 ? items.emplace_back() : items[position->second]) =
+        item_of(cluster, job, booking);
+  }
+  std::ranges::stable_sort(items, {}, [](const Item& item) { return item.time.start; });
+  std::unordered_map<const JobFacts*, std::vector<Item*>> arrays;
+  for (Item& item : items) {
+    if (item.job->copies > 1) arrays[item.job].push_back(&item);
+  }
+  for (const auto& [job, own] : arrays) {
+    const std::vector<std::uint32_t> tasks = waiting_tasks(*job, own.size());
+    for (std::size_t i = 0; i < tasks.size(); ++i) own[i]->task = tasks[i];
+  }
+  return items;
+}
+
+class Selection {
+ public:
+  explicit Selection(const JobFilter& filter)
+      : users_(parse_names(filter.users)),
+        partitions_(parse_names(filter.partitions)),
+        accounts_(parse_names(text::lower(filter.accounts))) {}
+
+  [[nodiscard]] bool takes(const JobFacts* job, const Names& partitions) const {
+    if (job == nullptr) return users_.empty() && partitions_.empty() && accounts_.empty();
+    const auto meets = [](const Names& wanted, const Names& own) {
+      return wanted.empty() || std::ranges::find_first_of(wanted, own) != wanted.end();
+    };
+    return meets(partitions_, partitions) && (users_.empty() || meets(users_, {job->user})) &&
+           (accounts_.empty() || meets(accounts_, {text::lower(job->account)}));
+  }
+
+ private:
+  Names users_;
+  Names partitions_;
+  Names accounts_;
+};
+
 }  // namespace
 
 std::int64_t Item::cores() const {
@@ -32,42 +80,36 @@ std::int64_t Item::cores() const {
   return total;
 }
 
-Agenda agenda_of(PlannedCluster& cluster, const std::string& user) {
-  const auto is_wanted = [&](const JobFacts* job) {
-    return user.empty() || (job != nullptr && job->user == user);
-  };
+Agenda agenda_of(PlannedCluster& cluster, const JobFilter& filter) {
   Agenda agenda;
+  const Selection selection(filter);
+  const auto keep = [&](Item item, std::vector<Item>& wanted) {
+    const bool is_wanted = selection.takes(item.job, {item.partition});
+    (is_wanted ? wanted : agenda.others).push_back(std::move(item));
+  };
   for (const RunningJob& running : cluster.snapshot().running) {
     const JobFacts* job = cluster.job(running.id);
-    if (!is_wanted(job)) continue;
-    agenda.running.push_back({job,
-                              Item::Kind::running,
-                              job != nullptr && !job->partitions.empty() ? job->partitions[0] : "",
-                              {running.start, running.end},
-                              running.layout,
-                              ""});
+    keep({job,
+          Item::Kind::running,
+          job != nullptr && !job->partitions.empty() ? job->partitions[0] : "",
+          {running.start, running.end},
+          running.layout,
+          ""},
+         agenda.running);
   }
-
-  const Plan& plan = cluster.plan();
-  std::unordered_map<JobId, std::size_t> positions;
-  for (const Booking& booking : plan.bookings) {
-    const JobFacts* job = cluster.job(booking.job);
-    if (!is_wanted(job)) continue;
-    // Of a job's bookings in several partitions, the last is the earliest.
-    const auto [position, added] = positions.try_emplace(job->id, agenda.waiting.size());
-    if (added || job->copies > 1) {
-      agenda.waiting.push_back(item_of(cluster, *job, booking));
-    } else {
-      agenda.waiting[position->second] = item_of(cluster, *job, booking);
-    }
+  std::unordered_set<JobId> planned;
+  for (Item& item : waiting_items(cluster)) {
+    planned.insert(item.job->id);
+    keep(std::move(item), agenda.waiting);
   }
-  std::ranges::stable_sort(agenda.waiting, {}, [](const Item& item) { return item.time.start; });
 
   std::unordered_map<JobId, Omission::Cause> causes;
-  for (const Omission& omission : plan.omissions) causes[omission.job] = omission.cause;
+  for (const Omission& omission : cluster.plan().omissions) causes[omission.job] = omission.cause;
   for (const JobFacts& job : cluster.facts().jobs) {
-    if (job.state != JobFacts::State::pending || !is_wanted(&job) || positions.contains(job.id))
+    if (job.state != JobFacts::State::pending || planned.contains(job.id) ||
+        !selection.takes(&job, job.partitions)) {
       continue;
+    }
     const auto cause = causes.find(job.id);
     agenda.unplanned.push_back(
         {&job, cause != causes.end() ? describe(cause->second) : describe_hold(cluster, job)});
@@ -82,6 +124,8 @@ std::string describe(const Pool& pool) {
 }
 
 std::string waits_for(const Snapshot& snapshot, const Booking& booking) {
+  if (booking.wait == Wait::nodes && snapshot.component_of(booking).not_before > snapshot.now)
+    return "its begin time, then nodes";
   switch (booking.wait) {
     case Wait::nothing:
       return "nothing";
@@ -117,9 +161,18 @@ std::string describe_hold(const PlannedCluster& cluster, const JobFacts& job) {
   if (job.reason == "DependencyNeverSatisfied") {
     return "it depends on " + job.dependency + ", which can no longer come true";
   }
-  if (job.reason == "PartitionDown") return "its partition is down";
-  if (cluster.is_too_long(job)) return "its time limit is longer than its partition or QOS allows";
   if (job.bad_span) return "the span in its comment cannot be read";
+  std::string refusal;
+  for (const std::string& name : job.partitions) {
+    const PartitionFacts* partition = cluster.partition(name);
+    refusal = partition != nullptr ? cluster.refusal(job, *partition) : "";
+    if (refusal.empty()) break;
+  }
+  if (!refusal.empty()) return refusal;
+  if (job.reason.find("Grp") != std::string::npos && !is_planned_limit(job.reason)) {
+    return std::string("it would exceed the budget of minutes of its ") +
+           (job.reason.starts_with("QOS") ? "QOS" : "account") + " (" + job.reason + ")";
+  }
   return "Slurm gives the reason " + job.reason;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "explain/labels.hpp"
 #include "explain/planned_cluster.hpp"
 
 namespace dovetail::explain {
@@ -20,7 +22,10 @@ struct Item {
   Layout layout;
   /// For a job that waits: what decides its start.
   std::string waits_for;
+  /// Which of an array's waiting tasks it is, if that is known.
+  std::optional<std::uint32_t> task = {};
 
+  [[nodiscard]] std::string label() const { return label_of(*job, task); }
   [[nodiscard]] std::int64_t cores() const;
 };
 
@@ -34,10 +39,18 @@ struct Agenda {
   /// By their start.
   std::vector<Item> waiting;
   std::vector<Unplanned> unplanned;
+  /// The running and waiting jobs that the filter leaves out. They still take their nodes.
+  std::vector<Item> others;
 };
 
-/// With a user's name, of that user's jobs alone.
-Agenda agenda_of(PlannedCluster& cluster, const std::string& user = "");
+/// Each is a list between commas, as for squeue. An empty one lets all jobs pass.
+struct JobFilter {
+  std::string users = {};
+  std::string partitions = {};
+  std::string accounts = {};
+};
+
+Agenda agenda_of(PlannedCluster& cluster, const JobFilter& filter = {});
 
 /// "nodes", "licence matlab", "its begin time".
 std::string waits_for(const Snapshot& snapshot, const Booking& booking);

@@ -9,23 +9,23 @@ namespace {
 
 class Survey {
  public:
-  Survey(const Snapshot& snapshot, Planner& planner, const Component& job, const Booking* slot)
-      : snapshot_(snapshot),
+  Survey(const PlannedCluster& cluster, Planner& planner, const Component& job, const Booking* slot)
+      : cluster_(cluster),
+        snapshot_(cluster.snapshot()),
         planner_(planner),
         job_(job),
         slot_(slot),
         shapes_(planner.finder().shapes(job).shapes),
         availability_(planner.finder().calendar().availability(plain_view(job))),
-        run_{snapshot.now, snapshot.now + (job.min_time > 0 ? job.min_time : job.time_limit)},
-        contested_(snapshot.nodes.size()),
-        planned_(snapshot.nodes.size()) {}
+        run_{snapshot_.now, snapshot_.now + (job.min_time > 0 ? job.min_time : job.time_limit)},
+        contested_(snapshot_.nodes.size()),
+        planned_(snapshot_.nodes.size()) {}
 
   Obstacles take() {
     result_.lacks_nodes = lacks_nodes();
-    const Request& request = snapshot_.requests[job_.request];
-    for (const NodeIndex node : snapshot_.node_sets[request.node_set]) {
-      if (!contains(request.excluded_nodes, node)) visit(node);
-    }
+    const NodeSet nodes = nodes_for(snapshot_, job_);
+    for (const NodeIndex node : nodes) visit(node);
+    if (result_.lacks_nodes) describe_lack(nodes);
     find_shortages();
     find_blockers();
     result_.reservations.assign(reservations_.begin(), reservations_.end());
@@ -39,6 +39,22 @@ class Survey {
     unbound.not_before = 0;
     unbound.deadline = kNever;
     return !planner_.finder().find(unbound, {.until = snapshot_.now});
+  }
+
+  void describe_lack(const NodeSet& nodes) {
+    result_.scarcity = scarcity_of(cluster_, job_, shapes_, slot_);
+    if (!shapes_.empty() && shapes_.front().shape.max_nodes > 1) {
+      const Shape& shape = shapes_.front().shape;
+      if (shape.block_tasks > 1 && shape.tasks() > shape.block_tasks)
+        result_.block_cpus = shape.block_tasks * shape.footprint.cpus_per_task;
+    }
+    const auto goes_before = [&](const Booking& other) {
+      return (slot_ == nullptr || other.time.start < slot_->time.start) &&
+             std::ranges::any_of(other.layout,
+                                 [&](const Share& share) { return contains(nodes, share.node); });
+    };
+    result_.jobs_ahead =
+        static_cast<std::size_t>(std::ranges::count_if(planner_.plan().bookings, goes_before));
   }
 
   /// The most of the job's tasks that the node could take, in whole blocks.
@@ -101,6 +117,22 @@ class Survey {
 
   void visit(NodeIndex node) { ++result_.nodes[misfit_of(node)]; }
 
+  [[nodiscard]] bool is_by_time(std::uint32_t pool) const {
+    return snapshot_.pools[pool].kind == Pool::Kind::time_to_run;
+  }
+
+  [[nodiscard]] std::int64_t used_of(std::uint32_t pool) const {
+    std::int64_t used = 0;
+    for (const RunningJob& other : snapshot_.running) {
+      for (const Claim& claim : other.claims) {
+        if (claim.pool != pool) continue;
+        used += amount_of(claim, other.layout, snapshot_.nodes) *
+                (is_by_time(pool) ? other.end - snapshot_.now : 1);
+      }
+    }
+    return used;
+  }
+
   void find_shortages() {
     const Layout nowhere;
     for (const Claim& claim : job_.claims) {
@@ -110,7 +142,8 @@ class Survey {
       const Seconds enough_at =
           availability_.pool(claim.pool).earliest(run_.start, run_.length(), need);
       if (enough_at == run_.start) continue;
-      result_.pools.push_back({claim.pool, need, enough_at});
+      result_.pools.push_back({claim.pool, need * (is_by_time(claim.pool) ? run_.length() : 1),
+                               used_of(claim.pool), enough_at});
       for (std::uint32_t position = 0; position < snapshot_.reservations.size(); ++position) {
         const auto& licences = snapshot_.reservations[position].licences;
         if (is_in_the_way(position) && draws_on(licences, claim.pool)) {
@@ -125,14 +158,16 @@ class Survey {
   }
 
   void consider(Blocker other, const Layout& layout, std::span<const Claim> claims) {
-    if (other.job == job_.id || !other.time.overlaps(run_)) return;
+    const bool just_before = slot_ != nullptr && other.time.end == slot_->time.start;
+    if (other.job == job_.id || !(just_before || other.time.overlaps(run_))) return;
     const bool in_pool = std::ranges::any_of(
         result_.pools, [&](const PoolShortage& each) { return draws_on(claims, each.pool); });
     const auto lies_on = [&](const std::vector<bool>& nodes) {
       return result_.lacks_nodes &&
              std::ranges::any_of(layout, [&](const Share& share) { return nodes[share.node]; });
     };
-    if (!in_pool && !lies_on(contested_)) return;
+    other.decides = just_before && (in_pool || lies_on(planned_));
+    if (!other.decides && !(other.time.overlaps(run_) && (in_pool || lies_on(contested_)))) return;
     other.direct =
         slot_ != nullptr && other.time.end <= slot_->time.start && (in_pool || lies_on(planned_));
     if (listed_.insert(other.job).second) result_.blockers.push_back(other);
@@ -153,6 +188,7 @@ class Survey {
     });
   }
 
+  const PlannedCluster& cluster_;
   const Snapshot& snapshot_;
   Planner& planner_;
   const Component& job_;
@@ -171,9 +207,9 @@ class Survey {
 
 }  // namespace
 
-Obstacles obstacles_of(const Snapshot& snapshot, Planner& planner, const Component& job,
+Obstacles obstacles_of(const PlannedCluster& cluster, Planner& planner, const Component& job,
                        const Booking* slot) {
-  return Survey(snapshot, planner, job, slot).take();
+  return Survey(cluster, planner, job, slot).take();
 }
 
 }  // namespace dovetail::explain

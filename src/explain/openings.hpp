@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "explain/planned_cluster.hpp"
+#include "explain/draft.hpp"
 
 namespace dovetail::explain {
 
@@ -17,19 +17,22 @@ struct Opening {
   std::size_t nodes = 0;
 };
 
-/// Empty and zero leave the choice to Slurm's defaults.
-struct OpeningQuery {
+/// For each partition, from the shortest limit to the longest, each smaller than the one before.
+/// A draft with a limit gets only that one, and a draft with a number of tasks no more than those.
+std::vector<Opening> find_openings(PlannedCluster& cluster, const Draft& draft);
+
+/// What no running job holds in a partition. Waiting jobs may be owed it soon.
+struct Vacancy {
   std::string partition;
-  std::string account;
-  std::string qos;
-  std::string features;
-  std::int64_t memory_per_cpu_mb = 0;
-  /// Only for this limit.
-  Seconds time_limit = 0;
+  std::int64_t cores = 0;
+  /// By kind: "gpu", "gpu:a100".
+  Counts gpus = {};
+  /// The most that one node has.
+  std::int64_t gpus_on_a_node = 0;
+  std::int64_t memory_on_a_node_mb = 0;
 };
 
-/// For each partition, from the shortest limit to the longest, each smaller than the one before.
-/// They are tried behind the whole queue, so the viewer's priority does not matter.
-std::vector<Opening> find_openings(PlannedCluster& cluster, const OpeningQuery& query);
+/// Of the nodes that are up and have a core free, in the partitions that are open to the draft.
+std::vector<Vacancy> find_vacancies(const PlannedCluster& cluster, const Draft& draft);
 
 }  // namespace dovetail::explain

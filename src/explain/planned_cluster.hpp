@@ -2,8 +2,10 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <unordered_map>
 
+#include "explain/scorer.hpp"
 #include "facts/facts.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
@@ -33,8 +35,22 @@ class PlannedCluster {
   /// Null if there is none.
   [[nodiscard]] const JobFacts* job(JobId id) const { return value_or(jobs_, id, nullptr); }
 
-  /// The job as it would wait in this partition, unless the partition or a limit for single jobs
-  /// would turn it away. Its node set and pools join without_classes().
+  [[nodiscard]] const DeviceCatalog& catalog() const { return builder_.catalog(); }
+  /// The partition, QOS and priority that a component stands for. Its rank may be a group's.
+  [[nodiscard]] const Choice& choice_of(const Component& component) const {
+    return builder_.source_of(component).choice;
+  }
+  /// Made on first use.
+  const Scorer& scorer();
+  /// Null if there is none.
+  [[nodiscard]] const PartitionFacts* partition(const std::string& name) const {
+    return builder_.site().partition(name);
+  }
+
+  /// Why the partition, or a limit for single jobs, would turn the job away. Empty if none would.
+  [[nodiscard]] std::string refusal(const JobFacts& job, const PartitionFacts& partition) const;
+  /// The job as it would wait in this partition, unless it is refused. Its node set and pools join
+  /// without_classes().
   std::optional<Candidate> admit(const JobFacts& job, const PartitionFacts& partition);
   [[nodiscard]] Seconds longest_limit(const JobFacts& job, const PartitionFacts& partition) const;
   /// Its limit is longer than it may have in any of its partitions.
@@ -56,6 +72,13 @@ class PlannedCluster {
   std::unordered_map<JobId, const JobFacts*> jobs_;
   Plan published_;
   std::optional<Plan> plan_;
+  std::optional<Scorer> scorer_;
 };
+
+/// How many entries of the queue go before a job of this rank.
+std::size_t entries_ahead(const Snapshot& snapshot, const Rank& rank);
+
+/// "48 CPUs", "1 node", "2 a100 GPUs", "1.5 GB of memory".
+std::string amount_of_tres(const std::string& tres, std::int64_t count);
 
 }  // namespace dovetail::explain

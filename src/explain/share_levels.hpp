@@ -2,11 +2,28 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
 #include <vector>
 
+#include "facts/facts.hpp"
 #include "priority/fair_share.hpp"
 
 namespace dovetail::explain {
+
+struct NamedTree {
+  priority::AccountTree tree;
+  /// Beside the tree.
+  std::vector<const AssociationFacts*> associations;
+
+  /// Zero, which is the root, if the association is not there.
+  [[nodiscard]] std::size_t position_of(std::uint32_t association) const;
+  /// "account physics", "user ann".
+  [[nodiscard]] std::string name_at(std::size_t position) const;
+};
+
+/// Empty without accounting, or if PrivateData hides it.
+NamedTree tree_of(const Facts& facts);
 
 /// One step of the way from the root down to a user.
 struct ShareLevel {

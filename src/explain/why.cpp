@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <set>
-#include <stdexcept>
+#include <utility>
 
 #include "explain/advice.hpp"
 #include "text/words.hpp"
@@ -11,41 +11,26 @@ namespace dovetail::explain {
 namespace {
 
 std::vector<NamedLevel> levels_of(const Facts& facts, std::uint32_t association) {
-  std::multimap<std::uint32_t, const AssociationFacts*> children;
-  for (const AssociationFacts& each : facts.associations) children.emplace(each.parent, &each);
-  const auto root = children.find(0);
-  if (root == children.end() || facts.hides("usage")) return {};
-
-  std::vector<const AssociationFacts*> order{root->second};
-  children.erase(0);
-  priority::AccountTree tree{{.usage = order.front()->usage}};
-  std::size_t own = 0;
-  for (std::size_t parent = 0; parent < order.size(); ++parent) {
-    const auto [first, last] = children.equal_range(order[parent]->id);
-    for (auto child = first; child != last; child = children.erase(child)) {
-      const AssociationFacts& each = *child->second;
-      if (each.id == association) own = order.size();
-      order.push_back(&each);
-      tree.push_back({parent, each.shares, each.uses_parent, !each.user.empty(), each.usage});
-    }
-  }
+  const NamedTree named = tree_of(facts);
   std::vector<NamedLevel> levels;
-  for (const ShareLevel& level : share_levels(tree, own)) {
-    const AssociationFacts& each = *order[level.association];
-    levels.push_back({each.user.empty() ? "account " + each.account : "user " + each.user, level});
-  }
+  if (named.tree.empty()) return levels;
+  for (const ShareLevel& level : share_levels(named.tree, named.position_of(association)))
+    levels.push_back({named.name_at(level.association), level});
   return levels;
 }
 
-/// The job's earliest booking, or why it has none.
+/// The earliest booking that is left after the tasks before it, or why there is none.
 void find_slot(const Plan& plan, Why& why) {
+  std::vector<const Booking*> own;
   for (const Booking& booking : plan.bookings) {
-    if (booking.job != why.job->id) continue;
-    if (!why.slot || booking.time.start < why.slot->time.start) why.slot = booking;
+    if (booking.job == why.job->id) own.push_back(&booking);
   }
+  std::ranges::stable_sort(own, {}, [](const Booking* each) { return each->time.start; });
+  if (why.tasks_before < own.size()) why.slot = *own[why.tasks_before];
   for (const Omission& omission : plan.omissions) {
     if (omission.job == why.job->id && !why.slot) why.omitted = omission.cause;
   }
+  if (!why.slot && !why.omitted && !own.empty()) why.omitted = Omission::Cause::policy;
 }
 
 void count_ranks(const Snapshot& snapshot, std::size_t entry, Why& why) {
@@ -83,85 +68,107 @@ std::optional<std::size_t> entry_of(const PlannedCluster& cluster, Why& why) {
   return std::nullopt;
 }
 
-void add_dependencies(const PlannedCluster& cluster, Why& why) {
-  for (const std::string_view word : text::split(why.job->dependency, ":,?()_+")) {
+std::vector<const JobFacts*> dependencies_of(const PlannedCluster& cluster, const JobFacts& job) {
+  std::vector<const JobFacts*> others;
+  for (const std::string_view word : text::split(job.dependency, ":,?()_+")) {
     const std::optional<std::int64_t> id = text::whole_number(word);
     // A task's number or a delay follows the id.
-    if (!id || word.data() == why.job->dependency.data() || *(word.data() - 1) != ':') continue;
+    if (!id || word.data() == job.dependency.data() || *(word.data() - 1) != ':') continue;
     const JobFacts* other = *id <= kUnlimited ? cluster.job(static_cast<JobId>(*id)) : nullptr;
-    if (other == nullptr || other->state == JobFacts::State::over) continue;
+    if (other != nullptr && other->state != JobFacts::State::over) others.push_back(other);
+  }
+  return others;
+}
+
+/// The nearest job that is held or can never start, or else the farthest.
+ChainStart start_of_chain(const PlannedCluster& cluster, const JobFacts& job) {
+  std::vector<ChainStart> chain{{&job, 0}};
+  std::set<JobId> seen{job.id};
+  for (std::size_t next = 0; next < chain.size(); ++next) {
+    const ChainStart link = chain[next];
+    if (link.job->state != JobFacts::State::pending) continue;
+    if (next > 0 && (link.job->priority == 0 || link.job->reason == "DependencyNeverSatisfied"))
+      return link;
+    for (const JobFacts* other : dependencies_of(cluster, *link.job)) {
+      if (seen.insert(other->id).second) chain.push_back({other, link.steps + 1});
+    }
+  }
+  return chain.size() > 1 ? chain.back() : ChainStart{};
+}
+
+void add_dependencies(const PlannedCluster& cluster, Why& why) {
+  for (const JobFacts* other : dependencies_of(cluster, *why.job)) {
     why.obstacles.blockers.push_back({other->id,
                                       {other->start_time, other->end_time},
                                       other->state != JobFacts::State::pending,
                                       true});
   }
+  why.chain = start_of_chain(cluster, *why.job);
 }
 
-void pick_factors(const PlannedCluster& cluster, Why& why) {
-  const Snapshot& snapshot = cluster.snapshot();
-  for (const FactorFacts& factors : why.job->factors) {
-    const bool in_its_partition =
-        why.entry != nullptr &&
-        snapshot.partitions[snapshot.requests[why.entry->request].partition].name ==
-            factors.partition;
-    if (why.factors == nullptr || in_its_partition) why.factors = &factors;
+void count_exclusions(PlannedCluster& cluster, Why& why) {
+  why.excluded_nodes = cluster.exclusions(*why.entry);
+  std::set<NodeIndex> others;
+  for (const std::string& name : why.job->partitions) {
+    if (const PartitionFacts* each = cluster.partition(name))
+      others.insert(each->nodes.begin(), each->nodes.end());
   }
+  for (const NodeIndex node : cluster.partition(cluster.choice_of(*why.entry).partition)->nodes)
+    others.erase(node);
+  if (others.empty()) return;
+  why.nodes_in_other_partitions = static_cast<std::uint32_t>(others.size());
+  if ((why.excluded_nodes[Exclusion::partition] -= why.nodes_in_other_partitions) == 0)
+    why.excluded_nodes.erase(Exclusion::partition);
+}
+
+/// All that needs no planner of its own. Returns the job's entry in the queue.
+std::optional<std::size_t> look_up(PlannedCluster& cluster, const NamedJob& named, Why& why) {
+  const JobFacts& job = *named.job;
+  why.job = &job;
+  why.priority = job.priority;
+  if (named.position) {
+    why.tasks_before = *named.position;
+    why.task = waiting_tasks(job, *named.position + 1).back();
+  }
+  if (job.state != JobFacts::State::pending) return std::nullopt;
+  find_slot(cluster.plan(), why);
+  const std::optional<std::size_t> entry = entry_of(cluster, why);
+  why.factors = factors_in(job, entry ? cluster.choice_of(*why.entry).partition : "");
+  if (!entry) {
+    add_dependencies(cluster, why);
+    return std::nullopt;
+  }
+  why.priority = cluster.choice_of(*why.entry).priority;
+  count_exclusions(cluster, why);
+  if (cluster.facts().hides_the_queue()) return std::nullopt;
+  count_ranks(cluster.snapshot(), *entry, why);
+  return entry;
 }
 
 }  // namespace
 
-const JobFacts& find_job(const Facts& facts, std::string_view name) {
-  const std::size_t mark = std::min(name.find_first_of("_+"), name.size());
-  const std::optional<std::int64_t> id = text::whole_number(name.substr(0, mark));
-  const std::optional<std::int64_t> part =
-      mark < name.size() ? text::whole_number(name.substr(mark + 1)) : 0;
-  if (!id || !part) {
-    throw std::invalid_argument(text::quote(name) + " is no job id such as 123, 123_4 or 123+1");
+std::vector<Why> survey_jobs(PlannedCluster& cluster, const std::vector<NamedJob>& jobs) {
+  std::vector<Why> whys(jobs.size());
+  std::multimap<std::size_t, Why*> by_entry;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const std::optional<std::size_t> entry = look_up(cluster, jobs[i], whys[i]);
+    if (entry && !(whys[i].slot && whys[i].slot->started)) by_entry.emplace(*entry, &whys[i]);
   }
-  const bool is_task = mark < name.size() && name[mark] == '_';
-  const JobFacts* waiting_tasks = nullptr;
-  for (const JobFacts& job : facts.jobs) {
-    const bool in_place = *part == 0 || job.group == *id;
-    if (!is_task && job.id - *part == *id && in_place) return job;
-    if (!is_task || job.array_id != *id) continue;
-    if (job.array_task == *part) return job;
-    if (job.copies > 1 && job.array_task < *part) waiting_tasks = &job;
+  if (by_entry.empty()) return whys;
+  Planner planner(cluster.snapshot(), cluster.policy(), &cluster.published());
+  for (const auto& [entry, why] : by_entry) {
+    planner.plan_until(entry);
+    why->obstacles = obstacles_of(cluster, planner, *why->entry, why->slot ? &*why->slot : nullptr);
   }
-  if (waiting_tasks != nullptr) return *waiting_tasks;
-  throw std::runtime_error("there is no job " + std::string(name) +
-                           (facts.hides("jobs") ? " among those that PrivateData lets you see"
-                                                : "; for one that has ended, try sacct"));
+  return whys;
 }
 
-std::string label_of(const JobFacts& job) {
-  if (job.group != 0) return std::to_string(job.group) + "+" + std::to_string(job.id - job.group);
-  if (job.array_id == 0) return std::to_string(job.id);
-  const std::string task = std::to_string(job.array_task);
-  return std::to_string(job.array_id) + "_" +
-         (job.copies > 1 ? "[" + task + "+" + std::to_string(job.copies - 1) + "]" : task);
-}
-
-Why explain_job(PlannedCluster& cluster, const JobFacts& job) {
-  Why why;
-  why.job = &job;
-  if (job.state != JobFacts::State::pending) return why;
-  const Snapshot& snapshot = cluster.snapshot();
-  why.levels = levels_of(cluster.facts(), job.association);
-  find_slot(cluster.plan(), why);
-  const std::optional<std::size_t> entry = entry_of(cluster, why);
-  pick_factors(cluster, why);
-  if (!entry) add_dependencies(cluster, why);
-  if (entry) why.excluded_nodes = cluster.exclusions(*why.entry);
-  if (cluster.facts().hides_the_queue()) return why;
-
-  if (entry) {
-    count_ranks(snapshot, *entry, why);
-    if (why.slot && why.slot->started) return why;
-    Planner planner(snapshot, cluster.policy(), &cluster.published());
-    planner.plan_until(*entry);
-    why.obstacles = obstacles_of(snapshot, planner, *why.entry, why.slot ? &*why.slot : nullptr);
-  }
-  why.advice = advise(cluster, job, entry);
+Why explain_job(PlannedCluster& cluster, const NamedJob& job) {
+  Why why = std::move(survey_jobs(cluster, {job}).front());
+  if (why.job->state != JobFacts::State::pending) return why;
+  why.levels = levels_of(cluster.facts(), why.job->association);
+  const bool starts = why.slot && why.slot->started;
+  if (!starts && !cluster.facts().hides_the_queue()) why.advice = advise(cluster, *why.job);
   return why;
 }
 

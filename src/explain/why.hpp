@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "explain/labels.hpp"
 #include "explain/obstacles.hpp"
 #include "explain/planned_cluster.hpp"
 #include "explain/share_levels.hpp"
@@ -22,6 +22,12 @@ struct Advice {
   /// Without its --begin; once it is released.
   bool begin_now = false;
   bool release = false;
+  /// For each node or each CPU, as the job names it.
+  std::optional<std::int64_t> memory_mb;
+  std::optional<std::string> gpu_type;
+  std::optional<std::string> qos;
+  /// Ahead of its owner's other jobs, by `scontrol top`.
+  bool top = false;
 };
 
 struct NamedLevel {
@@ -30,8 +36,18 @@ struct NamedLevel {
   ShareLevel level;
 };
 
+/// Where a chain of dependencies begins.
+struct ChainStart {
+  const JobFacts* job = nullptr;
+  /// One for a job that is named directly.
+  std::size_t steps = 0;
+};
+
 struct Why {
   const JobFacts* job = nullptr;
+  /// One of an array's waiting tasks, and how many of them come before it.
+  std::optional<std::uint32_t> task;
+  std::size_t tasks_before = 0;
   /// The entry of the queue that is explained. Null if the job is not in the queue.
   const Component* entry = nullptr;
   /// From 1, among all jobs in the queue and among those of its partition.
@@ -39,6 +55,8 @@ struct Why {
   std::size_t waiting = 0;
   std::size_t rank_in_partition = 0;
   std::size_t waiting_in_partition = 0;
+  /// Its own, also where a heterogeneous job has one rank for all components.
+  std::uint32_t priority = 0;
   /// Null for a priority that is no sum of factors.
   const FactorFacts* factors = nullptr;
   std::vector<NamedLevel> levels;
@@ -46,17 +64,17 @@ struct Why {
   std::optional<Booking> slot;
   std::optional<Omission::Cause> omitted;
   std::map<Exclusion, std::uint32_t> excluded_nodes;
+  /// Outside the partition that is explained, but in another of the job's.
+  std::uint32_t nodes_in_other_partitions = 0;
+  ChainStart chain;
   Obstacles obstacles;
   Advice advice;
 };
 
-/// "123", "123_4" or "123+1". Throws if there is no such job.
-const JobFacts& find_job(const Facts& facts, std::string_view name);
-
-/// As squeue prints it: "123", "123_4", "123_[4+9]" for a task and nine more, "123+1".
-std::string label_of(const JobFacts& job);
-
 /// The result points into the cluster.
-Why explain_job(PlannedCluster& cluster, const JobFacts& job);
+Why explain_job(PlannedCluster& cluster, const NamedJob& job);
+
+/// The same without advice, for which one pass over the queue does.
+std::vector<Why> survey_jobs(PlannedCluster& cluster, const std::vector<NamedJob>& jobs);
 
 }  // namespace dovetail::explain

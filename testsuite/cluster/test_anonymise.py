@@ -24,7 +24,9 @@ def test_no_format_and_no_filter_gives_a_name_away():
         assert "zqjob" in (c.dir / "real.json").read_text()
 
         for source, user, style in itertools.product(
-                ("", "--load real.json"), ("", f"-u {USER}", "-u zqstranger"), ("--all", "--json")):
+                ("", "--load real.json"), ("", f"-u {USER} -p zqpart -A zqaccount",
+                                           "-u zqstranger -p zqother -A zqother"),
+                ("--all", "--json")):
             shown = c.run(f"dovetail plan --anonymise {source} {user} {style} "
                           "--html page.html --save saved.json 2>&1")
             for text in (shown, c.run("cat page.html saved.json")):

@@ -1,9 +1,12 @@
-"""why, free and plan on a real slurmctld. Every piece of advice is followed, and must work."""
+"""The live commands on a real slurmctld. Every piece of advice is followed, and must work."""
 import json
 import os
 import pty
+import re
+import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +16,7 @@ AS_DAEMON = "setpriv --reuid=daemon --regid=daemon --clear-groups "
 PARTITIONS = """PartitionName=p Nodes=a[1-2] Default=YES MaxTime=1000
 PartitionName=q Nodes=b1 MaxTime=120
 PartitionName=g Nodes=g1 MaxTime=120 State=UP"""
+MONITORING = Path(__file__).resolve().parents[2] / "contrib/monitoring"
 NODES = [("a", 2, 24), ("b", 1, 36, "Features=big"), ("g", 1, 8, "Gres=nic:fast:2")]
 
 
@@ -143,9 +147,12 @@ def test_advice_for_an_array_leaves_its_running_tasks_alone(c):
     hole_of_an_hour(c)
     array = c.submit("-n24 -t 600 --array=3-400:2")
     why = ask(c, f"why {array}_7")
-    assert why["label"] == f"{array}_[3+198]"
+    assert why["label"] == f"{array}_7"
+    assert why["planned_start"] > ask(c, f"why {array}_3")["planned_start"]
+    labels = [each["label"] for each in ask(c, "plan")["planned"]]
+    assert labels[1:4] == [f"{array}_{task}" for task in (3, 5, 7)]
     c.run(why["commands"][0])
-    c.expect_running(f"{array}_3")
+    c.expect_running(f"{array}_7")
     assert c.job(f"{array}_5")["TimeLimit"] == "10:00:00"
 
 
@@ -227,6 +234,10 @@ def test_a_terminal_gets_colour(c, extra, coloured):
     ("why 999999", "there is no job 999999"),
     ("why 12x", "is no job id"),
     ("free -p nowhere", "there is no partition"),
+    ("when -p q -n37", "partition q: the nodes that are up cannot hold it"),
+    ("when missing.sh", "missing.sh: there is no such file"),
+    ("when /dev/zero", "/dev/zero"),
+    ("plan -M one,two", "-M takes one cluster"),
     ("plan --load missing.json", "missing.json: there is no such file"),
     ("plan --load slurm.conf", "slurm.conf is not JSON"),
     ("plan --config missing.conf", "missing.conf: there is no such file"),
@@ -235,6 +246,107 @@ def test_a_terminal_gets_colour(c, extra, coloured):
 def test_bad_input_is_named(c, words, message):
     result = c.attempt(f"dovetail {words}")
     assert (result.returncode, result.stdout) == (1, "") and message in result.stderr
+
+
+@pytest.mark.parametrize("words, message", [
+    ("when --time=soon", "--time"), ("when --bogus", "--bogus"), ("free -n", "needs a value"),
+    ("free --mem=1G --mem-per-cpu=1G", "exclude each other"), ("when -N 4-2", "--nodes"),
+])
+def test_a_wrong_option_of_sbatch_is_named(c, words, message):
+    result = c.attempt(f"dovetail {words}")
+    assert (result.returncode, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_when_reads_a_script_as_sbatch_does(c):
+    busy, _ = hole_of_an_hour(c)
+    (c.dir / "job.sh").write_text('#!/bin/sh\n\n#SBATCH -J "a b" --ntasks=24 # -t 1\n'
+                                  "#SBATCH --part p\n#SBATCH -t 0-10\nsleep 600\n#SBATCH -t 1\n")
+    answer = ask(c, "when job.sh")
+    assert (answer["partition"], answer["planned_start"]) == ("p", c.end(busy) + 3600)
+    assert [each["change"] for each in answer["alternatives"]] == ["time_limit"]
+    assert ask(c, "when job.sh", "SBATCH_TIMELIMIT=30 ")["starts_now"]
+    assert not ask(c, "when -t 2:00:00 job.sh", "SBATCH_TIMELIMIT=30 ")["starts_now"]
+    c.expect_start(int(c.run("sbatch --parsable -o /dev/null job.sh")), answer["planned_start"])
+
+
+def test_why_lists_and_compares_jobs(c):
+    busy, head = hole_of_an_hour(c)
+    held = c.submit("--hold -t 5")
+    small = c.running("-n4 -t 30")
+    assert [(each["job"], each["planned_start"]) for each in ask(c, "why")["jobs"]] == [
+        (head, c.end(busy)), (held, None)]
+    both = ask(c, f"why {small} {head}")
+    assert both["ahead"]["job"] == head and f"Job {small} start" in both["summary"]
+    c.run(f"scontrol update JobId={head} Priority=7")
+    until(lambda: "Priority 7, set by hand" in c.run(f"dovetail why {head}"), 8, "it is marked")
+
+
+def test_other_weights_are_tried_and_change_nothing(c):
+    busy, wide = hole_of_an_hour(c)
+    narrow = c.submit("-n24 -t 600")
+    assert ask(c, "plan --slurm-conf slurm.conf")["shifts"] == []
+    (c.dir / "other.conf").write_text((c.dir / "slurm.conf").read_text() +
+                                      "PriorityWeightJobSize=1000\nPriorityFavorSmall=YES\n")
+    trial = ask(c, "plan --slurm-conf other.conf")
+    assert trial["starts_now"] == [narrow]
+    assert [(each["sooner"], each["later"]) for each in trial["shifts"]] == [(1, 1)]
+    c.expect_start(wide, c.end(busy))
+
+
+def test_status_and_metrics_account_for_every_idle_core(c):
+    _, head = hole_of_an_hour(c)
+    status = ask(c, "status")
+    assert status["ok"] and status["gate_closed"] and status["cycles"]["count"] > 0
+    assert {cause: cores for cause, cores in status["idle_cores"].items() if cores} == {
+        "kept": 24, "no_demand": 44}
+    assert [each["job"] for each in status["kept_for"]] == [head]
+    metrics = c.run("dovetail metrics")
+    assert 'dovetail_idle_cores{cluster="rig",cause="kept"} 24\n' in metrics
+    used = "".join((MONITORING / name).read_text() for name in ("alerts.yml", "dashboard.json"))
+    assert set(re.findall(r"dovetail_\w+", used)) <= set(re.findall(r"dovetail_\w+", metrics))
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
+def test_prometheus_accepts_the_metrics_and_the_alerts(c):
+    c.running("-t 5")
+    c.run("dovetail metrics >dovetail.prom && promtool check metrics <dovetail.prom")
+    c.run(f"promtool test rules {MONITORING}/alerts_test.yml")
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_a_browser_finds_a_job_on_the_page(c):
+    busy, head = hole_of_an_hour(c)
+    c.run("dovetail plan --html plan.html")
+    with open(c.dir / "plan.html", "a") as page:
+        page.write(f"<script>search.value = {head}; "
+                   "search.dispatchEvent(new Event('input', {bubbles: true}))</script>")
+    shown = c.run("env -u LD_PRELOAD chromium --headless --no-sandbox --user-data-dir=browser "
+                  "--host-resolver-rules='MAP * ~NOTFOUND' --dump-dom plan.html 2>/dev/null")
+    assert f"It starts when these end: {busy} of {USER}</div>" in shown
+
+
+def test_a_gpu_job_is_foreseen_and_advised():
+    nodes = [("a", 1, 8, "Gres=gpu:a100:4"), ("v", 1, 8, "Gres=gpu:v100:4"), ("c", 1, 8)]
+    gres = "".join(f"NodeName={node} Name=gpu Type={node[0]}100 File=/dev/tty[0-3]\n"
+                   for node in ("a1", "v1"))
+    partitions = "PartitionName=gpu Nodes=a1,v1\nPartitionName=cpu Nodes=c1 Default=YES"
+    with Cluster(nodes, "GresTypes=gpu", partitions, real=True, files={"gres.conf": gres}) as c:
+        busy = c.running("-p gpu --gres=gpu:a100:2 --mem=100G -t 60")
+        options = "-p gpu --gres=gpu:a100:4 -c 2 -t 30"
+        answer = ask(c, f"when {options}")
+        assert [each["options"] for each in answer["alternatives"]] == ["--gres=gpu:v100:4"]
+        job = c.submit(options)
+        c.expect_start(job, answer["planned_start"])
+        assert answer["planned_start"] == c.end(busy)
+        summary = ask(c, f"why {job}")["summary"]
+        assert "needs 4 a100 GPUs on one node; at most 2 are free" in summary
+        assert ask(c, "status")["idle_gpus"]["kept"] == 2
+        assert ask(c, f"why {job}")["starts_now_with"]["gpu_type"] == "v100"
+        c.run(f"scancel {job}")
+        c.running(options.replace("a100", "v100"))
+        follow(c, c.submit("-p gpu -w a1 --mem=100G -t 30"), "MinMemoryNode")
+        c.running("-n8 -t 60")
+        assert ask(c, f"why {c.submit('-t 5')}")["commands"] == []
 
 
 def test_a_trial_on_a_stock_cluster_names_a_job_that_dovetail_then_starts():
@@ -248,6 +360,7 @@ def test_a_trial_on_a_stock_cluster_names_a_job_that_dovetail_then_starts():
         assert (plan["starts_now"], plan["runs_dovetail"]) == ([job], False)
         assert f"Dovetail would start 1 waiting job now, on 12 cores: {job}" in c.run(
             "dovetail plan")
+        assert c.attempt("dovetail status").returncode == 1
         c.start(OVERLAY)
         c.expect_running(job)
         assert ask(c, "plan")["runs_dovetail"]
@@ -296,10 +409,36 @@ def test_limits_and_the_account_tree_are_explained():
         assert why["limits"] == [
             {"name": "GrpTRES cpu of account physics", "enough_at": c.end(holder)}]
         assert (why["blocked_by"], why["commands"]) == ([holder], [])
+        assert "running jobs have 24 of the 30 CPUs, and it needs 12" in why["summary"]
         assert [(level["name"], level["costliest"])
                 for level in why["priority"]["fairshare_levels"]] == [
             ("account physics", True), (f"user {USER}", False)]
         assert "has no account" in c.attempt("dovetail free -A biology").stderr
+        assert "no running cluster" in c.attempt("dovetail why -M elsewhere").stderr
+        assert ask(c, "plan -M rig")["planned"][0]["job"] == job
+
+
+def test_a_permitted_qos_and_the_top_of_ones_own_jobs_start_a_job():
+    with Cluster([("a", 2, 24)], "PriorityWeightQOS=1000 PriorityWeightPartition=1000 "
+                 "SchedulerParameters=enable_user_top", db=True) as c:
+        c.run("sacctmgr -i", input="\n".join([
+            "add qos high Priority=10", "add qos staff Priority=20", "add account physics",
+            f"add user {USER} account=physics qos=normal,high DefaultQOS=normal", ""]))
+        c.expect_accepted("-A physics -q high -t 5")
+        assert "may not use the QOS" in c.attempt("dovetail free -A physics -q staff").stderr
+        busy = c.running("-A physics -n24 -t 60")
+        c.expect_start(c.submit("-A physics -n48 -t 60"), c.end(busy))
+        foreseen = ask(c, "when -A physics -q high -n8 -t 600")
+        job = c.running("-A physics -q high -n8 -t 600")
+        assert foreseen["starts_now"] and foreseen["priority"] == int(c.job(job)["Priority"])
+        c.run(f"scancel {job}")
+        job = c.submit("-A physics -n8 -t 700")
+        c.expect_start(job, c.end(busy) + 3600)
+        follow(c, job, "QOS=high")
+        c.run(f"scancel {job}")
+        job = c.submit("-A physics -n8 -t 700")
+        c.expect_start(job, c.end(busy) + 3600)
+        follow(c, job, "top")
 
 
 def test_a_job_that_may_preempt_is_planned_as_the_controller_plans_it():

@@ -1,4 +1,3 @@
-#include <random>
 #include <stdexcept>
 
 #include "explain/agenda.hpp"
@@ -9,65 +8,11 @@
 #include "facts/saved.hpp"
 #include "text/hostlist.hpp"
 #include "text/slurm_text.hpp"
+#include "unit/explain_cluster.hpp"
 #include "unit/test.hpp"
 
 namespace dovetail::explain {
 namespace {
-
-constexpr Seconds kNow = 1'700'000'000;
-
-Facts cluster(const std::vector<std::int32_t>& node_cores) {
-  Facts facts;
-  facts.now = kNow;
-  facts.viewer = "ann";
-  facts.config.runs_dovetail = true;
-  facts.partitions.emplace_back().name = "batch";
-  for (const std::int32_t cores : node_cores) {
-    facts.partitions[0].nodes.push_back(static_cast<NodeIndex>(facts.nodes.size()));
-    NodeFacts& node = facts.nodes.emplace_back();
-    node.name = "host" + std::to_string(facts.nodes.size());
-    node.cores = cores;
-    node.memory_mb = 190000;
-  }
-  return facts;
-}
-
-JobFacts& submit(Facts& facts, std::int32_t tasks, Seconds minutes) {
-  JobFacts& job = facts.jobs.emplace_back();
-  job.id = static_cast<JobId>(facts.jobs.size());
-  job.user = "ann";
-  job.partitions = {"batch"};
-  job.geometry.tasks = job.geometry.min_cpus = tasks;
-  job.time_limit = minutes * kMinute;
-  return job;
-}
-
-void run(Facts& facts, NodeIndex node, std::int32_t cores, Seconds minutes) {
-  JobFacts& job = submit(facts, cores, minutes);
-  job.state = JobFacts::State::running;
-  job.start_time = kNow;
-  job.end_time = kNow + job.time_limit;
-  job.holdings = {{node, cores, 0, {}}};
-}
-
-Facts busy_cluster(unsigned seed) {
-  std::mt19937 random(seed);
-  const auto up_to = [&](std::int32_t most) {
-    return 1 + static_cast<std::int32_t>(random() % static_cast<unsigned>(most));
-  };
-  Facts facts = cluster({24, 24, 24, 36, 36, 36});
-  for (NodeIndex node = 0; node < facts.nodes.size(); ++node) {
-    if (up_to(4) > 1) run(facts, node, up_to(24), 5 + up_to(200));
-  }
-  for (int i = 0; i < 6; ++i) submit(facts, up_to(3) == 1 ? 12 * up_to(12) : up_to(30), up_to(400));
-  return facts;
-}
-
-bool starts_now(const Facts& facts, JobId id) {
-  PlannedCluster cluster(facts);
-  return std::ranges::any_of(cluster.plan().bookings,
-                             [&](const Booking& each) { return each.job == id && each.started; });
-}
 
 std::string load_error(const std::string& contents) {
   try {
@@ -167,7 +112,7 @@ TEST(advice_holds_a_minute_later_and_no_longer_limit_would_do) {
     const Facts facts = busy_cluster(seed);
     PlannedCluster cluster(facts);
     for (const JobFacts& job : facts.jobs) {
-      const Advice advice = explain_job(cluster, job).advice;
+      const Advice advice = explain_job(cluster, {&job}).advice;
       Facts changed = facts;
       JobFacts& own = changed.jobs[job.id - 1];
       if (advice.span) {
@@ -210,8 +155,9 @@ TEST(an_opening_is_never_larger_than_memory_allows) {
   Facts facts = cluster({36});
   facts.config.books_memory = true;
   PlannedCluster cluster(facts);
-  OpeningQuery query;
-  query.memory_per_cpu_mb = 19000;
+  Draft query;
+  query.job.geometry.memory_mb = 19000;
+  query.job.geometry.memory_is_per_cpu = query.job.geometry.memory_given = true;
   ck_assert_int_eq(find_openings(cluster, query).at(0).tasks, 10);
 }
 

@@ -1,6 +1,9 @@
 #include <map>
 
 #include "cli/slurm/reading.hpp"
+#include "config/slurm_conf.hpp"
+#include "replay/slurm_facts.hpp"
+#include "text/words.hpp"
 
 namespace dovetail::cli::slurm {
 namespace {
@@ -15,9 +18,44 @@ std::string default_qos(const slurmdb_assoc_rec_t& info, const QosNames& names) 
   return "normal";
 }
 
+Names allowed_qos(const slurmdb_assoc_rec_t& info, const QosNames& names) {
+  Names allowed;
+  for (const char* id : items_of<char>(info.qos_list)) {
+    const auto found = names.find(static_cast<std::uint32_t>(text::whole_number(id).value_or(0)));
+    if (found != names.end()) allowed.push_back(found->second);
+  }
+  return allowed;
+}
+
 }  // namespace
 
-bool read_accounting(Facts& facts) {
+PriorityFacts priorities_of(const slurm_conf_t& conf) {
+  const auto has = [&](std::uint64_t flag) { return (conf.priority_flags & flag) != 0; };
+  SlurmOptions options;
+  options.set({"PriorityWeightTRES", std::string(view(conf.priority_weight_tres)), "slurm.conf"});
+  return {.multifactor = view(conf.priority_type) != "priority/basic",
+          .settings = {.weights = {.age = conf.priority_weight_age,
+                                   .association = conf.priority_weight_assoc,
+                                   .fairshare = conf.priority_weight_fs,
+                                   .job_size = conf.priority_weight_js,
+                                   .partition = conf.priority_weight_part,
+                                   .qos = conf.priority_weight_qos},
+                       .algorithm = has(PRIORITY_FLAGS_FAIR_TREE) ? priority::Algorithm::fair_tree
+                                    : has(PRIORITY_FLAGS_DEPTH_OBLIVIOUS)
+                                        ? priority::Algorithm::depth_oblivious
+                                        : priority::Algorithm::classic,
+                       .max_age = conf.priority_max_age,
+                       .dampening = conf.fs_dampening_factor,
+                       .favor_small = conf.priority_favor_small != 0,
+                       .size_relative_to_time = has(PRIORITY_FLAGS_SIZE_RELATIVE),
+                       .normalize_association = !has(PRIORITY_FLAGS_NO_NORMAL_ASSOC),
+                       .normalize_partition = !has(PRIORITY_FLAGS_NO_NORMAL_PART),
+                       .normalize_qos = !has(PRIORITY_FLAGS_NO_NORMAL_QOS),
+                       .normalize_tres = !has(PRIORITY_FLAGS_NO_NORMAL_TRES)},
+          .tres_weights = replay::weights_in(options, "PriorityWeightTRES")};
+}
+
+bool read_accounting(Facts& facts, bool enforces_qos) {
   assoc_mgr_info_request_msg_t request{};
   request.flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_QOS | ASSOC_MGR_INFO_FLAG_USERS;
   const auto answer = ask("limits and shares", slurm_free_assoc_mgr_info_msg,
@@ -31,7 +69,13 @@ bool read_accounting(Facts& facts) {
   for (const auto* info : items_of<slurmdb_assoc_rec_t>(answer->assoc_list)) {
     AssociationFacts& association = facts.associations.emplace_back(association_of(*info, names));
     association.default_qos = default_qos(*info, qos_names);
-    if (info->usage != nullptr) association.usage = static_cast<double>(info->usage->usage_raw);
+    if (enforces_qos) association.allowed_qos = allowed_qos(*info, qos_names);
+    association.priority = static_cast<std::uint32_t>(set_or(info->priority, 0));
+    if (info->usage == nullptr) continue;
+    association.usage = static_cast<double>(info->usage->usage_raw);
+    // The other algorithms work the factor out as they need it.
+    if (facts.priorities.settings.algorithm == priority::Algorithm::fair_tree)
+      association.fairshare = info->usage->fs_factor;
   }
   return std::ranges::any_of(
       items_of<slurmdb_user_rec_t>(answer->user_list), [&](const auto* user) {

@@ -143,10 +143,32 @@ Settings read_settings(const slurm_conf_t& conf, Names& gaps) {
         beside(view(chosen != nullptr ? chosen : conf.slurm_conf), "dovetail.conf"));
   } catch (const ConfigError& error) {
     // The controller goes on with its last good settings, which only it can read.
-    gaps.push_back(std::string("The default settings are used, as there is a fault in ") +
-                   error.what());
+    gaps.push_back(std::string(explain::kFaultySettings) + error.what());
     return {};
   }
+}
+
+/// Sends all later questions to that cluster. Returns whether it is another than this machine's.
+bool turn_to(const std::string& cluster) {
+  // The variable is for scontrol, which is asked for the topology.
+  unsetenv("SLURM_CLUSTERS");  // NOLINT(concurrency-mt-unsafe)
+  if (cluster.empty()) return false;
+  if (cluster == "all" || cluster.find(',') != std::string::npos)
+    throw std::runtime_error("-M takes one cluster, not " + text::quote(cluster));
+  slurm_conf_t* local = nullptr;
+  if (slurm_load_ctl_conf(0, &local) == SLURM_SUCCESS) {
+    const bool is_local = text::same_word(view(local->cluster_name), cluster);
+    free_conf(local);
+    if (is_local) return false;
+  }
+  // The record is used until the command ends.
+  static const auto known = slurmdb_get_info_cluster(std::string(cluster).data());
+  const auto records = items_of<slurmdb_cluster_rec_t>(known);
+  if (records.empty())
+    throw std::runtime_error("slurmdbd knows no running cluster " + text::quote(cluster));
+  working_cluster_rec = const_cast<slurmdb_cluster_rec_t*>(records.front());
+  setenv("SLURM_CLUSTERS", cluster.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  return true;
 }
 
 }  // namespace
@@ -168,16 +190,25 @@ NodeSet NodeFinder::operator()(const char* expression) const {
   return nodes;
 }
 
-Facts read_cluster(const std::optional<Settings>& settings) {
+Facts read_cluster(const std::optional<Settings>& settings, const std::string& cluster) {
   // This would cut lists of array tasks short.
   setenv("SLURM_BITSTR_LEN", "0", 1);  // NOLINT(concurrency-mt-unsafe)
   slurm_init(nullptr);
+  const bool is_remote = turn_to(cluster);
   const auto conf =
       ask("the configuration", free_conf, [](auto** to) { return slurm_load_ctl_conf(0, to); });
   Facts facts;
   facts.viewer_uid = geteuid();
   facts.config = config_of(*conf);
-  facts.settings = settings ? *settings : read_settings(*conf, facts.gaps);
+  if (settings) {
+    facts.settings = *settings;
+  } else if (is_remote) {
+    facts.gaps.emplace_back(
+        "The default settings are used; give that cluster's dovetail.conf with --config.");
+  } else {
+    facts.settings = read_settings(*conf, facts.gaps);
+  }
+  facts.priorities = priorities_of(*conf);
   const auto if_possible = [&](auto read) {
     try {
       read();
@@ -188,7 +219,9 @@ Facts read_cluster(const std::optional<Settings>& settings) {
 
   bool sees_all = facts.viewer_uid == 0 || facts.viewer_uid == conf->slurm_user_id;
   if (view(conf->accounting_storage_type) == "accounting_storage/slurmdbd") {
-    if_possible([&] { sees_all |= read_accounting(facts); });
+    constexpr unsigned kEnforcesQos = 8;
+    const bool enforces_qos = (conf->accounting_storage_enforce & kEnforcesQos) != 0;
+    if_possible([&] { sees_all |= read_accounting(facts, enforces_qos); });
   }
   if (!sees_all) facts.config.hidden = hidden_by(conf->private_data);
   // Slurm refuses the question if PrivateData hides the partitions.
@@ -207,6 +240,10 @@ Facts read_cluster(const std::optional<Settings>& settings) {
     if (info.name == nullptr) continue;
     PartitionFacts& partition = facts.partitions.emplace_back(partition_of(info, facts.config));
     partition.open_to_viewer = is_open(info, facts.viewer_uid);
+    partition.is_default = (info.flags & PART_FLAG_DEFAULT) != 0;
+    partition.job_factor = info.priority_job_factor;
+    partition.max_memory =
+        memory_of(info.max_mem_per_cpu != 0 ? info.max_mem_per_cpu : conf->max_mem_per_cpu);
     partition.nodes = find_nodes(info.nodes);
     if (const char* topology = topology_of(info, *conf)) topologies.emplace(topology);
   }
@@ -219,7 +256,7 @@ Facts read_cluster(const std::optional<Settings>& settings) {
         text::option_value(view(conf->topology_param), "TopoOptional").has_value();
     read_switches(topologies, optional, find_nodes, facts);
   });
-  if (view(conf->priority_type) != "priority/basic") if_possible([&] { read_factors(facts); });
+  if (facts.priorities.multifactor) if_possible([&] { read_factors(facts); });
   return facts;
 }
 

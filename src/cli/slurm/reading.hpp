@@ -54,6 +54,7 @@ void read_factors(Facts& facts);
 void read_switches(const std::set<std::string>& topologies, bool optional,
                    const NodeFinder& find_nodes, Facts& facts);
 /// Returns whether the viewer is an operator, from whom nothing is hidden.
-bool read_accounting(Facts& facts);
+bool read_accounting(Facts& facts, bool enforces_qos = false);
+PriorityFacts priorities_of(const slurm_conf_t& conf);
 
 }  // namespace dovetail::cli::slurm
