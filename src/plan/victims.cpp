@@ -272,8 +272,15 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
                                          std::span<const std::uint32_t> candidates,
                                          const std::set<std::uint32_t>& preempted) {
   const Snapshot& snapshot = availability.snapshot();
-  std::vector<bool> is_preempted(snapshot.running.size());
-  for (const std::uint32_t victim : preempted) is_preempted[victim] = true;
+  // A long list of candidates is quicker looked up in a table than in the set.
+  std::vector<bool> table;
+  if (candidates.size() > preempted.size() / 2) {
+    table.resize(snapshot.running.size());
+    for (const std::uint32_t victim : preempted) table[victim] = true;
+  }
+  const auto is_preempted = [&](std::uint32_t victim) -> bool {
+    return table.empty() ? preempted.contains(victim) : table[victim];
+  };
   Clearing clearing(availability, query);
   std::vector<Candidate> by_size;
   by_size.reserve(candidates.size());
@@ -282,7 +289,7 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
     if (job.preemptable_from > snapshot.now) {
       clearing.keep_exempt(job);
     } else if (const std::int32_t cores = clearing.keep(job); cores > 0) {
-      by_size.push_back({!job.leaving && !is_preempted[candidates[place]],
+      by_size.push_back({!job.leaving && !is_preempted(candidates[place]),
                          snapshot.strict_victim_order ? 0 : job.standing, -cores, place});
     }
   }

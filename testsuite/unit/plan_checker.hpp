@@ -1,5 +1,5 @@
 // Judges a plan by adding things up and by trying everything, with none of the planner's classes.
-// Each check returns what is wrong, or nothing. Only for a handful of nodes.
+// Each check returns what is wrong, or nothing.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
+#include "placement/chooser.hpp"
 #include "placement/offer.hpp"
 #include "placement/shapes.hpp"
 #include "plan/plan.hpp"
@@ -62,7 +63,11 @@ class Leftovers {
       holders_.push_back(
           {booking.time, &booking.layout, &other.claims, other.owner, other.reservation});
     }
-    for (const Holder& holder : holders_) instants_.insert({holder.time.start, holder.time.end});
+    on_node_.resize(snapshot.nodes.size());
+    for (const Holder& holder : holders_) {
+      instants_.insert({holder.time.start, holder.time.end});
+      for (const Share& share : *holder.layout) on_node_[share.node].push_back(&holder);
+    }
     for (const Node& node : snapshot.nodes) instants_.insert(node.ready_at);
     for (const Reservation& reservation : snapshot.reservations) {
       for (const Interval& each : reservation.windows) instants_.insert({each.start, each.end});
@@ -74,8 +79,9 @@ class Leftovers {
 
   [[nodiscard]] Resources on_node(NodeIndex node, Interval time) const {
     Resources free = on_node_at(node, time.start);
-    for (const Seconds instant : instants_) {
-      if (holds(time, instant)) free.limit_to(on_node_at(node, instant));
+    for (auto instant = instants_.upper_bound(time.start);
+         free.cores > 0 && instant != instants_.end() && *instant < time.end; ++instant) {
+      free.limit_to(on_node_at(node, *instant));
     }
     return free;
   }
@@ -110,6 +116,11 @@ class Leftovers {
   };
 
   static bool holds(Interval time, Seconds at) { return time.start <= at && at < time.end; }
+  static bool may_share(const Owner& a, const Owner& b) {
+    return (a.user == b.user || (!a.excludes_other_users && !b.excludes_other_users)) &&
+           (a.service_class == b.service_class ||
+            (!a.excludes_other_classes && !b.excludes_other_classes));
+  }
   static bool is_open(const Reservation& reservation, Seconds at) {
     return std::any_of(reservation.windows.begin(), reservation.windows.end(),
                        [&](Interval window) { return holds(window, at); });
@@ -144,13 +155,13 @@ class Leftovers {
         free.take({.cores = node.capacity.cores - cores});
       }
     }
-    for (const Holder& holder : holders_) {
+    for (const Holder* each : on_node_[index]) {
+      const Holder& holder = *each;
       if (!holds(holder.time, at) || (holder.preempted && !holder.suspends)) continue;
       const bool has_other_cores =
           holder.reservation != job_.reservation &&
           (is_of_cores(holder.reservation) || is_of_cores(job_.reservation));
-      const bool shuts_out = !holder.preempted && holder.owner.user != job_.owner.user &&
-                             (holder.owner.excludes_other_users || job_.owner.excludes_other_users);
+      const bool shuts_out = !holder.preempted && !may_share(holder.owner, job_.owner);
       for (Share share : *holder.layout) {
         if (share.node != index) continue;
         if (shuts_out) return {};
@@ -166,6 +177,7 @@ class Leftovers {
     std::int64_t sum = claim.measure == fixed ? claim.value : 0;
     for (const auto& [index, tasks, taken] : layout) {
       const Node& node = snapshot_.nodes[index];
+      if (claim.measure == cores) sum += taken.cores;
       if (claim.measure == cpus) sum += std::int64_t{taken.cores} * node.threads_per_core;
       if (claim.measure == memory_mb) sum += taken.memory_mb;
       if (claim.measure == node_parts) sum += kNodeParts * taken.cores / node.capacity.cores;
@@ -191,6 +203,7 @@ class Leftovers {
   const Snapshot& snapshot_;
   const Component& job_;
   std::vector<Holder> holders_;
+  std::vector<std::vector<const Holder*>> on_node_;
   std::set<Seconds> instants_;
 };
 
@@ -242,7 +255,13 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
     if (booking.time.length() < 1) return fault_of(booking, "takes no time");
     if (!left.may_start_at(booking.time.start)) return fault_of(booking, "may not start then");
     if (booking.time.end > job.deadline) return fault_of(booking, "misses its deadline");
-    if (!left.pools_hold(booking.layout, booking.time)) return fault_of(booking, "drains a pool");
+    // An earlier slot under another alternative takes the place of the job's first one.
+    const bool replaces = std::ranges::any_of(
+        std::span(plan.bookings).first(position),
+        [&](const Booking& old) { return old.job == booking.job && old.entry != booking.entry; });
+    if (!replaces && !left.pools_hold(booking.layout, booking.time)) {
+      return fault_of(booking, "drains a pool");
+    }
     for (const Share& share : booking.layout) {
       if (left.on_node(share.node, booking.time).covers(share.taken)) continue;
       return fault_of(booking, "overbooks node " + std::to_string(share.node));
@@ -251,20 +270,50 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
   return "";
 }
 
-/// The naive planner: tries every instant and every set of nodes. It knows nothing of preemption,
-/// booting, --switches, or claims that depend on the layout.
+/// Asks the chooser, which is compared with brute force elsewhere, about all of a job's nodes.
+inline bool chooser_finds_room(const Snapshot& snapshot, const Request& request, const Shape& shape,
+                               const Leftovers& left, Interval time) {
+  std::vector<Offer> offers;
+  for (const NodeIndex index : snapshot.node_sets[request.node_set]) {
+    const Node& node = snapshot.nodes[index];
+    const Resources free = shape.filter.admits(node) ? left.on_node(index, time) : Resources{};
+    const bool required = contains(request.required_nodes, index);
+    if (free.cores == 0 && !required) continue;
+    offers.push_back({index, capacity_for(shape, node, free), free, 0, 0, required});
+  }
+  return choose_layout(shape, snapshot.nodes, offers, {}).has_value();
+}
+
+/// The naive planner: tries every instant before `before`, and of a few nodes every set. It gives
+/// no answer for booting, --switches, or claims that depend on the layout.
 inline std::optional<Seconds> naive_start(const Snapshot& snapshot, std::span<const Booking> ahead,
-                                          const Component& job) {
+                                          const Component& job, Seconds before = kNever) {
+  constexpr std::size_t kMostForBruteForce = 6;
+  const auto by_layout = [](const Claim& claim) { return claim.measure != Claim::Measure::fixed; };
+  if (job.max_switches > 0 || std::ranges::any_of(job.claims, by_layout) ||
+      std::ranges::any_of(snapshot.nodes, &Node::boot_time)) {
+    return std::nullopt;
+  }
+  std::set<std::uint32_t> victims;
+  if (job.victim_set >= 0 && job.patience == 0) {
+    const std::vector<std::uint32_t>& candidates = snapshot.victim_sets[job.victim_set];
+    victims.insert(candidates.begin(), candidates.end());
+  }
   const Request& request = snapshot.requests[job.request];
   const NodeSet& nodes = snapshot.node_sets[request.node_set];
   const Inventory inventory(snapshot.nodes, nodes, Inventory::Counting::usable_nodes);
   const auto shapes = shapes_for(request, snapshot.partitions[request.partition].rules, inventory);
-  const Leftovers left(snapshot, ahead, job);
+  const Leftovers left(snapshot, ahead, job, victims);
   for (const Seconds start : left.instants()) {
+    if (start >= before) break;
     const Interval time{start, start + (job.min_time > 0 ? job.min_time : job.time_limit)};
     if (!left.may_start_at(start) || time.end > job.deadline) continue;
     if (!left.pools_hold({}, time)) continue;
     for (const Shape& shape : shapes) {
+      if (nodes.size() > kMostForBruteForce) {
+        if (chooser_finds_room(snapshot, request, shape, left, time)) return start;
+        continue;
+      }
       std::vector<Offer> offers;
       for (const NodeIndex index : nodes) {
         const Node& node = snapshot.nodes[index];
@@ -286,19 +335,42 @@ inline std::string find_needless_wait(const Snapshot& snapshot, const Plan& plan
   const std::span<const Booking> bookings = plan.bookings;
   for (std::size_t position = 0; position < bookings.size(); ++position) {
     const Booking& booking = bookings[position];
-    const auto start =
-        naive_start(snapshot, bookings.first(position), snapshot.component_of(booking));
-    if (!start || *start >= booking.time.start) continue;
+    if (snapshot.alternative_at(booking.entry).components.size() > 1) continue;
+    const auto start = naive_start(snapshot, bookings.first(position),
+                                   snapshot.component_of(booking), booking.time.start);
+    if (!start) continue;
     return fault_of(booking,
                     "could start " + std::to_string(booking.time.start - *start) + " s earlier");
   }
   for (const Omission& omission : plan.omissions) {
+    if (snapshot.alternative_at(omission.entry).components.size() > 1) continue;
+    const bool is_booked = snapshot.component_of(omission).protection == Protection::booked;
+    if (snapshot.component_of(omission).protection == Protection::now_only) continue;
     const auto behind = std::find_if(bookings.begin(), bookings.end(), [&](const Booking& each) {
-      return each.entry > omission.entry;
+      return is_booked && (each.entry > omission.entry || !each.guaranteed);
     });
     if (!naive_start(snapshot, {bookings.begin(), behind}, snapshot.component_of(omission)))
       continue;
     return "job " + std::to_string(omission.job) + " was left out, but has a slot";
+  }
+  return "";
+}
+
+/// Looks for a job that the plan does not mention, or whose components do not start together.
+inline std::string find_forgotten_job(const Snapshot& snapshot, const Plan& plan) {
+  for (const WaitingJob& job : snapshot.waiting) {
+    if (std::ranges::count(plan.bookings, job.id, &Booking::job) == 0 &&
+        std::ranges::count(plan.omissions, job.id, &Omission::job) == 0) {
+      return "job " + std::to_string(job.id) + " is forgotten";
+    }
+  }
+  for (const Booking& booking : plan.bookings) {
+    const auto components = std::ranges::count_if(plan.bookings, [&](const Booking& other) {
+      return other.entry == booking.entry && other.time.start == booking.time.start;
+    });
+    if (components < std::ssize(snapshot.alternative_at(booking.entry).components)) {
+      return fault_of(booking, "starts without its other components");
+    }
   }
   return "";
 }

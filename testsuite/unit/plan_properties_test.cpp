@@ -1,11 +1,13 @@
 // The chooser and the planner against slow and simple counterparts.
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <random>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "classes/apply_classes.hpp"
 #include "placement/chooser.hpp"
 #include "plan/planner.hpp"
 #include "unit/cluster_builder.hpp"
@@ -35,7 +37,7 @@ class Dice {
 };
 
 /// `trial` returns what went wrong, or nothing.
-void check_trials(int cases, std::string (*trial)(Dice&)) {
+void check_trials(int cases, const std::function<std::string(Dice&)>& trial) {
   check_property(
       [&] {
         Dice dice(*rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>())));
@@ -117,20 +119,42 @@ std::string chooser_trial(Dice& dice) {
   return broken_rule(shape, offers, *layout);
 }
 
-/// How much a scenario may hold. The naive planner only knows the plain ones.
-enum class Variety : std::uint8_t { plain, everything };
+/// Drops the jobs that the host would place, of which the checker knows nothing.
+Snapshot native_jobs_of(Snapshot snapshot) {
+  dequeue_if(snapshot, [&](const Component& job) {
+    const Request& request = snapshot.requests[job.request];
+    const Inventory all(snapshot.nodes, snapshot.node_sets[request.node_set],
+                        Inventory::Counting::all_nodes);
+    return request.left_to_ledger ||
+           shapes_for(request, snapshot.partitions[request.partition].rules, all).empty();
+  });
+  return snapshot;
+}
 
-/// A small cluster and its queue, as text for Cluster.
+/// A plain scenario has nothing that may move a start: no preemption, and no order of classes.
+enum class Variety : std::uint8_t { plain, everything };
+/// Small clusters meet the odd corners. Large ones reach the hole indexes, their pages, and the
+/// limit on the nodes that are compared.
+enum class Size : std::uint8_t { small, large };
+
+/// A cluster and its queue, as text for Cluster.
 class Scenario {
  public:
-  Scenario(Dice& dice, Variety variety, int jobs) : dice_(dice), nodes_count_(dice.roll(1, 5)) {
-    const bool everything = variety == Variety::everything;
-    for (int node = 0; node < nodes_count_; ++node) add_node(node, everything);
+  Scenario(Dice& dice, Variety variety, Size size, int jobs)
+      : dice_(dice), everything_(variety == Variety::everything) {
+    const bool large = size == Size::large;
+    boots_ = everything_ && dice.one_in(4);
+    classes_ = dice.one_in(2) ? 2 : 0;
+    for (int kinds = large ? 3 : dice.roll(1, 5); kinds > 0; --kinds) {
+      add_nodes(large ? dice.roll(7, kinds == 1 ? 45 : 12) : 1);
+    }
     reservations_ = dice.roll(0, 2);
-    for (int reservation = 0; reservation < reservations_; ++reservation) add_reservation();
+    for (int reservation = 0; reservation < reservations_; ++reservation) {
+      add_reservation(large ? dice.roll(1, 8) : 1);
+    }
     for (int job = 1; job <= jobs; ++job) {
       add_job();
-      if (everything) add_rare_options(job);
+      if (everything_) add_rare_options();
     }
   }
 
@@ -138,11 +162,16 @@ class Scenario {
     Snapshot snapshot = Cluster(nodes_).load(script_).snapshot;
     snapshot.partitions[0].rules = {true, 4, 6, 1000, 4, 16, {3, 2}, 4};
     snapshot.partitions[1].rules.enabled = false;
+    snapshot = native_jobs_of(std::move(snapshot));
+    if (classes_ > 0) add_classes(snapshot);
+    if (everything_) apply_classes(snapshot);
     return snapshot;
   }
 
   [[nodiscard]] std::string with(const std::string& fault) const {
-    return fault.empty() ? "" : fault + "\n" + nodes_ + "\n" + script_;
+    return fault.empty() ? ""
+                         : fault + ", with " + std::to_string(classes_) + " classes\n" + nodes_ +
+                               "\n" + script_;
   }
 
  private:
@@ -152,8 +181,25 @@ class Scenario {
     text += dice_.maybe(arguments...);
   }
 
-  void add_node(int node, bool everything) {
-    maybe(nodes_, 1, " 1x", 2, 4, 2);
+  /// Users 1 and 2 have a class each, which counts in nodes.
+  void add_classes(Snapshot& snapshot) const {
+    for (int number = 0; number < classes_; ++number) {
+      ClassNodes& added = snapshot.classes.emplace_back();
+      added.settings.own = nodes_count_ / 3;
+      for (int node = 0; node < nodes_count_; ++node) added.nodes.push_back(node);
+    }
+    const auto enrol = [](auto& job) {
+      job.owner.service_class = static_cast<std::int32_t>(job.owner.user) - 1;
+      job.owner.excludes_other_classes = job.owner.user > 0;
+      job.requeueable = job.id % 4 != 0;
+    };
+    for_each_component(snapshot, enrol);
+    std::ranges::for_each(snapshot.running, enrol);
+  }
+
+  void add_nodes(int count) {
+    nodes_ += " " + std::to_string(count);
+    maybe(nodes_, 1, "x", 2, 4, 2);
     maybe(nodes_, 1, ",mem=", 6, 16, 100);
     maybe(nodes_, 2, ",gpus=", 1, 4);
     maybe(nodes_, 10, ",threads=2");
@@ -163,7 +209,11 @@ class Scenario {
     maybe(nodes_, 20, ",fabric=1");
     maybe(nodes_, 20, ",down");
     maybe(nodes_, 10, ",ready=", 1, 20);
-    if (everything) maybe(nodes_, 6, ",boot=", 1, 9);
+    if (boots_) maybe(nodes_, 2, ",boot=", 1, 9);
+    for (; count > 0; --count) add_running(nodes_count_++);
+  }
+
+  void add_running(int node) {
     for (int running = dice_.roll(0, 2); running > 0; --running) {
       script_ += "; run cores=2 on=" + std::to_string(node);
       maybe(script_, 1, " for=", 1, 9, 10);
@@ -174,11 +224,14 @@ class Scenario {
     }
   }
 
-  void add_reservation() {
+  void add_reservation(int nodes) {
     const int from = dice_.roll(0, 10) * 10;
     script_ += "; reserve from=" + std::to_string(from);
     maybe(script_, 1, " to=", from + 10, from + 90);
-    const std::string on = "on=" + std::to_string(dice_.roll(0, nodes_count_ - 1));
+    std::string on = "on=";
+    for (int node = dice_.roll(0, nodes_count_ - nodes); nodes > 0; --nodes) {
+      on += std::to_string(node++) + ",";
+    }
     script_ += " " + on;
     maybe(script_, 3, " every=200");
     maybe(script_, 5, " -Lb:1");
@@ -191,8 +244,9 @@ class Scenario {
 
   void add_job() {
     script_ += ";";
+    ++last_id_;
     maybe(script_, 1, " -t", 1, 9, 10);
-    const int nodes = dice_.roll(1, nodes_count_);
+    const int nodes = dice_.roll(1, nodes_count_ > 5 && dice_.one_in(2) ? 2 : nodes_count_);
     maybe(script_, dice_.one_in(4) ? 2 : 1, " -n", 1, 4 * nodes);
     maybe(script_, 8, " -c", 2, 3);
     if (dice_.one_in(5)) {
@@ -220,54 +274,53 @@ class Scenario {
     }
   }
 
-  void add_rare_options(int job) {
+  void add_rare_options() {
     maybe(script_, 5, " --preempts");
     maybe(script_, 10, " --patience=", 1, 50);
     maybe(script_, 10, " --switches=1 --switches-until=", 1, 200);
     maybe(script_, 10, " --no-reserve");
     maybe(script_, 15, " -Lc:cpus");
     if (!dice_.one_in(8)) return;
-    const std::string component = " --array=1 --het=" + std::to_string(job);
+    const std::string component = " --array=1 --het=" + std::to_string(last_id_);
     script_ += component;
     add_job();
     script_ += component;
   }
 
   Dice& dice_;
-  int nodes_count_;
+  bool everything_;
+  bool boots_ = false;
+  int classes_ = 0;
+  int last_id_ = 0;
+  int nodes_count_ = 0;
   int reservations_ = 0;
   std::vector<std::string> in_reservation_;
   std::string nodes_;
   std::string script_ = "pool a 3; pool b 3; pool c 12";
 };
 
-/// Drops the jobs that the host would place, of which the checker knows nothing.
-Snapshot native_jobs_of(Snapshot snapshot) {
-  dequeue_if(snapshot, [&](const Component& job) {
-    const Request& request = snapshot.requests[job.request];
-    const Inventory all(snapshot.nodes, snapshot.node_sets[request.node_set],
-                        Inventory::Counting::all_nodes);
-    return request.left_to_ledger ||
-           shapes_for(request, snapshot.partitions[request.partition].rules, all).empty();
-  });
-  return snapshot;
+/// The planner under test.
+using Planning = std::function<Plan(const Snapshot&, const BackfillPolicy&, const Plan*)>;
+
+Plan real_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous) {
+  return make_plan(snapshot, policy, previous);
 }
 
-std::string earliest_start_trial(Dice& dice) {
-  const Scenario scenario(dice, Variety::plain, 12);
-  const Snapshot snapshot = native_jobs_of(scenario.snapshot());
-  const Plan plan = make_plan(snapshot, {});
-  return scenario.with(find_overbooking(snapshot, plan) + find_needless_wait(snapshot, plan));
+std::string earliest_start_trial(Dice& dice, Size size, const Planning& planning) {
+  const Scenario scenario(dice, Variety::everything, size, size == Size::large ? 25 : 12);
+  const Snapshot snapshot = scenario.snapshot();
+  const Plan plan = planning(snapshot, {}, nullptr);
+  return scenario.with(find_forgotten_job(snapshot, plan) + find_needless_wait(snapshot, plan));
 }
 
-std::string safety_trial(Dice& dice) {
-  const Scenario scenario(dice, Variety::everything, 12);
-  const Snapshot snapshot = native_jobs_of(scenario.snapshot());
+std::string safety_trial(Dice& dice, Size size, const Planning& planning) {
+  const Scenario scenario(dice, Variety::everything, size, size == Size::large ? 40 : 12);
+  const Snapshot snapshot = scenario.snapshot();
   const BackfillPolicy policy{.reservation_depth = dice.one_in(4) ? 2U : 0U};
-  const auto plan_of = [&](const Snapshot& state) { return make_plan(state, policy); };
+  const auto plan_of = [&](const Snapshot& state) { return planning(state, policy, nullptr); };
   const Plan plan = plan_of(snapshot);
-  std::size_t head = dice.roll(0, static_cast<int>(snapshot.queue.size()));
-  return scenario.with(find_overbooking(snapshot, plan) +
+  const std::size_t head = dice.roll(0, static_cast<int>(snapshot.queue.size()));
+  return scenario.with(find_forgotten_job(snapshot, plan) + find_overbooking(snapshot, plan) +
                        find_delay_by_lesser_job(snapshot, plan, head, plan_of));
 }
 
@@ -298,15 +351,16 @@ class Churn {
     state_.waiting.clear();
   }
 
-  std::string run() {
+  std::string run(const Planning& planning) {
     Plan previous;
     for (int cycle = 0; cycle < 25; ++cycle) {
       for (int count = dice_.roll(0, 3); count > 0 && !arrivals_.empty(); --count) {
         enqueue(state_, arrivals_.back());
         arrivals_.pop_back();
       }
-      Plan plan = make_plan(state_, {}, &previous);
-      if (std::string fault = find_slip(previous, plan); !fault.empty()) {
+      Plan plan = planning(state_, {}, &previous);
+      const std::string fault = find_forgotten_job(state_, plan) + find_slip(previous, plan);
+      if (!fault.empty()) {
         return fault + " at minute " + std::to_string((state_.now - kNow) / kMinute);
       }
       advance(plan);
@@ -370,19 +424,90 @@ class Churn {
 };
 
 template <bool kEndsEarly>
-std::string churn_trial(Dice& dice) {
-  const Scenario scenario(dice, Variety::plain, 25);
-  return scenario.with(Churn(dice, native_jobs_of(scenario.snapshot()), kEndsEarly).run());
+std::string churn_trial(Dice& dice, Size size, const Planning& planning) {
+  const Scenario scenario(dice, Variety::plain, size, 25);
+  return scenario.with(Churn(dice, scenario.snapshot(), kEndsEarly).run(planning));
+}
+
+using Trial = std::string (*)(Dice&, Size, const Planning&);
+
+void check_planner(Trial trial, int small, int large) {
+  check_trials(small, [&](Dice& dice) { return trial(dice, Size::small, real_plan); });
+  check_trials(large, [&](Dice& dice) { return trial(dice, Size::large, real_plan); });
+}
+
+/// Expects some scenario to show the fault, which has this in its message.
+void expect_caught(Trial trial, const Planning& broken, const std::string& words) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    if (trial(dice, Size::small, broken).find(words) != std::string::npos) return;
+  }
+  ck_abort_msg("no trial says \"%s\"", words.c_str());
+}
+
+/// A planner that misreads the snapshot.
+Planning misreading(void (*change)(Snapshot&)) {
+  return [change](Snapshot snapshot, const BackfillPolicy& policy, const Plan* previous) {
+    change(snapshot);
+    return make_plan(snapshot, policy, previous);
+  };
 }
 
 }  // namespace
 
 TEST(the_chooser_agrees_with_brute_force) { check_trials(5000, chooser_trial); }
 
-TEST(the_planner_agrees_with_a_naive_one) { check_trials(500, earliest_start_trial); }
+TEST(the_planner_agrees_with_a_naive_one) { check_planner(earliest_start_trial, 200, 6); }
 
-TEST(no_job_overbooks_or_delays_one_ahead_of_it) { check_trials(500, safety_trial); }
+TEST(no_job_overbooks_or_delays_one_ahead_of_it) { check_planner(safety_trial, 300, 8); }
 
-TEST(no_start_moves_while_jobs_run_to_their_limits) { check_trials(200, churn_trial<false>); }
+TEST(no_start_moves_while_jobs_run_to_their_limits) { check_planner(churn_trial<false>, 60, 2); }
 
-TEST(a_start_slips_only_for_a_job_ahead_of_it) { check_trials(200, churn_trial<true>); }
+TEST(a_start_slips_only_for_a_job_ahead_of_it) { check_planner(churn_trial<true>, 60, 2); }
+
+TEST(every_property_catches_an_empty_plan) {
+  for (const Trial trial :
+       {earliest_start_trial, safety_trial, churn_trial<false>, churn_trial<true>}) {
+    expect_caught(
+        trial, [](const auto&... /*input*/) { return Plan{}; }, "is forgotten");
+  }
+}
+
+TEST(the_properties_catch_a_planner_that_waits_too_long) {
+  const Planning cautious = misreading([](Snapshot& snapshot) {
+    for (RunningJob& job : snapshot.running) job.end += kMinute;
+  });
+  const Planning peaceful = misreading([](Snapshot& snapshot) {
+    for_each_component(snapshot, [](Component& job) { job.victim_set = -1; });
+  });
+  expect_caught(earliest_start_trial, cautious, "could start 60 s earlier");
+  expect_caught(earliest_start_trial, peaceful, "could start");
+}
+
+TEST(the_properties_catch_a_planner_that_overbooks) {
+  const Planning no_reservations = misreading([](Snapshot& snapshot) {
+    for (Reservation& reservation : snapshot.reservations) reservation.nodes.clear();
+  });
+  const Planning no_classes = misreading([](Snapshot& snapshot) {
+    for_each_component(snapshot, [](Component& job) { job.owner.excludes_other_classes = false; });
+  });
+  const Planning first_components = misreading([](Snapshot& snapshot) {
+    for (WaitingJob& job : snapshot.waiting) job.alternatives.front().components.resize(1);
+  });
+  expect_caught(safety_trial, no_reservations, "overbooks node");
+  expect_caught(safety_trial, no_classes, "overbooks node");
+  expect_caught(safety_trial, first_components, "without its other components");
+}
+
+TEST(the_properties_catch_a_planner_that_serves_the_last_first) {
+  const Planning backwards = [](Snapshot snapshot, const BackfillPolicy& policy, const Plan* old) {
+    std::ranges::reverse(snapshot.queue);
+    Plan plan = make_plan(snapshot, policy, old);
+    for (Booking& booking : plan.bookings)
+      booking.entry = snapshot.queue.size() - 1 - booking.entry;
+    return plan;
+  };
+  expect_caught(safety_trial, backwards, "depends on the jobs behind it");
+  expect_caught(churn_trial<false>, backwards, "slips");
+  expect_caught(churn_trial<true>, backwards, "slips");
+}
