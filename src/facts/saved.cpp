@@ -1,8 +1,8 @@
 #include "facts/saved.hpp"
 
-#include <rapidjson/document.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <type_traits>
 #include <unordered_set>
+#include <variant>
 #include <vector>
 
 #include "facts/fields.hpp"
@@ -18,7 +19,33 @@
 namespace dovetail {
 namespace {
 
-using Json = rapidjson::Value;
+/// One value of a parsed file. What a list or an object holds follows it in memory, each field as a
+/// key and a value. RapidJSON's own tree does not compile with newer compilers.
+struct Json {
+  struct Container {
+    bool is_object = false;
+    std::uint32_t size = 0;
+    /// The values that it holds, at any depth.
+    std::size_t inside = 0;
+  };
+
+  template <typename Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&value);
+  }
+  [[nodiscard]] bool is_list() const { return as<Container>() != nullptr && !is_object(); }
+  [[nodiscard]] bool is_object() const {
+    const auto* container = as<Container>();
+    return container != nullptr && container->is_object;
+  }
+  /// The value that follows this one and all that it holds.
+  [[nodiscard]] const Json* end() const {
+    const auto* container = as<Container>();
+    return this + 1 + (container != nullptr ? container->inside : 0);
+  }
+
+  std::variant<std::monostate, bool, std::int64_t, double, std::string_view, Container> value;
+};
 
 constexpr std::string_view kFormat = "dovetail snapshot";
 
@@ -139,18 +166,53 @@ void within(const Place& place, Step step) {
   }
 }
 
-/// Converts numbers itself, as RapidJSON's own conversion is either inexact or unsafe on odd ones.
-struct Tree : rapidjson::Document {
-  // NOLINTNEXTLINE(readability-identifier-naming): RapidJSON names it.
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's functions.
+class Tree : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tree> {
+ public:
+  /// The strings are no longer than the file, so they never move.
+  explicit Tree(std::size_t file_bytes) { strings_.reserve(file_bytes); }
+
+  [[nodiscard]] const Json& root() const { return values_.front(); }
+
+  bool Null() { return add({}); }
+  bool Bool(bool value) { return add({value}); }
+  /// RapidJSON's own conversion is either inexact or unsafe on odd numbers.
   bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     const char* end = text + length;
     std::int64_t whole = 0;
     const auto [rest, error] = std::from_chars(text, end, whole);
-    if (rest == end && error == std::errc()) return Int64(whole);
+    if (rest == end && error == std::errc()) return add({whole});
     double real = 0;
-    return std::from_chars(text, end, real).ec == std::errc() && Double(real);
+    return std::from_chars(text, end, real).ec == std::errc() && add({real});
   }
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    strings_.append(text, length);
+    return add({std::string_view(strings_).substr(strings_.size() - length)});
+  }
+  bool StartObject() { return StartArray(); }
+  bool StartArray() {
+    open_.push_back(values_.size());
+    return add({});
+  }
+  bool EndObject(rapidjson::SizeType size) { return close(true, size); }
+  bool EndArray(rapidjson::SizeType size) { return close(false, size); }
+
+ private:
+  bool add(const Json& json) {
+    values_.push_back(json);
+    return true;
+  }
+  bool close(bool is_object, std::uint32_t size) {
+    values_[open_.back()] = {Json::Container{is_object, size, values_.size() - open_.back() - 1}};
+    open_.pop_back();
+    return true;
+  }
+
+  std::vector<Json> values_;
+  std::vector<std::size_t> open_;
+  std::string strings_;
 };
+// NOLINTEND(readability-identifier-naming)
 
 void parse(std::string_view contents, Tree& tree) {
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
@@ -158,12 +220,7 @@ void parse(std::string_view contents, Tree& tree) {
                               rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::MemoryStream bytes(contents.data(), contents.size());
   rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> text(bytes);
-  rapidjson::ParseResult result;
-  auto fill = [&](rapidjson::Document& /*tree*/) {
-    result = rapidjson::Reader().Parse<kFlags>(text, tree);
-    return !result.IsError();
-  };
-  tree.Populate(fill);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(text, tree);
   require(result.Code() != rapidjson::kParseErrorNumberTooBig &&
               result.Code() != rapidjson::kParseErrorTermination,
           "has a number that is out of range");
@@ -171,7 +228,7 @@ void parse(std::string_view contents, Tree& tree) {
   throw Fault{"is not JSON, or is cut off, at byte " + std::to_string(result.Offset() + 1)};
 }
 
-std::string_view text_of(const Json& json) { return {json.GetString(), json.GetStringLength()}; }
+std::string_view text_of(const Json& json) { return std::get<std::string_view>(json.value); }
 
 template <typename Integer>
 void read_integer(const Json& json, Integer& value, bool is_signed) {
@@ -180,8 +237,8 @@ void read_integer(const Json& json, Integer& value, bool is_signed) {
   constexpr std::int64_t kMost = std::is_same_v<Integer, std::int32_t> ? kUnlimited
                                  : sizeof(Integer) == 4 ? std::numeric_limits<Integer>::max()
                                                         : kLargest;
-  require(json.IsInt64(), "is not a whole number");
-  const std::int64_t number = json.GetInt64();
+  require(json.as<std::int64_t>() != nullptr, "is not a whole number");
+  const std::int64_t number = std::get<std::int64_t>(json.value);
   const bool never = sizeof(Integer) == sizeof(Seconds) && number == kNever;
   require(never || (number <= kMost && number >= (is_signed ? -kMost : 0)), "is out of range");
   value = static_cast<Integer>(number);
@@ -193,14 +250,16 @@ void read(const Json& json, Value& value, bool is_signed = false);
 class FieldReader {
  public:
   explicit FieldReader(const Json& object) : object_(object) {
-    for (const auto& member : object.GetObject()) present_ |= bit_of(text_of(member.name));
+    for (const Json* key = &object + 1; key != object.end(); key = key[1].end()) {
+      present_ |= bit_of(text_of(*key));
+    }
   }
 
   /// Null if it is missing. Most fields are, and their bit tells without a search.
   [[nodiscard]] const Json* find(std::string_view key) const {
     if ((present_ & bit_of(key)) == 0) return nullptr;
-    for (const auto& member : object_.GetObject()) {
-      if (text_of(member.name) == key) return &member.value;
+    for (const Json* each = &object_ + 1; each != object_.end(); each = each[1].end()) {
+      if (text_of(*each) == key) return each + 1;
     }
     return nullptr;
   }
@@ -225,15 +284,16 @@ class FieldReader {
 template <typename Value>
 void read(const Json& json, Value& value, bool is_signed) {
   if constexpr (std::is_same_v<Value, bool>) {
-    require(json.IsBool(), "is not true or false");
-    value = json.GetBool();
+    require(json.as<bool>() != nullptr, "is not true or false");
+    value = std::get<bool>(json.value);
   } else if constexpr (std::is_integral_v<Value>) {
     read_integer(json, value, is_signed);
   } else if constexpr (std::is_floating_point_v<Value>) {
-    require(json.IsNumber(), "is not a number");
-    value = json.GetDouble();
+    const auto* whole = json.as<std::int64_t>();
+    require(whole != nullptr || json.as<double>() != nullptr, "is not a number");
+    value = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(json.value);
   } else if constexpr (Scalar<Value>) {
-    require(json.IsString(), "is not a string");
+    require(json.as<std::string_view>() != nullptr, "is not a string");
     value = text_of(json);
   } else if constexpr (std::is_enum_v<Value>) {
     std::string word;
@@ -242,20 +302,20 @@ void read(const Json& json, Value& value, bool is_signed) {
     require(std::ranges::count(known, word) > 0, "is not a known word");
     value = static_cast<Value>(std::ranges::find(known, word) - known.begin());
   } else if constexpr (Sequence<Value>) {
-    require(json.IsArray(), "is not a list");
+    require(json.is_list(), "is not a list");
     value.clear();
-    value.reserve(json.Size());
-    for (const Json& each : json.GetArray()) {
-      within(value.size(), [&] { read(each, value.emplace_back()); });
+    value.reserve(std::get<Json::Container>(json.value).size);
+    for (const Json* each = &json + 1; each != json.end(); each = each->end()) {
+      within(value.size(), [&] { read(*each, value.emplace_back()); });
     }
   } else if constexpr (ByName<Value>) {
-    require(json.IsObject(), "is not an object");
-    for (const auto& member : json.GetObject()) {
-      const std::string name(text_of(member.name));
-      within(name, [&] { read(member.value, value[name]); });
+    require(json.is_object(), "is not an object");
+    for (const Json* key = &json + 1; key != json.end(); key = key[1].end()) {
+      const std::string name(text_of(*key));
+      within(name, [&] { read(key[1], value[name]); });
     }
   } else {
-    require(json.IsObject(), "is not an object");
+    require(json.is_object(), "is not an object");
     FieldReader reader(json);
     fields(reader, value);
   }
@@ -334,11 +394,12 @@ std::string save_facts(Facts facts) {
 
 Facts load_facts(std::string_view contents, const std::string& file) {
   try {
-    Tree json;
-    parse(contents, json);
-    const Json* format = json.IsObject() ? FieldReader(json).find("format") : nullptr;
-    require(format != nullptr && format->IsString() && text_of(*format) == kFormat &&
-                json.HasMember("version"),
+    Tree tree(contents.size());
+    parse(contents, tree);
+    const Json& json = tree.root();
+    const Json* format = json.is_object() ? FieldReader(json).find("format") : nullptr;
+    require(format != nullptr && format->as<std::string_view>() != nullptr &&
+                text_of(*format) == kFormat && FieldReader(json).find("version") != nullptr,
             "is not a snapshot from `dovetail plan --save`");
     std::int32_t version = 0;
     FieldReader{json}("version", version);
@@ -347,7 +408,7 @@ Facts load_facts(std::string_view contents, const std::string& file) {
                   ", and this dovetail reads version " + std::to_string(kSnapshotVersion)};
     }
     Facts facts;
-    read<Facts>(json, facts);
+    read(json, facts);
     check(facts);
     return facts;
   } catch (const Fault& fault) {
