@@ -12,8 +12,11 @@ from typing import NoReturn
 from testbed import Cluster, Failure, until
 from testbed.environment import USER
 
-NODES = [("small", 2, 24), ("big", 2, 36)]
-SETTINGS = "PriorityWeightFairshare=10000 PriorityWeightAge=1000 PriorityWeightPartition=100"
+NODES = [("small", 2, 24), ("big", 2, 36, "Gres=gpu:4")]
+# Slurm wants a device file for each GPU, and any will do.
+FILES = {"gres.conf": "NodeName=big[1-2] Name=gpu File=/dev/tty[0-3]\n"}
+SETTINGS = ("PriorityWeightFairshare=10000 PriorityWeightAge=1000 PriorityWeightPartition=100 "
+            "GresTypes=gpu")
 PARTITION = "PartitionName=batch Nodes=ALL Default=YES"
 WHOLE_CLUSTER = "-n120"
 QUEUE = "squeue -S -t,-p,i -o '%.5i %9j %9a %8T %.4C %.8l %.8Q %19S %R'"
@@ -79,7 +82,7 @@ def give_physics_a_history(c: Cluster) -> None:
 
 
 def fair_share(c: Cluster) -> None:
-    heading("1 of 3: fair share")
+    heading("1 of 4: fair share")
     tell("Physics and chemistry have equal shares. Physics uses the whole cluster for a moment.")
     give_physics_a_history(c)
     show(c, "sshare -a -A physics,chemistry -o account%-12,user,normshares,rawusage,fairshare")
@@ -97,7 +100,7 @@ def fair_share(c: Cluster) -> None:
 
 
 def backfill(c: Cluster) -> None:
-    heading("2 of 3: backfill in the shadow of a wide job")
+    heading("2 of 4: backfill in the shadow of a wide job")
     tell("The big nodes are busy for 8 hours, and the next job needs all four nodes. "
          "Smaller jobs follow it.")
     busy = start(c, "-J busy -w 'big[1-2]' -n72 -t 8:00:00")
@@ -116,7 +119,7 @@ def backfill(c: Cluster) -> None:
 
 
 def blocks(c: Cluster) -> None:
-    heading("3 of 3: a parallel job in blocks of 12 cores")
+    heading("3 of 4: a parallel job in blocks of 12 cores")
     tell("Small jobs leave an odd number of cores free on each node. Then a job asks for 48.")
     for node, cores in dict(small1=5, small2=7, big1=9, big2=19).items():
         start(c, f"-J small -w {node} -n{cores} -t 1:00:00")
@@ -131,6 +134,19 @@ def blocks(c: Cluster) -> None:
         tell(f"Slurm's own plugin takes whatever is free: {layout}.")
     else:
         raise Failure(f"the job runs as {layout}, not in blocks of 12")
+    cancel_all(c)
+
+
+def gpus(c: Cluster) -> None:
+    heading("4 of 4: why a GPU job waits, and when the next would start")
+    tell("Each big node has four GPUs. Two jobs take some, and a third needs all four of a node.")
+    first = start(c, "-J train -w big1 --gres=gpu:2 -t 2:00:00")
+    start(c, "-J train -w big2 --gres=gpu:4 -t 8:00:00")
+    job = submit(c, "-J large --gres=gpu:4 -c 8 -t 4:00:00")
+    expect_planned_after(c, job, first)
+    show(c, f"dovetail why {job}")
+    show(c, "dovetail when --gres=gpu:2 -t 3:00:00")
+    show(c, "dovetail status" + (" || true" if c.plugins == "stock" else ""))
     cancel_all(c)
 
 
@@ -157,9 +173,10 @@ def interrupt(number: int, _frame: object) -> NoReturn:
 
 def tour(plugins: str, stay: bool) -> None:
     heading("Starting munged, MariaDB, slurmdbd, slurmctld and four slurmd on loopback")
-    with Cluster(NODES, SETTINGS, PARTITION, real=True, db=True, plugins=plugins) as c:
+    with Cluster(NODES, SETTINGS, PARTITION, real=True, db=True, files=FILES,
+                 plugins=plugins) as c:
         try:
-            for scene in (introduce, fair_share, backfill, blocks):
+            for scene in (introduce, fair_share, backfill, blocks, gpus):
                 scene(c)
             if stay:
                 shell(c)
