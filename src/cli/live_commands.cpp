@@ -88,7 +88,7 @@ explain::JobFilter anonymise_with(Facts& facts, const explain::JobFilter& filter
   return {users(), partitions(), accounts()};
 }
 
-Facts facts_for(LiveOptions options, const SbatchRequest& request) {
+Facts facts_for(DraftOptions options, const SbatchRequest& request) {
   if (options.cluster.empty() && options.load.empty()) options.cluster = request.cluster;
   Facts facts = facts_for(options);
   require_nodes(facts);
