@@ -10,7 +10,7 @@ import pytest
 
 from priority_site import NO_DECAY, Site
 from rig import PLUGINS, USER, steps_stock_priority, until
-from testbed import plugins
+from testbed.plugins import parse
 
 PARTITIONS = ("PartitionName=p Nodes=ALL Default=YES\n"
               "PartitionName=billed Nodes=ALL TRESBillingWeights=CPU=2,Mem=1G")
@@ -103,7 +103,7 @@ def test_billing_weights_and_usage_factor(site):
 
 def test_time_that_has_run_makes_room_under_the_limit(site):
     # Slurm's own scheduler goes by the counter. Ours goes by the clock, which stays as it is.
-    site.restart("", plugins=f"priority={plugins.parse(PLUGINS)['priority']}")
+    site.restart("", plugins=f"priority={parse(PLUGINS)['priority']}")
     site.add_accounts("capped")
     site.manage("modify account capped set GrpTRESRunMins=cpu=100")
     first, second = site.allocate("-A capped -n1"), site.submit("-A capped -n1 -t 60")
