@@ -30,7 +30,7 @@ bool draws_in(const ReservationFacts& reservation, const JobFacts& job, const Te
   const bool names_nobody = reservation.allowed_users.empty() && reservation.denied_users.empty() &&
                             reservation.allowed_accounts.empty() &&
                             reservation.denied_accounts.empty();
-  return reservation.magnetic && !reservation.floats && job.group == 0 && !names_nobody &&
+  return !reservation.floats && job.group == 0 && !names_nobody &&
          lets_in(reservation.allowed_users, reservation.denied_users, {job.user}) &&
          lets_in(reservation.allowed_accounts, reservation.denied_accounts,
                  config.enforces_associations ? verified_accounts(job, terms) : Names{job.account});
@@ -38,8 +38,9 @@ bool draws_in(const ReservationFacts& reservation, const JobFacts& job, const Te
 
 /// In one partition and QOS. Slurm offers magnetic reservations and --prefer only to a job that it
 /// would try now.
-void add_choices(const JobFacts& job, const Terms& terms, Choice choice, const Facts& facts,
+void add_choices(const JobFacts& job, const Terms& terms, Choice choice, const Site& site,
                  std::vector<Choice>& choices) {
+  const Facts& facts = site.facts;
   const bool is_queued = job.eligible_time <= facts.now && job.reason != "JobArrayTaskLimit";
   const auto add = [&](const std::string& reservation, bool magnetic) {
     choice.reservation = reservation;
@@ -50,8 +51,8 @@ void add_choices(const JobFacts& job, const Terms& terms, Choice choice, const F
   for (const std::string& reservation : job.reservations) add(reservation, false);
   if (!job.reservations.empty()) return;
   add("", false);
-  for (const ReservationFacts& reservation : facts.reservations) {
-    if (is_queued && draws_in(reservation, job, terms, facts.config)) add(reservation.name, true);
+  for (const ReservationFacts* reservation : site.magnetic_reservations()) {
+    if (is_queued && draws_in(*reservation, job, terms, facts.config)) add(reservation->name, true);
   }
 }
 
@@ -85,7 +86,8 @@ bool may_wait_under(const Terms& terms, const JobFacts& job, const ConfigFacts& 
   return partition.up && in_time && in_size &&
          (!checks_accounts ||
           lets_in(partition.allowed_accounts, partition.denied_accounts, accounts)) &&
-         lets_in(partition.allowed_qos, partition.denied_qos, {qos != nullptr ? qos->name : job.qos});
+         lets_in(partition.allowed_qos, partition.denied_qos,
+                 {qos != nullptr ? qos->name : job.qos});
 }
 
 std::vector<Choice> choices_of(const JobFacts& job, Site& site) {
@@ -98,7 +100,7 @@ std::vector<Choice> choices_of(const JobFacts& job, Site& site) {
       if (terms.partition == nullptr || !may_wait_under(terms, job, site.facts.config)) continue;
       Choice choice{partition, qos};
       choice.priority = priority_in(job, choice);
-      add_choices(job, terms, std::move(choice), site.facts, choices);
+      add_choices(job, terms, std::move(choice), site, choices);
     }
   }
   return choices;

@@ -69,6 +69,7 @@ Site::Site(const Facts& facts) : facts(facts) {
   for (const AssociationFacts& each : facts.associations) associations_.emplace(each.id, &each);
   for (const ReservationFacts& each : facts.reservations) {
     reservations_.emplace(each.name, &each - facts.reservations.data());
+    if (each.magnetic) magnetic_.push_back(&each);
   }
 }
 

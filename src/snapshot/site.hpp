@@ -50,6 +50,9 @@ class Site {
   [[nodiscard]] const PartitionFacts* partition(std::string_view name) const;
   [[nodiscard]] const QosFacts* qos(std::string_view name) const;
   [[nodiscard]] std::int32_t reservation(std::string_view name) const;
+  [[nodiscard]] const std::vector<const ReservationFacts*>& magnetic_reservations() const {
+    return magnetic_;
+  }
   [[nodiscard]] std::uint32_t position_of(const PartitionFacts& partition) const {
     return static_cast<std::uint32_t>(&partition - facts.partitions.data());
   }
@@ -69,6 +72,7 @@ class Site {
   std::unordered_map<std::string_view, const PartitionFacts*> partitions_;
   std::unordered_map<std::string_view, const QosFacts*> qos_;
   std::unordered_map<std::string_view, std::int32_t> reservations_;
+  std::vector<const ReservationFacts*> magnetic_;
   std::unordered_map<std::uint32_t, const AssociationFacts*> associations_;
   std::map<std::tuple<std::uint32_t, const PartitionFacts*, const QosFacts*>, Terms> terms_;
 };
