@@ -97,10 +97,11 @@ int with_fetched_inputs(ReplayOptions options, int (*replay)(const ReplayOptions
   const auto fetch = [&](std::string& path, std::vector<std::string> words) {
     if (path.empty()) path = printouts.emplace_back(real, std::move(words)).path();
   };
-  fetch(options.log,
-        {"sacct", "-a", "-X", "-P", "--noconvert", "--delimiter=^|^", "-S", start, "-o",
-         "JobID,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End,ElapsedRaw,"
-         "Timelimit,AllocTRES,ReqTRES,Constraints"});
+  const std::string job_fields =
+      "JobID,User,Account,Partition,QOS,Reservation,State,Submit,Eligible,Start,End,ElapsedRaw,"
+      "Timelimit,AllocTRES,ReqTRES,Constraints";
+  fetch(options.log, {"sacct", "-a", "-X", "-P", "--noconvert", "--delimiter=^|^", "-S", start,
+                      "-o", job_fields});
   fetch(
       options.accounts,
       {"sacctmgr", "-P", "show", "assoc", cluster,

@@ -90,18 +90,21 @@ std::optional<Layout> complete_with_one_leaf(const Shape& shape, std::span<const
 }
 
 std::optional<Layout> pack_on_few_leaves(const Shape& shape, std::span<const Node> nodes,
-                                         std::span<const Offer> offers, const Preferences& preferences) {
+                                         std::span<const Offer> offers,
+                                         const Preferences& preferences) {
   if (!can_pack(shape, offers)) return std::nullopt;
   const std::vector<Leaf> leaves = by_leaf(shape, nodes, offers);
-  const std::size_t most =
-      preferences.max_switches > 0 ? static_cast<std::size_t>(preferences.max_switches) : leaves.size();
+  const std::size_t most = preferences.max_switches > 0
+                               ? static_cast<std::size_t>(preferences.max_switches)
+                               : leaves.size();
   Leaf taken;
   for (std::size_t used = 0; used < std::min(most, leaves.size()); ++used) {
     const bool more_required = used + 1 < leaves.size() && leaves[used + 1].required;
     if (!more_required) {
       const auto last =
           std::span(leaves).subspan(used, leaves[used].required ? 1 : leaves.size() - used);
-      if (auto layout = complete_with_one_leaf(shape, nodes, taken, last, preferences)) return layout;
+      if (auto layout = complete_with_one_leaf(shape, nodes, taken, last, preferences))
+        return layout;
     }
     taken.offers.insert(taken.offers.end(), leaves[used].offers.begin(), leaves[used].offers.end());
     taken.blocks += leaves[used].blocks;

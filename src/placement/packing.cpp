@@ -158,7 +158,8 @@ Layout to_layout(const Shape& shape, std::span<const Node> nodes, std::vector<Pa
 
 /// Most jobs need one node, and no sorting.
 std::optional<Layout> pack_on_one_node(const Shape& shape, std::span<const Node> nodes,
-                                       std::span<const Offer> offers, const Preferences& preferences) {
+                                       std::span<const Offer> offers,
+                                       const Preferences& preferences) {
   const std::int32_t tasks = shape.tasks();
   const auto required = std::count_if(offers.begin(), offers.end(),
                                       [](const Offer& offer) { return offer.required; });

@@ -81,7 +81,8 @@ struct Planned {
     const Membership membership = membership_of(facts);
     SnapshotBuilder(facts, membership, snapshot).add_jobs();
     apply_classes(snapshot);
-    plan = make_plan(snapshot, parse_scheduler_parameters(facts.config.scheduler_parameters).policy);
+    plan =
+        make_plan(snapshot, parse_scheduler_parameters(facts.config.scheduler_parameters).policy);
   }
 
   /// Its earliest, or null.

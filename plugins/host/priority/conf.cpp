@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "host/slurm/log.hpp"
 #include "host/shared/settings_store.hpp"
+#include "host/slurm/log.hpp"
 #include "priority/responsive.hpp"
 
 #include "host/release/priority.hpp"

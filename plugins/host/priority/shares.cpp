@@ -3,8 +3,8 @@
 
 #include "priority/fair_share.hpp"
 
-#include "host/release/priority.hpp"
 #include "host/priority/shares.hpp"
+#include "host/release/priority.hpp"
 
 namespace dovetail::host::prio {
 namespace {

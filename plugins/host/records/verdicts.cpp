@@ -134,7 +134,7 @@ void complete(job_record_t& job, Seconds now, Verdict& verdict) {
 /// The verdicts may name a licence that no job lists first.
 void add_chosen_licences(Facts& facts) {
   for (const Verdict& verdict : facts.verdicts) {
-    for (auto [name, count] : verdict.licences) {
+    for (const auto& [name, count] : verdict.licences) {
       if (std::ranges::count(facts.licences, name, &LicenceFacts::name) > 0) continue;
       facts.licences.push_back({name, get_total_license_cnt(const_cast<char*>(name.c_str()))});
     }

@@ -1,6 +1,6 @@
 // How the ledger is asked, and how it is told of reserved cores.
-#include "host/slurm/records.hpp"
 #include "host/release/release.hpp"
+#include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 

@@ -2,8 +2,8 @@
 // and devices, and owns the formats of the state files and the wire.
 #pragma once
 
-#include "host/slurm/export.hpp"
 #include "host/release/release.hpp"
+#include "host/slurm/export.hpp"
 
 namespace dovetail::host {
 

@@ -60,7 +60,9 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   // A job without a number of tasks is reported with its number of nodes.
   const std::int64_t tasks = set_or(info.num_tasks, 0);
   if (was_given_tasks(info) || tasks > job.min_nodes) job.tasks = tasks;
-  if (job.max_nodes < kUnlimited && are_filled_in(tasks, job.tasks_per_node, job.min_nodes, job.max_nodes)) job.tasks = 0;
+  if (job.max_nodes < kUnlimited &&
+      are_filled_in(tasks, job.tasks_per_node, job.min_nodes, job.max_nodes))
+    job.tasks = 0;
   // MaxMemPerCPU raises the CPUs of a task and not those of the job, so only the tasks can tell.
   job.overcommit = job.tasks > job.min_cpus;
   job.spread = (info.bitflags & SPREAD_JOB) != 0;
