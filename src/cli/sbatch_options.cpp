@@ -274,7 +274,7 @@ void read_devices(const Values& values, Submission& job) {
   add("gres", &DeviceRequest::per_node);
   add("gpus", &DeviceRequest::per_job);
   add("gpus-per-node", &DeviceRequest::per_node);
-  add("gpus-per-socket", &DeviceRequest::per_node);
+  add("gpus-per-socket", &DeviceRequest::per_socket);
   add("gpus-per-task", &DeviceRequest::per_task);
   for (DeviceRequest& device : job.devices) {
     if (device.name != "gpu") continue;
@@ -305,10 +305,10 @@ Submission geometry_from(const Values& values) {
   job.cpus_per_task = std::max(1, values.count("cpus-per-task"));
   job.min_cpus_per_node = std::max(1, values.count("mincpus"));
   job.spread = values.has("spread-job");
-  // As for a job in the queue, the plan books whole nodes for these.
-  for (const char* name :
-       {"contiguous", "gpus-per-socket", "ntasks-per-gpu", "ntasks-per-socket", "sockets-per-node"})
-    job.beyond_model |= values.has(name);
+  job.contiguous = values.has("contiguous");
+  job.tasks_per_socket = values.count("ntasks-per-socket");
+  job.tasks_per_gpu = values.count("ntasks-per-gpu");
+  job.sockets_per_node = values.count("sockets-per-node");
   job.overcommit = values.has("overcommit");
   job.exclusive = values.has("exclusive") && values.word("exclusive") != "user";
   if (values.has("mem") + values.has("mem-per-cpu") + values.has("mem-per-gpu") > 1)

@@ -18,6 +18,13 @@ struct Key {
   void (*set)(const Field&, Target&);
 };
 
+struct RuleKey {
+  std::string_view name;
+  /// The rule that it sets, or null.
+  bool GivenRules::*rule;
+  void (*set)(const Field&, PlacementRules&);
+};
+
 std::vector<std::int32_t> block_sizes(const Field& field) {
   if (field.value == "0" || text::same_word(field.value, "none")) return {};
   const std::vector<std::string_view> pieces = text::split(field.value, ", \t");
@@ -79,6 +86,12 @@ Seconds minutes(const Field& field) {
   return field.number(0, kYear / kMinute) * kMinute;
 }
 
+Seconds wait(const Field& field) {
+  const bool endless =
+      text::same_word(field.value, "unlimited") || text::same_word(field.value, "infinite");
+  return endless ? kNever : minutes(field);
+}
+
 Settings::Ordering ordering(const Field& field) {
   return static_cast<Settings::Ordering>(field.choice({"default", "responsive"}));
 }
@@ -90,15 +103,16 @@ constexpr auto kClusterKeys = std::to_array<Key<Settings>>({
   {"ResponsiveWeight",   [](auto& field, auto& to) { to.responsive_weight = field.number(1, kMost); }},
 });
 
-constexpr auto kRuleKeys = std::to_array<Key<PlacementRules>>({
-  {"Rules",              [](auto& field, auto& to) { to.enabled = field.yes_or_no(); }},
-  {"SingleNodeCores",    [](auto& field, auto& to) { to.single_node_cores = field.number(0, kMost); }},
-  {"LargeNodeCores",     [](auto& field, auto& to) { to.large_node_cores = field.number(0, kMost); }},
-  {"LargeNodeMemory",    [](auto& field, auto& to) { to.large_node_memory_mb = field.megabytes(); }},
-  {"HybridBlockCores",   [](auto& field, auto& to) { to.hybrid_block_cores = field.number(0, kMost); }},
-  {"FullNodesFromCores", [](auto& field, auto& to) { to.full_nodes_from_cores = field.number(0, kMost); }},
-  {"BlockCores",         [](auto& field, auto& to) { to.block_cores = block_sizes(field); }},
-  {"OtherBlockCores",    [](auto& field, auto& to) { to.other_block_cores = field.number(0, kMost); }},
+constexpr auto kRuleKeys = std::to_array<RuleKey>({
+  {"Rules",              &GivenRules::any,           [](auto& field, auto& to) { to.enabled = field.yes_or_no(); }},
+  {"SingleNodeCores",    &GivenRules::one_node,      [](auto& field, auto& to) { to.single_node_cores = field.number(0, kMost); }},
+  {"LargeNodeCores",     &GivenRules::one_node,      [](auto& field, auto& to) { to.large_node_cores = field.number(0, kMost); }},
+  {"LargeNodeMemory",    &GivenRules::one_node,      [](auto& field, auto& to) { to.large_node_memory_mb = field.megabytes(); }},
+  {"HybridBlockCores",   &GivenRules::hybrid_blocks, [](auto& field, auto& to) { to.hybrid_block_cores = field.number(0, kMost); }},
+  {"FullNodesFromCores", &GivenRules::full_nodes,    [](auto& field, auto& to) { to.full_nodes_from_cores = field.number(0, kMost); }},
+  {"BlockCores",         &GivenRules::blocks,        [](auto& field, auto& to) { to.block_cores = block_sizes(field); }},
+  {"OtherBlockCores",    &GivenRules::blocks,        [](auto& field, auto& to) { to.other_block_cores = field.number(0, kMost); }},
+  {"RuleWait",           nullptr,                    [](auto& field, auto& to) { to.wait = wait(field); }},
 });
 
 constexpr auto kNodeKeys = std::to_array<Key<NodeLine>>({
@@ -168,6 +182,9 @@ void apply(const Field& field, Settings& settings) {
 
 void apply(const Field& field, PlacementRules& rules) {
   if (!set(kRuleKeys, field, rules)) refuse_key(field);
+  for (const RuleKey& key : kRuleKeys) {
+    if (key.rule != nullptr && field.is(key.name)) rules.given.any = rules.given.*key.rule = true;
+  }
 }
 
 void apply(const Field& field, NodeLine& line) {

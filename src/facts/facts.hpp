@@ -105,6 +105,8 @@ struct NodeFacts {
   /// While it reboots or powers down: when that should be over.
   bool rebooting = false;
   Seconds back_at = 0;
+  /// Only some of its GPUs have shards or MPS.
+  bool partly_shared = false;
   OtherOptions other_options = 0;
 
   bool operator==(const NodeFacts&) const = default;
@@ -172,6 +174,8 @@ struct Holding {
   Counts devices;
   /// Of a suspended job: the CPUs that another job is using meanwhile. They are not in `cpus`.
   std::int32_t lent_cpus = 0;
+  /// The GPUs of which it has shards or MPS, by their numbers on the node.
+  std::vector<std::int32_t> shared_cards = {};
 
   bool operator==(const Holding&) const = default;
 };
@@ -286,6 +290,8 @@ struct Verdict {
   std::vector<Choice> choices;
   /// Ruled out by --extra and the like.
   NodeSet unfit_nodes;
+  /// It would not start where it was planned, so the ledger places it.
+  bool misjudged = false;
   /// After a failed start: the nodes on which Slurm says that it could run.
   NodeSet required_nodes;
   /// Of alternative licences, the one that is free.
@@ -411,7 +417,7 @@ struct Facts {
   std::uint32_t viewer_uid = 0;
   Names viewer_groups;
   ConfigFacts config;
-  /// Without the topologies, which decide nothing in a plan.
+  /// The topologies are not saved: they decide no job's start.
   Settings settings;
   std::vector<NodeFacts> nodes;
   std::vector<PartitionFacts> partitions;

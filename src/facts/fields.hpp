@@ -72,6 +72,14 @@ void fields(auto& visit, ConfigFacts& it) {
   visit("accounts_cover_subaccounts", it.accounts_cover_subaccounts);
 }
 
+void fields(auto& visit, GivenRules& it) {
+  visit("any", it.any);
+  visit("one_node", it.one_node);
+  visit("hybrid_blocks", it.hybrid_blocks);
+  visit("full_nodes", it.full_nodes);
+  visit("blocks", it.blocks);
+}
+
 void fields(auto& visit, PlacementRules& it) {
   visit("enabled", it.enabled);
   visit("single_node_cores", it.single_node_cores);
@@ -81,6 +89,8 @@ void fields(auto& visit, PlacementRules& it) {
   visit("full_nodes_from_cores", it.full_nodes_from_cores);
   visit("block_cores", it.block_cores);
   visit("other_block_cores", it.other_block_cores);
+  visit("wait", it.wait);
+  visit("given", it.given);
 }
 
 void fields(auto& visit, ServiceClass& it) {
@@ -135,6 +145,7 @@ void fields(auto& visit, NodeFacts& it) {
   visit("resume_timeout", it.resume_timeout);
   visit("rebooting", it.rebooting);
   visit("back_at", it.back_at);
+  visit("partly_shared", it.partly_shared);
 }
 
 void fields(auto& visit, PartitionFacts& it) {
@@ -196,6 +207,7 @@ void fields(auto& visit, Holding& it) {
   visit("memory_mb", it.memory_mb);
   visit("devices", it.devices);
   visit("lent_cpus", it.lent_cpus);
+  visit("shared_cards", it.shared_cards);
 }
 
 void fields(auto& visit, DeviceRequest& it) {
@@ -206,6 +218,7 @@ void fields(auto& visit, DeviceRequest& it) {
   visit("per_task", it.per_task);
   visit("cpus_each", it.cpus_each);
   visit("memory_each_mb", it.memory_each_mb);
+  visit("per_socket", it.per_socket);
 }
 
 void fields(auto& visit, Span& it) {
@@ -234,6 +247,10 @@ void fields(auto& visit, Submission& it) {
   visit("memory_given", it.memory_given);
   visit("devices", it.devices);
   visit("span", it.span);
+  visit("tasks_per_socket", it.tasks_per_socket);
+  visit("tasks_per_gpu", it.tasks_per_gpu);
+  visit("sockets_per_node", it.sockets_per_node);
+  visit("contiguous", it.contiguous);
   visit("beyond_model", it.beyond_model);
 }
 
@@ -316,6 +333,7 @@ void fields(auto& visit, Verdict& it) {
   visit("licences", it.licences, Naming::licence);
   visit("not_before", it.not_before);
   visit("resting", it.resting);
+  visit("misjudged", it.misjudged);
   visit("patience", it.patience);
 }
 

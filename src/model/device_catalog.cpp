@@ -1,6 +1,7 @@
 #include "model/device_catalog.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace dovetail {
 namespace {
@@ -28,6 +29,40 @@ void DeviceCatalog::assign_slots(std::vector<Node>& nodes) {
     if (!kind.slot) continue;
     for (std::size_t i = 0; i < kind.nodes.size(); ++i) {
       nodes[kind.nodes[i]].capacity.devices[*kind.slot] = kind.counts[i];
+    }
+  }
+  describe_types(nodes);
+  describe_shares(nodes);
+}
+
+void DeviceCatalog::describe_types(std::vector<Node>& nodes) const {
+  std::map<NodeIndex, std::int64_t> typed;
+  for (const auto& [name, kind] : kinds_) {
+    if (!name.starts_with("gpu:") || !kind.slot) continue;
+    for (std::size_t i = 0; i < kind.nodes.size(); ++i) {
+      nodes[kind.nodes[i]].cards.type_slots |= static_cast<std::uint8_t>(1U << *kind.slot);
+      typed[kind.nodes[i]] += kind.counts[i];
+    }
+  }
+  for (const auto& [index, count] : typed) {
+    Node& node = nodes[index];
+    if (count != node.capacity.gpus() || std::has_single_bit(node.cards.type_slots)) {
+      node.cards.type_slots = 0;
+    }
+  }
+}
+
+void DeviceCatalog::describe_shares(std::vector<Node>& nodes) const {
+  for (const std::string_view name : {"mps", "shard"}) {
+    const Kind* kind = find(name);
+    if (kind == nullptr || !kind->slot) continue;
+    for (std::size_t i = 0; i < kind->nodes.size(); ++i) {
+      Node& node = nodes[kind->nodes[i]];
+      const std::int32_t cards = node.capacity.gpus();
+      if (cards == 0 || kind->counts[i] % cards != 0) continue;
+      if (contains(partly_shared_, kind->nodes[i])) continue;
+      node.cards.share_slot = static_cast<std::uint8_t>(*kind->slot);
+      node.cards.shares_each = kind->counts[i] / cards;
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -25,12 +26,27 @@ class DeviceCatalog {
 
   /// Call for each kind in ascending order of nodes.
   void add(const std::string& kind, NodeIndex node, std::int32_t count);
-  /// Chooses the slots, and writes the counts into the nodes' capacities.
+  /// Only some of the node's cards have shards or MPS, so its counts of the two say nothing of
+  /// each other.
+  void add_partly_shared(NodeIndex node) { partly_shared_.push_back(node); }
+  /// Chooses the slots, and writes the counts into the nodes' capacities and cards.
   void assign_slots(std::vector<Node>& nodes);
   [[nodiscard]] const Kind* find(std::string_view kind) const;
 
  private:
+  void describe_types(std::vector<Node>& nodes) const;
+  void describe_shares(std::vector<Node>& nodes) const;
+
   std::map<std::string, Kind, std::less<>> kinds_;
+  NodeSet partly_shared_;
 };
+
+/// A whole GPU takes all the shares of its card: this adds them to what a job takes of the node.
+inline void add_shares_of_cards(const Node& node, Resources& taken) {
+  if (node.cards.shares_each == 0) return;
+  const std::size_t slot = node.cards.share_slot;
+  const std::int32_t cards = std::min(taken.gpus(), node.capacity.gpus());
+  taken.devices[slot] = std::max(taken.devices[slot], cards * node.cards.shares_each);
+}
 
 }  // namespace dovetail

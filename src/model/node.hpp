@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -19,6 +21,18 @@ inline bool contains(const NodeSet& nodes, NodeIndex node) {
   return std::binary_search(nodes.begin(), nodes.end(), node);
 }
 
+/// How a node's other counters of devices hang on its GPUs. DeviceCatalog fills it in.
+struct Cards {
+  /// A bit for the slot of each type, if the GPUs are of several.
+  std::uint8_t type_slots = 0;
+  /// The slot of the shards or MPS percentages, and how many of them make a card. Zero without.
+  std::uint8_t share_slot = 0;
+  std::int32_t shares_each = 0;
+
+  [[nodiscard]] bool is_type(std::size_t slot) const { return (type_slots >> slot & 1) != 0; }
+  auto operator<=>(const Cards&) const = default;
+};
+
 struct Node {
   std::string name;
   /// What jobs can have: without specialised cores and memory.
@@ -33,8 +47,9 @@ struct Node {
   bool usable = true;
   /// Completing, rebooting or powering down until then.
   Seconds ready_at = 0;
-  /// Not zero for a node that is powered down: what a job waits, on top of its limit.
+  /// Not zero for a node that is powered down or booting: what a job waits, on top of its limit.
   Seconds boot_time = 0;
+  Cards cards = {};
 
   bool operator==(const Node&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "model/node.hpp"
 #include "model/resources.hpp"
@@ -23,6 +24,8 @@ struct Footprint {
   /// The per-node limits of the job's QOS or association.
   std::int32_t max_cpus = kUnlimited;
   std::int32_t max_memory_mb = kUnlimited;
+  /// --ntasks-per-socket, or zero.
+  std::int32_t max_tasks_per_socket = 0;
   /// How many threads of a core the tasks may run on.
   std::int32_t threads_used = kUnlimited;
   /// How many threads of a core count towards memory_per_cpu_mb.
@@ -42,6 +45,14 @@ struct Footprint {
   std::int32_t cpu_quota_slot = -1;
 
   auto operator<=>(const Footprint&) const = default;
+};
+
+/// At least this many of a job's nodes are among these.
+struct NodeCount {
+  NodeSet nodes;
+  std::int32_t count = 0;
+
+  auto operator<=>(const NodeCount&) const = default;
 };
 
 /// Everything that decides where a job may lie, and nothing about when.
@@ -66,9 +77,17 @@ struct Request {
   NodeSet excluded_nodes;
   /// -w.
   NodeSet required_nodes;
+  /// -C '[rack1|rack2]': all of its nodes are in one of these.
+  std::vector<NodeSet> node_choices;
+  /// -C '[big*2&small*1]'. No node counts for two of them.
+  std::vector<NodeCount> node_counts;
+  /// --contiguous: its nodes follow each other in Snapshot::nodes.
+  bool contiguous = false;
   /// In Snapshot::partitions.
   std::uint32_t partition = 0;
-  /// The model cannot express the request. It is booked as whole nodes, and the host places it.
+  /// The model knows only a part of the request. It books that, and the host places the job.
+  bool beyond_model = false;
+  /// The job would not start as it was planned. The host places it, and it books whole nodes.
   bool left_to_ledger = false;
   /// A service class has narrowed its nodes, so it may well not fit on them at all.
   bool confined = false;

@@ -38,6 +38,11 @@ struct Resources {
     combine(other, [](std::int32_t own, std::int32_t most) { return std::min(own, most); });
   }
 
+  /// Keeps the larger amount of each resource.
+  void raise_to(const Resources& other) {
+    combine(other, [](std::int32_t own, std::int32_t least) { return std::max(own, least); });
+  }
+
   [[nodiscard]] bool covers(const Resources& need) const {
     const auto own = std::bit_cast<Amounts>(*this);
     const auto needed = std::bit_cast<Amounts>(need);

@@ -4,7 +4,21 @@
 #include <cstdint>
 #include <vector>
 
+#include "model/time.hpp"
+
 namespace dovetail {
+
+/// The rules that dovetail.conf sets.
+struct GivenRules {
+  /// Any of them, or Rules=.
+  bool any = false;
+  bool one_node = false;
+  bool hybrid_blocks = false;
+  bool full_nodes = false;
+  bool blocks = false;
+
+  bool operator==(const GivenRules&) const = default;
+};
 
 /// The numbers of the default placement rules, for a job of N cores. Zero switches a rule off.
 struct PlacementRules {
@@ -23,6 +37,10 @@ struct PlacementRules {
   std::vector<std::int32_t> block_cores = {12, 6, 5, 4};
   /// The block of any other N; the remainder goes on one node.
   std::int32_t other_block_cores = 24;
+  /// The longest that a rule may delay a job. Zero makes the rules a preference.
+  Seconds wait = kNever;
+  /// A job with GPUs waits for these alone.
+  GivenRules given = {};
 
   bool operator==(const PlacementRules&) const = default;
 };

@@ -87,11 +87,11 @@ void add_device(const DeviceRequest& device, const std::string& name, const Devi
   const DeviceCatalog::Kind* kind = catalog.find(name);
   if (kind != nullptr) result.kinds.push_back(kind);
   if (kind == nullptr || !kind->slot) {
-    request.left_to_ledger = true;
+    request.beyond_model = true;
     return;
   }
   const std::int64_t total = unimplied_total(device, request);
-  request.left_to_ledger |= total > 0 && (device.per_node > 0 || device.per_task > 0);
+  request.beyond_model |= total > 0 && (device.per_node > 0 || device.per_task > 0);
   add_to(request.devices_per_job[*kind->slot], total);
   add_to(request.footprint.devices_per_node[*kind->slot], device.per_node);
   add_to(request.footprint.devices_per_task[*kind->slot], device.per_task);
@@ -104,19 +104,49 @@ void read_devices(const Submission& job, const DeviceCatalog& catalog, Translati
     if (!device.type.empty())
       add_device(device, typed_kind(device.name, device.type), catalog, result);
     // These tie devices to tasks and CPUs, which --overcommit unties from each other.
-    request.left_to_ledger |= job.overcommit && (device.per_task > 0 || device.cpus_each > 0);
+    request.beyond_model |= job.overcommit && (device.per_task > 0 || device.cpus_each > 0);
     const std::int64_t memory_each_mb = job.memory_given ? 0 : device.memory_each_mb;
     if (device.name == "gpu") {
       request.cpus_per_gpu = std::max(request.cpus_per_gpu, device.cpus_each);
       request.memory_per_gpu_mb = std::max(request.memory_per_gpu_mb, bounded(memory_each_mb));
     } else {
-      request.left_to_ledger |= device.cpus_each > 0 || memory_each_mb > 0;
+      request.beyond_model |= device.cpus_each > 0 || memory_each_mb > 0;
     }
   }
   if (const DeviceCatalog::Kind* quota = catalog.find(job.cpu_quota)) {
     if (quota->slot) request.footprint.cpu_quota_slot = static_cast<std::int32_t>(*quota->slot);
-    request.left_to_ledger |= !quota->slot;
+    request.beyond_model |= !quota->slot;
   }
+}
+
+void spell_out_sockets(Submission& job) {
+  const std::int32_t sockets = std::max(1, job.sockets_per_node);
+  for (DeviceRequest& device : job.devices) {
+    if (device.per_socket == 0) continue;
+    device.per_node = std::max(device.per_node, std::int64_t{bounded(device.per_socket)} * sockets);
+    // Slurm counts only the sockets on which the job has a core.
+    job.min_cpus_per_node = std::max<std::int64_t>(job.min_cpus_per_node, sockets);
+  }
+}
+
+/// --ntasks-per-gpu makes tasks of the GPUs of each node, or else CPUs of each GPU.
+void spell_out_tasks_per_gpu(Submission& job) {
+  const auto is_gpu = [](const DeviceRequest& device) { return device.name == "gpu"; };
+  if (job.tasks_per_gpu == 0) return;
+  if (job.overcommit || std::ranges::count_if(job.devices, is_gpu) != 1) {
+    job.beyond_model = true;
+    return;
+  }
+  DeviceRequest& gpus = *std::ranges::find_if(job.devices, is_gpu);
+  if (gpus.per_node > 0) {
+    job.tasks_per_node = bounded(std::int64_t{bounded(gpus.per_node)} * job.tasks_per_gpu);
+    return;
+  }
+  gpus.per_job = std::max(gpus.per_job, (job.tasks + job.tasks_per_gpu - 1) / job.tasks_per_gpu);
+  gpus.cpus_each = std::max(
+      gpus.cpus_each, bounded(std::int64_t{std::max(1, job.cpus_per_task)} * job.tasks_per_gpu));
+  job.tasks = 0;
+  job.min_cpus = 1;
 }
 
 }  // namespace
@@ -127,11 +157,15 @@ std::string typed_kind(const std::string& name, const std::string& type) {
 
 std::string cpu_quota_kind(const std::string& partition) { return "~cpus of " + partition; }
 
-Translation translate(const Submission& submission, const DeviceCatalog& catalog) {
+Translation translate(Submission submission, const DeviceCatalog& catalog) {
+  spell_out_sockets(submission);
+  spell_out_tasks_per_gpu(submission);
   Translation result;
   Request& request = result.request;
   request.span = submission.span;
-  request.left_to_ledger = submission.beyond_model;
+  request.contiguous = submission.contiguous;
+  request.beyond_model = submission.beyond_model;
+  request.footprint.max_tasks_per_socket = submission.overcommit ? 0 : submission.tasks_per_socket;
   request.footprint.grain = submission.exclusive ? Grain::node : submission.grain;
   request.footprint.max_cpus = bounded(submission.max_cpus_per_node);
   read_threads(submission, request.footprint);

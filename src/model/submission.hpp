@@ -10,7 +10,7 @@
 
 namespace dovetail {
 
-/// One item of --gres, --gpus, --gpus-per-node or --gpus-per-task. Zero means not given.
+/// One item of --gres, --gpus or --gpus-per-node, -task or -socket. Zero means not given.
 struct DeviceRequest {
   std::string name;
   std::string type;
@@ -19,6 +19,7 @@ struct DeviceRequest {
   std::int64_t per_task = 0;
   std::int32_t cpus_each = 0;
   std::int64_t memory_each_mb = 0;
+  std::int64_t per_socket = 0;
 
   bool operator==(const DeviceRequest&) const = default;
 };
@@ -28,7 +29,10 @@ struct DeviceRequest {
 struct Submission {
   std::int64_t tasks = 0;
   std::int32_t tasks_per_node = 0;
+  std::int32_t tasks_per_socket = 0;
   std::int32_t tasks_per_core = 0;
+  std::int32_t tasks_per_gpu = 0;
+  std::int32_t sockets_per_node = 0;
   std::int32_t threads_per_core = 0;
   std::int32_t cpus_per_task = 1;
   std::int64_t min_cpus = 1;
@@ -39,6 +43,7 @@ struct Submission {
   /// The user gave a range of nodes, and not --use-min-nodes.
   bool node_range = false;
   bool spread = false;
+  bool contiguous = false;
   bool exclusive = false;
   bool overcommit = false;
 
@@ -75,7 +80,7 @@ struct Translation {
   std::vector<const DeviceCatalog::Kind*> kinds;
 };
 
-Translation translate(const Submission& submission, const DeviceCatalog& catalog);
+Translation translate(Submission submission, const DeviceCatalog& catalog);
 
 /// Those of the nodes that have all the kinds.
 NodeSet with_kinds(NodeSet nodes, const std::vector<const DeviceCatalog::Kind*>& kinds);

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "placement/device_split.hpp"
+#include "placement/node_relations.hpp"
 #include "placement/packing.hpp"
 
 namespace dovetail {
@@ -112,6 +115,76 @@ std::optional<Layout> pack_on_few_leaves(const Shape& shape, std::span<const Nod
   return std::nullopt;
 }
 
+std::optional<Layout> place_blocks(const Shape& shape, std::span<const Node> nodes,
+                                   std::span<const Offer> offers, const Preferences& preferences) {
+  if (offers.empty()) return std::nullopt;
+  const auto beside_first = [&](const Offer& offer) {
+    return nodes[offer.node].leaf_switch == nodes[offers.front().node].leaf_switch;
+  };
+  // A node range asks for nodes, and only --switches outweighs that.
+  const bool ignores_switches = shape.most_nodes && preferences.max_switches == 0;
+  if (shape.max_nodes == 1 || ignores_switches ||
+      std::all_of(offers.begin(), offers.end(), beside_first)) {
+    return pack_cheapest(shape, nodes, offers, preferences);
+  }
+  return pack_on_few_leaves(shape, nodes, offers, preferences);
+}
+
+/// The offer of each of the layout's nodes.
+std::vector<Offer> offers_beside(const Layout& layout, std::span<const Offer> offers) {
+  std::vector<Offer> beside(layout.size());
+  for (const Offer& offer : offers) {
+    const auto share = std::ranges::lower_bound(layout, offer.node, {}, &Share::node);
+    if (share == layout.end() || share->node != offer.node) continue;
+    beside[static_cast<std::size_t>(share - layout.begin())] = offer;
+  }
+  return beside;
+}
+
+/// The best nodes for the devices may lack the cores for the tasks. Then both choose the nodes.
+std::optional<Layout> place_tasks(const Shape& shape, std::span<const Node> nodes,
+                                  std::span<const Offer> offers, const Layout& of_devices,
+                                  const Preferences& preferences) {
+  if (auto layout = with_tasks(shape, nodes, offers_beside(of_devices, offers), of_devices)) {
+    return layout;
+  }
+  const std::optional<std::vector<Offer>> chosen = nodes_for_tasks_too(shape, nodes, offers);
+  if (!chosen) return std::nullopt;
+  const std::optional<Layout> layout = place_blocks(shape, nodes, *chosen, preferences);
+  if (!layout) return std::nullopt;
+  return with_tasks(shape, nodes, offers_beside(*layout, *chosen), *layout);
+}
+
+/// Gives each GPU of no named type the type with the fewest free that has enough, or else the most.
+void choose_types(const Node& node, Resources free, Resources& taken) {
+  free.take(taken);
+  for (std::int32_t missing = taken.gpus() - typed_gpus(node, taken); missing > 0;) {
+    const auto rank = [&](std::size_t slot) {
+      const std::int32_t left = node.cards.is_type(slot) ? free.devices[slot] : 0;
+      return std::pair(left < missing, left < missing ? -left : left);
+    };
+    std::size_t best = 0;
+    for (std::size_t slot = 1; slot < kDeviceSlots; ++slot) {
+      if (rank(slot) < rank(best)) best = slot;
+    }
+    if (!node.cards.is_type(best)) return;
+    const std::int32_t count = std::min(missing, std::exchange(free.devices[best], 0));
+    taken.devices[best] += count;
+    missing -= count;
+  }
+}
+
+void book_gpu_types(Layout& layout, std::span<const Node> nodes, std::span<const Offer> offers) {
+  const auto has_choice = [&](const Share& share) {
+    return share.taken.gpus() > 0 && nodes[share.node].cards.type_slots != 0;
+  };
+  if (std::ranges::none_of(layout, has_choice)) return;
+  const std::vector<Offer> beside = offers_beside(layout, offers);
+  for (std::size_t i = 0; i < layout.size(); ++i) {
+    if (has_choice(layout[i])) choose_types(nodes[layout[i].node], beside[i].free, layout[i].taken);
+  }
+}
+
 }  // namespace
 
 LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Node> nodes) {
@@ -132,17 +205,24 @@ LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Nod
 
 std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> nodes,
                                     std::span<const Offer> offers, const Preferences& preferences) {
-  if (offers.empty()) return std::nullopt;
-  const auto beside_first = [&](const Offer& offer) {
-    return nodes[offer.node].leaf_switch == nodes[offers.front().node].leaf_switch;
-  };
-  // A node range asks for nodes, and only --switches outweighs that.
-  const bool ignores_switches = shape.most_nodes && preferences.max_switches == 0;
-  if (shape.max_nodes == 1 || ignores_switches ||
-      std::all_of(offers.begin(), offers.end(), beside_first)) {
-    return pack_cheapest(shape, nodes, offers, preferences);
+  std::optional<std::vector<Offer>> narrowed;
+  if (shape.contiguous || !shape.node_counts.empty()) {
+    narrowed = shape.contiguous ? contiguous_nodes(shape, offers) : counted_nodes(shape, offers);
+    if (!narrowed) return std::nullopt;
+    offers = *narrowed;
   }
-  return pack_on_few_leaves(shape, nodes, offers, preferences);
+  std::optional<Layout> layout = place_blocks(shape, nodes, offers, preferences);
+  if (layout && shape.tasks_beside)
+    layout = place_tasks(shape, nodes, offers, *layout, preferences);
+  if (layout) book_gpu_types(*layout, nodes, offers);
+  return layout;
+}
+
+bool has_layout(const Shape& shape, std::span<const Node> nodes, std::span<const Offer> offers) {
+  if (!can_pack(shape, offers)) return false;
+  const bool is_plain =
+      !shape.contiguous && shape.node_counts.empty() && !shape.needs_more_than_blocks();
+  return is_plain || choose_layout(shape, nodes, offers, {}).has_value();
 }
 
 }  // namespace dovetail

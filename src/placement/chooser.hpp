@@ -28,4 +28,7 @@ LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Nod
 std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> nodes,
                                     std::span<const Offer> offers, const Preferences& preferences);
 
+/// Whether choose_layout would find one on any number of switches. For most shapes it is quicker.
+bool has_layout(const Shape& shape, std::span<const Node> nodes, std::span<const Offer> offers);
+
 }  // namespace dovetail

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace dovetail {
 namespace {
@@ -19,6 +20,19 @@ Domain& best_domain(std::map<std::int32_t, Domain>& domains, std::size_t wanted)
     return first >= wanted && second >= wanted ? first < second : first > second;
   };
   return std::min_element(domains.begin(), domains.end(), better)->second;
+}
+
+/// Two ranks, and the core's index.
+using RankedCore = std::tuple<std::int32_t, std::int32_t, std::int32_t>;
+
+std::vector<std::int32_t> first_cores(std::vector<RankedCore> order, std::int32_t count) {
+  std::sort(order.begin(), order.end());
+  std::vector<std::int32_t> picked;
+  for (const RankedCore& core : std::span(order).first(static_cast<std::size_t>(count))) {
+    picked.push_back(std::get<2>(core));
+  }
+  std::sort(picked.begin(), picked.end());
+  return picked;
 }
 
 }  // namespace
@@ -70,18 +84,26 @@ std::optional<std::vector<std::int32_t>> pick_cores_near_gpus(
 
   // Dealing the near domains' cores in turns gives each its part.
   std::map<std::int32_t, std::int32_t> turns;
-  std::vector<std::tuple<bool, std::int32_t, std::int32_t>> order;
+  std::vector<RankedCore> order;
   for (const FreeCore& core : free) {
     const bool far = !near.contains(core.domain);
-    order.emplace_back(far, far ? 0 : turns[core.domain]++, core.index);
+    order.emplace_back(far ? 1 : 0, far ? 0 : turns[core.domain]++, core.index);
   }
-  std::sort(order.begin(), order.end());
-  std::vector<std::int32_t> picked;
-  for (const auto& core : std::span(order).first(static_cast<std::size_t>(count))) {
-    picked.push_back(std::get<2>(core));
+  return first_cores(std::move(order), count);
+}
+
+std::optional<std::vector<std::int32_t>> deal_cores(std::span<const FreeCore> free,
+                                                    std::int32_t count, std::int32_t turn_cores) {
+  if (std::ssize(free) < count) return std::nullopt;
+  std::map<std::int32_t, std::int32_t> cores_in;
+  for (const FreeCore& core : free) ++cores_in[core.domain];
+  std::map<std::int32_t, std::int32_t> dealt;
+  std::vector<RankedCore> order;
+  for (const FreeCore& core : free) {
+    const std::int32_t turn = dealt[core.domain]++ / std::max(1, turn_cores);
+    order.emplace_back(turn, -cores_in[core.domain], core.index);
   }
-  std::sort(picked.begin(), picked.end());
-  return picked;
+  return first_cores(std::move(order), count);
 }
 
 }  // namespace dovetail

@@ -25,4 +25,8 @@ std::optional<std::vector<std::int32_t>> pick_cores_near_gpus(
     std::span<const FreeCore> free, std::int32_t count,
     const std::map<std::int32_t, std::int32_t>& free_gpus_by_domain, std::int32_t gpus);
 
+/// Deals the cores out over the domains, the roomiest first, `turn_cores` at a time.
+std::optional<std::vector<std::int32_t>> deal_cores(std::span<const FreeCore> free,
+                                                    std::int32_t count, std::int32_t turn_cores);
+
 }  // namespace dovetail

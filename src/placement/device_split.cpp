@@ -1,12 +1,17 @@
 #include "placement/device_split.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <tuple>
+#include <utility>
 
 namespace dovetail {
 namespace {
 
 /// Past this many, a further node count hardly ever starts earlier, and each costs a search.
 constexpr std::size_t kMaxSplits = 6;
+/// A search keeps a counter for each number of GPUs that a node could give.
+constexpr std::int32_t kMostGpusOnNode = 1024;
 
 Request with_gpu_needs(Request request) {
   Footprint& footprint = request.footprint;
@@ -41,7 +46,148 @@ bool could_run(const Request& version, const Inventory& inventory) {
   return inventory.could_hold(shape, version.required_nodes);
 }
 
+std::int32_t room_for_tasks(const TasksBeside& tasks, const Node& node, const Offer& offer) {
+  return tasks_that_fit(tasks.footprint, node, offer.free, std::min(tasks.count, tasks.per_node));
+}
+
+/// What a node offers, or what a job still lacks.
+struct Amount {
+  std::int64_t devices = 0;
+  std::int64_t tasks = 0;
+};
+
+struct Candidate {
+  const Offer* offer = nullptr;
+  Amount room;
+};
+
+/// Takes candidates in order until one more, from anywhere, completes the job. Those taken come to
+/// stand first. Returns their number.
+std::optional<std::size_t> take_in_order(const Shape& shape, std::vector<Candidate>& candidates) {
+  Amount lacking{shape.blocks, shape.tasks_beside->count};
+  const auto completes = [&](const Candidate& each) {
+    return each.room.devices >= lacking.devices && each.room.tasks >= lacking.tasks;
+  };
+  Amount most;
+  for (const Candidate& each : candidates) {
+    most = {std::max(most.devices, each.room.devices), std::max(most.tasks, each.room.tasks)};
+  }
+  std::int32_t taken = 0;
+  for (auto next = candidates.begin(); next != candidates.end(); ++next) {
+    if (++taken > shape.max_nodes) break;
+    if (!next->offer->required && completes({nullptr, most})) {
+      const auto last = std::find_if(next, candidates.end(), completes);
+      if (last != candidates.end()) std::iter_swap(next, last);
+    }
+    const bool more_required = next + 1 != candidates.end() && next[1].offer->required;
+    if (completes(*next) && taken >= shape.min_nodes && !more_required) return taken;
+    lacking = {lacking.devices - next->room.devices, lacking.tasks - next->room.tasks};
+  }
+  return std::nullopt;
+}
+
+/// Gives or takes one task at a time, in turns, until the shares add up.
+void settle_tasks(Layout& layout, std::span<const std::int32_t> room, std::int64_t missing) {
+  while (missing != 0) {
+    const std::int32_t step = missing > 0 ? 1 : -1;
+    for (std::size_t i = 0; i < layout.size() && missing != 0; ++i) {
+      if (layout[i].tasks + step < 1 || layout[i].tasks + step > room[i]) continue;
+      layout[i].tasks += step;
+      missing -= step;
+    }
+  }
+}
+
 }  // namespace
+
+std::optional<Shape> in_any_parts(const Request& request) {
+  const std::int32_t devices = std::ranges::max(request.devices_per_job);
+  const Footprint& own = request.footprint;
+  TasksBeside tasks{own, request.tasks, std::max(1, request.tasks_per_node)};
+  if (request.tasks > 0 && request.tasks_per_node == 0) tasks.per_node = request.tasks;
+  Shape shape;
+  shape.footprint = own;
+  for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
+    // A type of GPU stands in two slots, with the same count.
+    const std::int32_t count = request.devices_per_job[slot];
+    if (own.devices_per_task[slot] > 0) return std::nullopt;
+    if (count == 0) continue;
+    if (count != devices || own.devices_per_node[slot] > 0) return std::nullopt;
+    shape.footprint.devices_per_task[slot] = 1;
+    tasks.footprint.devices_per_node[slot] = 1;
+  }
+  if (request.devices_per_job[kGpuSlot] == 0) return std::nullopt;
+  shape.footprint.min_cpus = cpus_for(own, request.tasks > 0 ? 1 : tasks.per_node);
+  shape.footprint.cpus_per_task = request.cpus_per_gpu;
+  shape.footprint.memory_per_task_mb = request.memory_per_gpu_mb;
+  shape.footprint.max_tasks_per_socket = 0;
+  shape.blocks = devices;
+  shape.max_blocks_per_node = kMostGpusOnNode;
+  shape.min_nodes = request.min_nodes;
+  shape.max_nodes =
+      std::min({request.max_nodes, devices, request.tasks > 0 ? request.tasks : kUnlimited});
+  if (shape.max_nodes == 1) return std::nullopt;
+  shape.tasks_beside = std::make_shared<const TasksBeside>(tasks);
+  return shape;
+}
+
+std::optional<std::vector<Offer>> nodes_for_tasks_too(const Shape& shape,
+                                                      std::span<const Node> nodes,
+                                                      std::span<const Offer> offers) {
+  const TasksBeside& tasks = *shape.tasks_beside;
+  std::vector<Candidate> candidates;
+  for (const Offer& offer : offers) {
+    const Amount room{offer.tasks, room_for_tasks(tasks, nodes[offer.node], offer)};
+    if (room.devices > 0 && room.tasks > 0) {
+      candidates.push_back({&offer, room});
+    } else if (offer.required) {
+      return std::nullopt;
+    }
+  }
+  // The fewest nodes that cover two sums are hard to find; a few rates of exchange come close.
+  constexpr std::int64_t kRates = 4;
+  std::optional<std::vector<Offer>> best;
+  for (std::int64_t rate = 0; rate <= kRates; ++rate) {
+    std::ranges::sort(candidates, {}, [&](const Candidate& each) {
+      const std::int64_t worth =
+          (kRates - rate) * each.room.devices * tasks.count + rate * each.room.tasks * shape.blocks;
+      return std::tuple(!each.offer->required, -worth, -each.room.devices - each.room.tasks,
+                        each.offer->cost, each.offer->node);
+    });
+    const std::optional<std::size_t> count = take_in_order(shape, candidates);
+    if (!count || (best && best->size() <= *count)) continue;
+    best.emplace();
+    for (const Candidate& each : std::span(candidates).first(*count)) {
+      best->emplace_back(*each.offer).required = true;
+    }
+  }
+  return best;
+}
+
+std::optional<Layout> with_tasks(const Shape& shape, std::span<const Node> nodes,
+                                 std::span<const Offer> offers, Layout layout) {
+  const TasksBeside& tasks = *shape.tasks_beside;
+  std::vector<std::int32_t> room;
+  std::int64_t all_room = 0;
+  std::int64_t dealt = 0;
+  for (std::size_t i = 0; i < layout.size(); ++i) {
+    Share& share = layout[i];
+    if (tasks.count == 0) {
+      share.tasks = tasks.per_node;
+      continue;
+    }
+    all_room += room.emplace_back(room_for_tasks(tasks, nodes[share.node], offers[i]));
+    if (room.back() == 0) return std::nullopt;
+    const std::int64_t part = std::int64_t{tasks.count} * share.tasks / shape.blocks;
+    dealt += share.tasks = std::clamp(saturated(part), 1, room.back());
+  }
+  if (all_room < tasks.count) return std::nullopt;
+  settle_tasks(layout, room, tasks.count - dealt);
+  for (Share& share : layout) {
+    share.taken.raise_to(demand(tasks.footprint, nodes[share.node], share.tasks));
+  }
+  return layout;
+}
 
 std::vector<Request> split_devices(const Request& request, const Inventory& inventory) {
   if (request.devices_per_job == Devices{}) return {with_gpu_needs(request)};

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "model/device_catalog.hpp"
 #include "model/node.hpp"
 #include "model/request.hpp"
 
@@ -59,6 +60,7 @@ inline Resources demand(const Footprint& footprint, const Node& node, std::int32
       need.devices[slot] = std::max(need.devices[slot], node.capacity.devices[slot]);
     }
   }
+  add_shares_of_cards(node, need);
   if (footprint.cpu_quota_slot >= 0) {
     need.devices[static_cast<std::size_t>(footprint.cpu_quota_slot)] =
         saturated(std::int64_t{need.cores} * node.threads_per_core);
@@ -66,17 +68,40 @@ inline Resources demand(const Footprint& footprint, const Node& node, std::int32
   return need;
 }
 
+/// The GPUs of all types together, on a node that has several.
+inline std::int32_t typed_gpus(const Node& node, const Resources& amount) {
+  std::int32_t gpus = 0;
+  for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
+    if (node.cards.is_type(slot)) gpus += amount.devices[slot];
+  }
+  return gpus;
+}
+
+inline std::int32_t sockets_of(const Node& node) {
+  return divide_up(node.capacity.cores, std::max(1, node.cores_per_socket));
+}
+
 /// How many tasks, up to `wanted`, fit in what is free of the node.
 inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
                                    const Resources& free, std::int32_t wanted) {
   const auto fits = [&](std::int32_t tasks) {
     const Resources need = demand(footprint, node, tasks);
+    // A job keeps its cards, so it cannot use one type until that is booked and then another.
+    if (node.cards.type_slots != 0 && need.gpus() > typed_gpus(node, free)) return false;
     return free.covers(need) && need.memory_mb <= footprint.max_memory_mb;
   };
+  if (footprint.max_tasks_per_socket > 0) {
+    wanted = std::min(wanted,
+                      saturated(std::int64_t{footprint.max_tasks_per_socket} * sockets_of(node)));
+  }
   const std::int32_t cpus =
       std::min(free.cores * usable_threads(footprint, node), footprint.max_cpus);
-  std::int32_t most =
-      std::min(wanted, footprint.cpus_per_task == 1 ? cpus : cpus / footprint.cpus_per_task);
+  std::int32_t most = wanted;
+  if (footprint.cpus_per_task > 0) {
+    most = std::min(most, footprint.cpus_per_task == 1 ? cpus : cpus / footprint.cpus_per_task);
+  } else if (cpus < footprint.min_cpus) {
+    return 0;
+  }
   if (most == 0 || fits(most)) return most;
   std::int32_t least = 0;
   for (--most; least < most;) {

@@ -1,17 +1,20 @@
 #include "placement/inventory.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <tuple>
 
+#include "placement/device_split.hpp"
 #include "placement/packing.hpp"
 
 namespace dovetail {
 namespace {
 
 auto hardware(const Node& node) {
-  return std::tuple(node.capacity, node.threads_per_core, node.cores_per_socket, node.fabric);
+  return std::tuple(node.capacity, node.threads_per_core, node.cores_per_socket, node.fabric,
+                    node.cards);
 }
 
 std::int32_t empty_capacity(const Shape& shape, const Node& node) {
@@ -31,12 +34,27 @@ Inventory::Inventory(std::span<const Node> nodes, const NodeSet& members, Counti
       group = positions.try_emplace(hardware(node), groups_.size()).first->second;
     }
     if (group == groups_.size()) {
-      groups_.emplace_back();
+      groups_.push_back(std::make_shared<NodeSet>());
       samples_.push_back(&node);
     }
-    groups_[group].push_back(member);
+    groups_[group]->push_back(member);
     ++size_;
   }
+}
+
+Inventory Inventory::without(const NodeSet& excluded) const {
+  Inventory rest(nodes_, {}, Counting::all_nodes);
+  std::ranges::set_union(excluded_, excluded, std::back_inserter(rest.excluded_));
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    const NodeSet& members = *groups_[group];
+    const auto is_member = [&](NodeIndex node) { return contains(members, node); };
+    const auto left = std::ssize(members) - std::ranges::count_if(rest.excluded_, is_member);
+    if (left == 0) continue;
+    rest.groups_.push_back(groups_[group]);
+    rest.samples_.push_back(samples_[group]);
+    rest.size_ += static_cast<std::int32_t>(left);
+  }
+  return rest;
 }
 
 bool Inventory::could_hold(const Shape& shape, const NodeSet& required) const {
@@ -45,8 +63,8 @@ bool Inventory::could_hold(const Shape& shape, const NodeSet& required) const {
     offers.push_back({node, tasks, nodes_[node].capacity, 0, 0, is_required});
   };
   for (const NodeIndex node : required) {
-    const auto has_node = [&](const NodeSet& group) { return contains(group, node); };
-    if (std::none_of(groups_.begin(), groups_.end(), has_node)) return false;
+    const auto has_node = [&](const auto& group) { return contains(*group, node); };
+    if (contains(excluded_, node) || std::ranges::none_of(groups_, has_node)) return false;
     offer(node, empty_capacity(shape, nodes_[node]), true);
   }
   for (std::size_t group = 0; group < groups_.size(); ++group) {
@@ -55,13 +73,15 @@ bool Inventory::could_hold(const Shape& shape, const NodeSet& required) const {
     // More nodes of one kind than this would change nothing.
     const std::int32_t room = std::max(1, shape.blocks_in(tasks));
     std::int32_t wanted = std::max(shape.min_nodes, divide_up(shape.blocks, room) + 1);
-    for (const NodeIndex node : groups_[group]) {
-      if (contains(required, node)) continue;
+    if (shape.needs_more_than_blocks()) wanted = shape.max_nodes;
+    for (const NodeIndex node : *groups_[group]) {
+      if (contains(required, node) || contains(excluded_, node)) continue;
       offer(node, tasks, false);
       if (--wanted == 0) break;
     }
   }
-  return can_pack(shape, offers);
+  if (!shape.needs_more_than_blocks()) return can_pack(shape, offers);
+  return nodes_for_tasks_too(shape, nodes_, offers).has_value();
 }
 
 std::int32_t Inventory::largest_room(const Shape& shape) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,9 @@ class Inventory {
 
   Inventory(std::span<const Node> nodes, const NodeSet& members, Counting counting);
 
+  /// The same less some nodes, at a cost that grows with their number alone.
+  [[nodiscard]] Inventory without(const NodeSet& excluded) const;
+
   [[nodiscard]] std::int32_t size() const { return size_; }
   /// One node of each group.
   [[nodiscard]] const std::vector<const Node*>& samples() const { return samples_; }
@@ -28,7 +32,9 @@ class Inventory {
  private:
   std::span<const Node> nodes_;
   std::int32_t size_ = 0;
-  std::vector<NodeSet> groups_;
+  /// Beside samples_. They still list the excluded nodes.
+  std::vector<std::shared_ptr<NodeSet>> groups_;
+  NodeSet excluded_;
   std::vector<const Node*> samples_;
 };
 

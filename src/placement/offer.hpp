@@ -9,6 +9,8 @@
 
 namespace dovetail {
 
+class GpuMix;
+
 /// What one node has for a job, for as long as the job would run.
 struct Offer {
   NodeIndex node = 0;
@@ -30,6 +32,10 @@ struct Preferences {
   std::int32_t block_cores = 1;
   /// Zero: any number.
   std::int32_t max_switches = 0;
+  /// For a serial job under pack_serial_at_end: the last node with room, however it fits.
+  bool last_node_first = false;
+  /// The jobs that GPUs should stay usable for. Null: any job at all.
+  const GpuMix* gpu_mix = nullptr;
 };
 
 /// Lower is better: nodes that are powered up, and then the lowest weight.
@@ -38,7 +44,7 @@ inline std::uint64_t node_cost(const Node& node) {
 }
 
 /// Compared in order; lower is better.
-using Preference = std::array<std::int64_t, 9>;
+using Preference = std::array<std::int64_t, 10>;
 
 /// How well the node suits a share of this many tasks.
 Preference preference(const Shape& shape, const Node& node, const Offer& offer, std::int32_t tasks,

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
 
 #include "model/node.hpp"
 #include "model/request.hpp"
@@ -21,6 +25,15 @@ struct NodeFilter {
            (fabric < 0 || fabric == node.fabric);
   }
   auto operator<=>(const NodeFilter&) const = default;
+};
+
+/// The tasks of a job whose shape counts its devices instead.
+struct TasksBeside {
+  Footprint footprint;
+  /// Zero: `per_node` on each node.
+  std::int32_t count = 0;
+  /// With a count, the most on one node.
+  std::int32_t per_node = 1;
 };
 
 /// A family of layouts: whole blocks of tasks on each node, and what is left over on one of them.
@@ -43,7 +56,24 @@ struct Shape {
   bool grows = false;
   /// Only idle nodes, filled from the largest down.
   bool fills_nodes = false;
+  /// See Request.
+  bool contiguous = false;
+  std::vector<NodeCount> node_counts;
+  /// For --gpus=N in any parts. Each "task" of the shape is then one device, and these are the
+  /// job's real tasks, which its layouts give.
+  std::shared_ptr<const TasksBeside> tasks_beside;
+  /// Set if the shape breaks the placement rule: how long the job would rather wait for the rule.
+  std::optional<Seconds> rule_wait;
 
+  /// Room for all its blocks may not be enough, and the room that it lacks may come without any
+  /// node's capacity_for changing.
+  [[nodiscard]] bool needs_more_than_blocks() const {
+    return tasks_beside != nullptr && tasks_beside->count > 0;
+  }
+  /// What the job's real tasks take.
+  [[nodiscard]] const Footprint& task_footprint() const {
+    return tasks_beside ? tasks_beside->footprint : footprint;
+  }
   [[nodiscard]] std::int32_t tasks() const { return blocks * block_tasks + remainder_tasks; }
   [[nodiscard]] std::int32_t blocks_in(std::int32_t tasks) const {
     return std::min(tasks / block_tasks, max_blocks_per_node);

@@ -1,9 +1,10 @@
 #include "placement/shapes.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "placement/device_split.hpp"
 
@@ -91,11 +92,21 @@ Shapes whole_nodes_of_one_size(const Sized& job) {
   return shapes;
 }
 
+/// -N2 with a ptile or a block and no count of tasks: that many cores on each of the nodes.
+Shapes filled_on_each_node(const Sized& job, std::int32_t cores) {
+  if (!job.tasks_fill(cores)) return {};
+  Request request = job.request;
+  request.footprint.min_cpus = saturated(std::int64_t{cores} * job.cpus_per_core);
+  if (job.request.footprint.min_cpus > request.footprint.min_cpus) return {};
+  return {per_node(request)};
+}
+
 Shapes as_spanned(const Sized& job) {
   const Span& span = job.request.span;
   if (span.full_nodes) return whole_nodes_of_one_size(job);
   if (span.block > 0 && (job.cores() % span.block != 0 || span.ptile % span.block != 0)) return {};
   std::int32_t cores = span.ptile > 0 ? span.ptile : span.block;
+  if (job.request.tasks == 0) return filled_on_each_node(job, cores);
   if (cores == 0) return {in_blocks(job.request, job.request.tasks)};
   // A node holds whole tasks too, so the block grows to the first multiple that they fill.
   if (span.ptile == 0) {
@@ -181,18 +192,24 @@ struct Rule {
   bool counts_cores;
 };
 
-std::vector<Rule> rules_in_order(const Request& request, const PlacementRules& rules) {
-  const Rule last_resort{any_shares, false};
-  if (request.span.given()) return {{as_spanned, true}};
-  if (request.tasks == 0 || request.tasks_per_node > 0) {
-    return {{tasks_per_node, false}, last_resort};
-  }
-  if (!rules.enabled || request.most_nodes || request.tasks == 1) return {last_resort};
-  return {{one_node, true},
-          {full_nodes_of_one_size, true},
-          {full_nodes_of_any_size, true},
-          {blocks, true},
-          last_resort};
+constexpr Rule kLastResort{any_shares, false};
+
+/// Whether the job leaves its layout to the default rules.
+bool follows_rules(const Request& request, const PlacementRules& rules) {
+  return rules.enabled && !request.span.given() && request.tasks > 1 &&
+         request.tasks_per_node == 0 && !request.most_nodes && !request.beyond_model &&
+         !request.contiguous && request.node_counts.empty();
+}
+
+bool asks_for_gpus(const Request& request, const Inventory& inventory) {
+  const Footprint& footprint = request.footprint;
+  const auto asks_for = [&](std::size_t slot) {
+    return request.devices_per_job[slot] > 0 || footprint.devices_per_node[slot] > 0 ||
+           footprint.devices_per_task[slot] > 0;
+  };
+  return asks_for(kGpuSlot) || std::ranges::any_of(inventory.samples(), [&](const Node* node) {
+           return node->cards.shares_each > 0 && asks_for(node->cards.share_slot);
+         });
 }
 
 /// Adds the shape, on each fabric that could hold it.
@@ -205,6 +222,8 @@ void add_if_possible(Shapes& shapes, Shape shape, const Request& request,
     shape.filter.fabric = fabric;
     if (!inventory.could_hold(shape, request.required_nodes)) continue;
     Shape& added = shapes.emplace_back(shape);
+    added.contiguous = request.contiguous && shape.max_nodes > 1;
+    added.node_counts = request.node_counts;
     if (shape.remainder_tasks > 0) continue;
     const std::int64_t elsewhere =
         std::int64_t{shape.max_nodes - 1} * inventory.largest_room(shape);
@@ -233,7 +252,8 @@ Shapes apply(const Rule& rule, const Request& request, const PlacementRules& rul
 Request with_span_bounds(Request request) {
   if (!request.span.given()) return request;
   if (request.span.one_host) request.max_nodes = 1;
-  if (request.tasks == 0 && !request.span.full_nodes) {
+  const bool counts_nodes = request.min_nodes > 1 && request.tasks_per_node == 0;
+  if (request.tasks == 0 && !request.span.full_nodes && (request.span.one_host || !counts_nodes)) {
     request.tasks =
         saturated(std::int64_t{request.min_nodes} * std::max(1, request.tasks_per_node));
   }
@@ -244,30 +264,98 @@ Request with_span_bounds(Request request) {
   return request;
 }
 
+/// A request in each of the versions that its devices give.
+class Versions {
+ public:
+  Versions(const Request& request, const PlacementRules& rules, const Inventory& inventory)
+      : request_(request),
+        rules_(rules),
+        inventory_(inventory),
+        versions_(split_devices(with_span_bounds(request), inventory)) {}
+
+  [[nodiscard]] Shapes under(const Rule& rule) const {
+    Shapes shapes;
+    for (const Request& version : versions_) {
+      const Shapes more = apply(rule, version, rules_, inventory_);
+      shapes.insert(shapes.end(), more.begin(), more.end());
+    }
+    return shapes;
+  }
+
+  /// All that Slurm's own options allow.
+  [[nodiscard]] Shapes without_rules() const {
+    Shapes shapes;
+    if (const std::optional<Shape> shape = in_any_parts(request_)) {
+      add_if_possible(shapes, *shape, request_, inventory_);
+    }
+    if (shapes.empty() && (request_.tasks == 0 || request_.tasks_per_node > 0)) {
+      shapes = under({tasks_per_node, false});
+    }
+    return shapes.empty() ? under(kLastResort) : shapes;
+  }
+
+  /// Those of the first default rule that the nodes could hold, and whether dovetail.conf sets it.
+  [[nodiscard]] std::pair<Shapes, bool> under_first_rule() const {
+    const GivenRules& given = rules_.given;
+    if (!follows_rules(request_, rules_)) return {devices_on_one_node(), given.one_node};
+    const bool hybrid = request_.footprint.cpus_per_task > 1;
+    for (const auto& [rule, is_given] :
+         {std::pair(&one_node, given.one_node),
+          std::pair(&full_nodes_of_one_size, given.full_nodes),
+          std::pair(&full_nodes_of_any_size, given.full_nodes),
+          std::pair(&blocks, hybrid ? given.hybrid_blocks : given.blocks)}) {
+      if (Shapes shapes = under({rule, true}); !shapes.empty()) return {shapes, is_given};
+    }
+    return {};
+  }
+
+ private:
+  /// --gpus=N without a count of tasks is a small job, for which the rule is one node.
+  [[nodiscard]] Shapes devices_on_one_node() const {
+    const bool applies = rules_.enabled && rules_.single_node_cores > 0 && request_.tasks == 0 &&
+                         std::ranges::max(request_.devices_per_job) > 1 && request_.max_nodes > 1;
+    if (!applies || versions_.empty() || versions_.front().max_nodes > 1) return {};
+    return apply({tasks_per_node, false}, versions_.front(), rules_, inventory_);
+  }
+
+  const Request& request_;
+  const PlacementRules& rules_;
+  const Inventory& inventory_;
+  std::vector<Request> versions_;
+};
+
 }  // namespace
 
 Shapes shapes_for(const Request& request, const PlacementRules& rules, const Inventory& inventory) {
-  std::vector<Request> versions = split_devices(with_span_bounds(request), inventory);
-  // Devices alone are no reason to spread a job that one node can hold.
-  if (request.tasks == 0 && !versions.empty() && versions.front().max_nodes == 1) {
-    versions.resize(1);
-  }
-  for (const Rule& rule : rules_in_order(request, rules)) {
-    Shapes shapes;
-    for (const Request& version : versions) {
-      const Shapes more = apply(rule, version, rules, inventory);
-      shapes.insert(shapes.end(), more.begin(), more.end());
+  const Versions versions(request, rules, inventory);
+  if (request.span.given()) return versions.under({as_spanned, true});
+  auto [shapes, is_given] = versions.under_first_rule();
+  const Seconds wait = is_given || !asks_for_gpus(request, inventory) ? rules.wait : 0;
+  if (!shapes.empty() && (wait >= kNever || request.max_nodes == 1)) return shapes;
+  // A job that need not wait for one node takes blocks if they are free.
+  if (wait == 0 && !shapes.empty() && shapes.front().max_nodes == 1 &&
+      follows_rules(request, rules)) {
+    for (Shape& shape : versions.under({blocks, true})) {
+      if (shape.max_nodes > 1) shapes.push_back(std::move(shape));
     }
-    if (!shapes.empty()) return shapes;
   }
-  return {};
+  // Devices in equal parts are no better than in the parts that leave the fewest unusable.
+  if (wait == 0 && in_any_parts(request)) {
+    std::erase_if(shapes, [](const Shape& shape) { return shape.max_nodes > 1; });
+  }
+  const bool has_rule = !shapes.empty();
+  for (Shape& shape : versions.without_rules()) {
+    if (has_rule) shape.rule_wait = wait;
+    shapes.push_back(std::move(shape));
+  }
+  return shapes;
 }
 
 Shapes whole_node_shapes(const Request& request, const Inventory& inventory) {
   PlacementRules no_rules;
   no_rules.enabled = false;
   Request whole = request;
-  whole.span = {};
+  whole.span = {.one_host = request.span.one_host};
   whole.footprint.grain = Grain::node;
   whole.footprint.cpu_quota_slot = -1;
   whole.footprint.books_memory = false;
@@ -278,6 +366,21 @@ Shapes whole_node_shapes(const Request& request, const Inventory& inventory) {
   whole.footprint = {.grain = Grain::node, .cpus_per_task = request.footprint.cpus_per_task};
   whole.devices_per_job = {};
   return shapes_for(whole, no_rules, inventory);
+}
+
+bool keeps_span(const Span& span, const Layout& layout, std::span<const Node> nodes, Grain grain) {
+  if (span.one_host && layout.size() > 1) return false;
+  const bool exact = grain < Grain::socket;
+  std::int32_t short_shares = 0;
+  for (const Share& share : layout) {
+    const std::int32_t cores = share.taken.cores;
+    const bool full = cores == nodes[share.node].capacity.cores;
+    if (span.full_nodes && (!full || cores != layout.front().taken.cores)) return false;
+    if (exact && span.block > 0 && cores % span.block != 0) return false;
+    if (exact && span.ptile > 0 && cores > span.ptile) return false;
+    short_shares += cores < span.ptile ? 1 : 0;
+  }
+  return short_shares <= 1;
 }
 
 }  // namespace dovetail

@@ -40,6 +40,8 @@ struct Booking {
   std::vector<std::uint32_t> victims;
   /// In the entry's alternative.
   std::uint32_t component = 0;
+  /// Under RuleWait: the earliest start in any layout that this plan or an earlier one has seen.
+  Seconds could_start = kNever;
 };
 
 /// A waiting job that has no slot.

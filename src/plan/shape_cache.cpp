@@ -1,28 +1,30 @@
 #include "plan/shape_cache.hpp"
 
-#include <bit>
+#include <algorithm>
+#include <iterator>
 
 #include "placement/shapes.hpp"
 
 namespace dovetail {
 namespace {
 
-/// Keeps the two leading bits, so that jobs of similar size share an index. Keeping indexes up to
-/// date is the planner's largest cost.
-std::int32_t rounded_down(std::int32_t amount) {
-  const auto bits = static_cast<std::uint32_t>(amount);
-  const std::uint32_t top = std::bit_floor(bits);
-  return static_cast<std::int32_t>(bits & (top | top >> 1U));
-}
+using Counting = Inventory::Counting;
 
 Level level_of(const Shape& shape, std::int32_t tasks, const NodeSet& nodes,
                const Inventory& inventory) {
   Level level{&nodes, shape.filter, inventory.least_demand(shape, tasks),
               shape.fills_nodes || shape.footprint.grain == Grain::node};
   level.whole_node |= shape.filter.cores > 0 && level.need.cores == shape.filter.cores;
-  level.need.memory_mb = rounded_down(level.need.memory_mb);
-  level.need.cores = rounded_down(level.need.cores);
   return level;
+}
+
+IndexedShape indexed(const Shape& shape, const Request& request, const NodeSet& members,
+                     const Inventory& usable) {
+  const bool all_named = request.required_nodes.size() >= static_cast<std::size_t>(shape.max_nodes);
+  const NodeSet& nodes = all_named ? request.required_nodes : members;
+  const std::int32_t least_tasks = shape.min_blocks_per_node * shape.block_tasks;
+  return {shape, level_of(shape, least_tasks, nodes, usable),
+          level_of(shape, std::max(1, shape.remainder_tasks), nodes, usable)};
 }
 
 }  // namespace
@@ -35,8 +37,7 @@ const RequestShapes& ShapeCache::of(std::uint32_t request, std::int32_t reservat
   std::optional<RequestShapes>& known = by_request_[request];
   if (!known) {
     const Request& asked = snapshot_.requests[request];
-    known = work_out(asked, snapshot_.partitions[asked.partition].rules,
-                     inventory(asked.node_set, Inventory::Counting::usable_nodes));
+    known = work_out(asked, snapshot_.partitions[asked.partition].rules, snapshot_.nodes);
   }
   return *known;
 }
@@ -54,45 +55,74 @@ const RequestShapes& ShapeCache::within_cores(std::uint32_t request, std::size_t
   const Request& asked = snapshot_.requests[request];
   PlacementRules rules = snapshot_.partitions[asked.partition].rules;
   rules.full_nodes_from_cores = 0;
-  const Inventory usable(parts, snapshot_.node_sets[asked.node_set],
-                         Inventory::Counting::usable_nodes);
-  return within_cores_[{request, reservation}] = work_out(asked, rules, usable);
+  return within_cores_[{request, reservation}] = work_out(asked, rules, parts);
 }
 
 RequestShapes ShapeCache::work_out(const Request& request, const PlacementRules& rules,
-                                   const Inventory& usable) {
+                                   const std::vector<Node>& nodes) {
   RequestShapes result;
-  result.preferences.least_loaded = snapshot_.partitions[request.partition].least_loaded;
-  if (rules.enabled && !rules.block_cores.empty()) {
-    result.preferences.block_cores = std::max(1, rules.block_cores.front());
+  result.preferences = preferences_for(request, rules);
+  const std::vector<const NodeSet*> choices = node_choices(request);
+  const auto add = [&](auto shapes_on) {
+    for (const NodeSet* members : choices) {
+      const Inventory usable =
+          inventory(nodes, *members, Counting::usable_nodes).without(request.excluded_nodes);
+      for (const Shape& shape : shapes_on(usable)) {
+        result.shapes.push_back(indexed(shape, request, *members, usable));
+      }
+    }
+  };
+  const auto could_ever_hold = [&](const NodeSet* members) {
+    const Inventory& all = inventory(snapshot_.nodes, *members, Counting::all_nodes);
+    return !shapes_for(request, rules, all.without(request.excluded_nodes)).empty();
+  };
+  if (!request.left_to_ledger) {
+    add([&](const Inventory& usable) { return shapes_for(request, rules, usable); });
   }
-
-  std::vector<Shape> shapes;
-  if (!request.left_to_ledger) shapes = shapes_for(request, rules, usable);
   // Slurm accepted the job. If not even all its nodes would do, the model must misjudge it.
-  result.left_to_ledger =
-      request.left_to_ledger ||
-      (shapes.empty() && !request.span.given() && !request.confined &&
-       shapes_for(request, rules, inventory(request.node_set, Inventory::Counting::all_nodes))
-           .empty());
-  if (result.left_to_ledger) shapes = whole_node_shapes(request, usable);
-
-  for (const Shape& shape : shapes) {
-    const bool all_named =
-        request.required_nodes.size() >= static_cast<std::size_t>(shape.max_nodes);
-    const NodeSet& nodes =
-        all_named ? request.required_nodes : snapshot_.node_sets[request.node_set];
-    const std::int32_t least_tasks = shape.min_blocks_per_node * shape.block_tasks;
-    result.shapes.push_back({shape, level_of(shape, least_tasks, nodes, usable),
-                             level_of(shape, std::max(1, shape.remainder_tasks), nodes, usable)});
+  result.whole_nodes = request.left_to_ledger ||
+                       (result.shapes.empty() && !request.span.given() && !request.confined &&
+                        std::ranges::none_of(choices, could_ever_hold));
+  if (result.whole_nodes) {
+    add([&](const Inventory& usable) { return whole_node_shapes(request, usable); });
   }
+  // The ledger knows nothing of spans.
+  result.left_to_ledger = result.whole_nodes || (request.beyond_model && !request.span.given());
+  const auto against_rule = std::ranges::stable_partition(
+      result.shapes, [](const IndexedShape& each) { return !each.shape.rule_wait; });
+  result.first_against_rule = result.shapes.size() - against_rule.size();
   return result;
 }
 
-const Inventory& ShapeCache::inventory(std::uint32_t node_set, Inventory::Counting counting) {
-  return inventories_
-      .try_emplace({node_set, counting}, snapshot_.nodes, snapshot_.node_sets[node_set], counting)
+std::vector<const NodeSet*> ShapeCache::node_choices(const Request& request) {
+  const NodeSet& all = snapshot_.node_sets[request.node_set];
+  if (request.node_choices.empty()) return {&all};
+  std::vector<const NodeSet*> choices;
+  for (const NodeSet& choice : request.node_choices) {
+    const auto [part, added] = chosen_parts_.try_emplace({request.node_set, choice});
+    if (added) std::ranges::set_intersection(all, choice, std::back_inserter(part->second));
+    choices.push_back(&part->second);
+  }
+  return choices;
+}
+
+const Inventory& ShapeCache::inventory(const std::vector<Node>& nodes, const NodeSet& members,
+                                       Counting counting) {
+  return inventories_.try_emplace({&nodes, &members, counting}, nodes, members, counting)
       .first->second;
+}
+
+Preferences ShapeCache::preferences_for(const Request& request, const PlacementRules& rules) {
+  Preferences preferences;
+  preferences.least_loaded = snapshot_.partitions[request.partition].least_loaded;
+  if (rules.enabled && !rules.block_cores.empty()) {
+    preferences.block_cores = std::max(1, rules.block_cores.front());
+  }
+  // A site that spreads its jobs does not want those with GPUs packed.
+  if (preferences.least_loaded) return preferences;
+  if (!gpu_mix_) gpu_mix_.emplace(snapshot_.running);
+  preferences.gpu_mix = &*gpu_mix_;
+  return preferences;
 }
 
 }  // namespace dovetail

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <iterator>
+#include <list>
 
 #include "plan/slot_finder.hpp"
 
@@ -14,6 +16,22 @@ struct SlotFinder::Attempt {
   const RequestShapes& shapes;
   Availability& availability;
   NodeQuery nodes;
+  /// The last start that its reservation allows.
+  Seconds closes_at = kNever;
+  /// What nodes.excluded points to, once it is made of several lists.
+  std::list<NodeSet> exclusions = {};
+
+  /// Leaves these nodes out too. To undo it, put nodes.excluded back.
+  void exclude(const NodeSet& more) {
+    if (more.empty()) return;
+    NodeSet& all = exclusions.emplace_back();
+    if (nodes.excluded == nullptr) {
+      all = more;
+    } else {
+      std::ranges::set_union(*nodes.excluded, more, std::back_inserter(all));
+    }
+    nodes.excluded = &all;
+  }
 };
 
 /// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.

@@ -1,23 +1,25 @@
 #include "plan/slot_finder.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "placement/chooser.hpp"
 #include "plan/slot_attempt.hpp"
 #include "plan/victims.hpp"
 
 namespace dovetail {
 namespace {
 
-/// The nodes that are powered down, and those that are left out anyway.
-NodeSet asleep_or_in(const Snapshot& snapshot, const NodeSet* others) {
+NodeSet nodes_to_boot(const Snapshot& snapshot) {
   NodeSet nodes;
   for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
-    if (snapshot.nodes[node].boot_time > 0 || (others != nullptr && contains(*others, node))) {
-      nodes.push_back(node);
-    }
+    if (snapshot.nodes[node].boot_time > 0) nodes.push_back(node);
   }
   return nodes;
+}
+
+bool is_serial(const Request& request) {
+  return request.min_nodes == 1 && !request.most_nodes &&
+         cpus_for(request.footprint, std::max({1, request.tasks, request.tasks_per_node})) == 1;
 }
 
 void charge_all(Availability& availability, std::span<const Occupation> occupations, int sign) {
@@ -71,20 +73,24 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
                                              const SlotQuery& query) {
   const RequestShapes& shapes = shapes_.of(job.request, job.reservation);
   if (shapes.shapes.empty()) return std::nullopt;
+  const Request& request = snapshot_.requests[job.request];
   Attempt attempt{job, query, shapes, calendar_.availability(view),
-                  NodeQuery{.required = &snapshot_.requests[job.request].required_nodes,
+                  NodeQuery{.required = &request.required_nodes,
                             .excluded = query.excluded,
                             .tenancy = Tenancy::of(job.owner),
                             .preferences = shapes.preferences}};
   attempt.nodes.preferences.busy_nodes_first = policy_.prefer_busy_nodes;
+  attempt.nodes.preferences.last_node_first = policy_.pack_serial_at_end && is_serial(request);
+  attempt.exclude(request.excluded_nodes);
 
   charge_all(attempt.availability, query.also_charged, 1);
   charge_all(attempt.availability, query.not_charged, -1);
   std::optional<Slot> slot = find_in_windows(attempt);
+  const bool preempts = slot && view.victim_set >= 0 && slot->booking.time.start == snapshot_.now;
+  if (preempts && !preempt_within_limits(attempt, *slot)) slot.reset();
   if (slot) {
     slot->view = view;
     slot->booking.job = job.id;
-    if (view.victim_set >= 0 && slot->booking.time.start == snapshot_.now) preempt(attempt, *slot);
     fit_end(job, *slot);
   }
   charge_all(attempt.availability, query.not_charged, 1);
@@ -102,8 +108,9 @@ std::optional<Slot> SlotFinder::find_in_windows(Attempt& attempt) {
   const Reservation* reservation = binding_reservation(snapshot_, job);
   if (reservation == nullptr) return find_with_pools(attempt, from, until, wait);
   for (const Interval& window : reservation->windows) {
+    attempt.closes_at = window.end - 1;
     std::optional<Slot> slot =
-        find_with_pools(attempt, std::max(from, window.start), std::min(until, window.end - 1),
+        find_with_pools(attempt, std::max(from, window.start), std::min(until, attempt.closes_at),
                         window.start > from ? Wait::reservation : wait);
     if (slot) return slot;
   }
@@ -116,12 +123,13 @@ std::optional<Slot> SlotFinder::find_with_pools(Attempt& attempt, Seconds from, 
   PoolAnswer pools =
       earliest_in_pools(attempt.availability, attempt.job, {}, from, shortest_run(attempt.job));
   while (pools.start <= until && pools.start < kNever) {
-    std::optional<Slot> slot = find_nodes(attempt, pools.start, until);
+    std::optional<Slot> slot = find_within_node_limits(attempt, pools.start, until);
     if (!slot) break;
     Booking& booking = slot->booking;
     const PoolAnswer next = earliest_in_pools(attempt.availability, attempt.job, booking.layout,
                                               booking.time.start, booking.time.length());
     if (next.start == booking.time.start) {
+      if (booking.wait == Wait::pool) return slot;
       booking.pool = pools.pool;
       booking.wait = booking.time.start > pools.start ? Wait::nodes
                      : pools.start > from             ? Wait::pool
@@ -131,6 +139,35 @@ std::optional<Slot> SlotFinder::find_with_pools(Attempt& attempt, Seconds from, 
     pools = next;
   }
   return std::nullopt;
+}
+
+/// A job that would pass a limit on nodes keeps to those that count already, or waits for room.
+std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Seconds from,
+                                                        Seconds until) {
+  const NodeSet* const excluded = attempt.nodes.excluded;
+  std::optional<Slot> slot = find_nodes(attempt, from, until);
+  const Seconds unlimited_start = slot ? slot->booking.time.start : kNever;
+  // Until then the exclusions hold.
+  Seconds eases_at = kNever;
+  std::uint32_t pool = 0;
+  while (slot) {
+    const Seconds start = slot->booking.time.start;
+    const auto excess = node_limits_.excess(attempt.job, slot->booking.layout, start);
+    if (!excess) break;
+    pool = excess->pool;
+    eases_at = std::min(eases_at, excess->eases_at);
+    attempt.exclude(excess->excluded);
+    slot = find_nodes(attempt, start, std::min(until, eases_at - 1));
+    if (slot || eases_at >= kNever) continue;
+    attempt.nodes.excluded = excluded;
+    slot = find_nodes(attempt, std::exchange(eases_at, kNever), until);
+  }
+  attempt.nodes.excluded = excluded;
+  if (slot && slot->booking.time.start > unlimited_start) {
+    slot->booking.wait = Wait::pool;
+    slot->booking.pool = pool;
+  }
+  return slot;
 }
 
 std::optional<Slot> SlotFinder::find_nodes(Attempt& attempt, Seconds from, Seconds until) {
@@ -161,11 +198,11 @@ std::optional<Slot> SlotFinder::allow_for_boot(Attempt& attempt, const Slot& unb
   }
   if (slot && slot->booking.time.start == from) return slot;
 
-  const NodeSet asleep = asleep_or_in(snapshot_, attempt.query.excluded);
-  attempt.nodes.excluded = &asleep;
+  const NodeSet* const excluded = attempt.nodes.excluded;
+  attempt.exclude(nodes_to_boot(snapshot_));
   std::optional<Slot> awake =
       find_with_switches(attempt, from, slot ? slot->booking.time.start : until, 0);
-  attempt.nodes.excluded = attempt.query.excluded;
+  attempt.nodes.excluded = excluded;
   return awake ? awake : slot;
 }
 
@@ -184,34 +221,20 @@ std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds fro
   return best_of_shapes(attempt, from, until);
 }
 
-std::optional<Slot> SlotFinder::best_of_shapes(Attempt& attempt, Seconds from, Seconds until) {
-  std::optional<Slot> best;
-  NodeQuery& query = attempt.nodes;
-  query.from = from;
-  query.until = until;
-  for (const IndexedShape& shape : attempt.shapes.shapes) {
-    if (query.until < from) break;
-    query.shape = &shape;
-    std::optional<Placement> found = search_.earliest(attempt.availability, query);
-    if (!found) continue;
-    if (best && found->start == best->booking.time.start &&
-        cost_of(best->booking.layout, *best->shape, snapshot_.nodes) <=
-            cost_of(found->layout, shape.shape, snapshot_.nodes)) {
-      continue;
-    }
-    query.until = found->start;
-    best.emplace();
-    best->booking.time = {found->start, found->start + query.duration};
-    best->booking.layout = std::move(found->layout);
-    best->shape = &shape.shape;
-  }
-  return best;
+/// Victims are of no use on nodes that a limit keeps the job from.
+bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
+  const Slot within_limits = slot;
+  if (!preempt(attempt, slot)) return false;
+  if (!node_limits_.excess(attempt.job, slot.booking.layout, snapshot_.now)) return true;
+  slot = within_limits;
+  attempt.exclude(node_limits_.uncounted_beside(attempt.job, slot.booking.layout));
+  return preempt(attempt, slot);
 }
 
-void SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
+bool SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
   const auto& candidates = snapshot_.victim_sets[static_cast<std::size_t>(attempt.job.victim_set)];
   bool chosen = false;
-  for (const IndexedShape& shape : attempt.shapes.shapes) {
+  for (const IndexedShape& shape : shapes_like(attempt, slot)) {
     attempt.nodes.shape = &shape;
     std::optional<Preemption> choice =
         choose_victims(attempt.availability, attempt.nodes, candidates, preempted_);
@@ -221,6 +244,7 @@ void SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
     slot.shape = &shape.shape;
     chosen = true;
   }
+  return chosen;
 }
 
 /// Grows a job with --time-min into its hole, and cuts any job at the end of its reservation.

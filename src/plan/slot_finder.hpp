@@ -6,6 +6,7 @@
 
 #include "model/snapshot.hpp"
 #include "plan/calendar.hpp"
+#include "plan/node_limits.hpp"
 #include "plan/node_search.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
@@ -43,7 +44,11 @@ Occupation occupation_of(const Component& job, const Booking& booking);
 class SlotFinder {
  public:
   SlotFinder(const Snapshot& snapshot, const BackfillPolicy& policy)
-      : snapshot_(snapshot), policy_(policy), calendar_(snapshot), shapes_(snapshot) {}
+      : snapshot_(snapshot),
+        policy_(policy),
+        calendar_(snapshot),
+        shapes_(snapshot),
+        node_limits_(snapshot) {}
 
   /// The job need not be in the queue, but its request must be in the snapshot.
   std::optional<Slot> find(const Component& job, const SlotQuery& query);
@@ -73,21 +78,29 @@ class SlotFinder {
   std::optional<Slot> find_in_view(const Component& job, const View& view, const SlotQuery& query);
   std::optional<Slot> find_in_windows(Attempt& attempt);
   std::optional<Slot> find_with_pools(Attempt& attempt, Seconds from, Seconds until, Wait wait);
+  std::optional<Slot> find_within_node_limits(Attempt& attempt, Seconds from, Seconds until);
   std::optional<Slot> find_nodes(Attempt& attempt, Seconds from, Seconds until);
   std::optional<Slot> allow_for_boot(Attempt& attempt, const Slot& unbooted, Seconds until);
   std::optional<Slot> find_with_switches(Attempt& attempt, Seconds from, Seconds until,
                                          Seconds boot);
   std::optional<Slot> best_of_shapes(Attempt& attempt, Seconds from, Seconds until);
+  std::optional<Slot> earliest_of(Attempt& attempt, std::span<const IndexedShape> shapes,
+                                  Seconds from, Seconds until);
+  /// The shapes that may take the place of the slot's own.
+  static std::span<const IndexedShape> shapes_like(const Attempt& attempt, const Slot& slot);
   void keep_previous_nodes(Attempt& attempt, Slot& slot) const;
   [[nodiscard]] std::optional<Slot> keep_filled_nodes(const Attempt& attempt, Seconds from,
                                                       Seconds until) const;
-  void preempt(Attempt& attempt, Slot& slot) const;
+  /// False if no choice of victims makes room.
+  bool preempt_within_limits(Attempt& attempt, Slot& slot);
+  bool preempt(Attempt& attempt, Slot& slot) const;
   void fit_end(const Component& job, Slot& slot);
 
   const Snapshot& snapshot_;
   const BackfillPolicy& policy_;
   Calendar calendar_;
   ShapeCache shapes_;
+  NodeLimits node_limits_;
   NodeSearch search_;
   std::set<std::uint32_t> preempted_;
 };

@@ -19,7 +19,11 @@ std::optional<Layout> layout_within(const Availability& availability, const Node
     if (!contains(allowed, share.node)) continue;
     if (!shape.filter.admits(nodes[share.node])) continue;
     Offer offer = offer_of(availability, query, share.node, start);
-    offer.tasks = std::min(offer.tasks, share.tasks);
+    offer.tasks = std::min(offer.tasks, shape.tasks_beside ? share.taken.gpus() : share.tasks);
+    if (shape.tasks_beside || nodes[share.node].cards.type_slots != 0) {
+      offer.free.limit_to(share.taken);
+      offer.tasks = std::min(offer.tasks, capacity_for(shape, nodes[share.node], offer.free));
+    }
     required_offers += offer.required ? 1 : 0;
     offers.push_back(offer);
   }
@@ -37,7 +41,7 @@ void SlotFinder::keep_previous_nodes(Attempt& attempt, Slot& slot) const {
   Booking& booking = slot.booking;
   if (previous == nullptr || previous->time.start > booking.time.start) return;
   if (previous->layout == booking.layout) return;
-  for (const IndexedShape& shape : attempt.shapes.shapes) {
+  for (const IndexedShape& shape : shapes_like(attempt, slot)) {
     attempt.nodes.shape = &shape;
     auto layout =
         layout_within(attempt.availability, attempt.nodes, previous->layout, booking.time.start);

@@ -11,8 +11,8 @@ Proposal SlotFinder::proposal_for(const Component& job, const Slot& slot) {
   const Booking& booking = slot.booking;
   Proposal proposal;
   proposal.entry = booking.entry;
-  proposal.has_whole_nodes = shapes(job).left_to_ledger;
-  proposal.shape = proposal.has_whole_nodes ? nullptr : slot.shape;
+  proposal.has_whole_nodes = shapes(job).whole_nodes;
+  proposal.shape = shapes(job).left_to_ledger ? nullptr : slot.shape;
   proposal.layout = booking.layout;
   proposal.victims = booking.victims;
   proposal.time_limit = slot.time_limit;
@@ -29,7 +29,9 @@ Proposal SlotFinder::proposal_for(const Component& job, const Slot& slot) {
 NodeSet SlotFinder::unpromised_nodes(const Component& job) {
   const Availability& availability = calendar_.availability(plain_view(job));
   NodeSet nodes;
-  for (const NodeIndex node : snapshot_.node_sets[snapshot_.requests[job.request].node_set]) {
+  const Request& request = snapshot_.requests[job.request];
+  for (const NodeIndex node : snapshot_.node_sets[request.node_set]) {
+    if (contains(request.excluded_nodes, node)) continue;
     if (calendar_.promised_before(node, snapshot_.now + job.time_limit)) continue;
     const Room& room = availability.timeline(node).steps()[0].value;
     if (!room.tenancy.admits(Tenancy::of(job.owner))) continue;

@@ -9,7 +9,6 @@
 
 #include "placement/block_counts.hpp"
 #include "placement/chooser.hpp"
-#include "placement/packing.hpp"
 #include "plan/hole_scan.hpp"
 
 namespace dovetail {
@@ -82,7 +81,7 @@ class Clearing {
 
   [[nodiscard]] bool has_room() {
     return blocks_.held_by_largest(shape_.max_nodes) >= shape_.blocks && collect_offers() &&
-           can_pack(shape_, offers_);
+           has_layout(shape_, nodes_, offers_);
   }
   [[nodiscard]] std::optional<Layout> best_layout() {
     if (!collect_offers()) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/rules_in_force.hpp"
 #include "placement/footprint.hpp"
 #include "snapshot/heterogeneous.hpp"
 #include "snapshot/preemption.hpp"
@@ -71,6 +72,7 @@ void SnapshotBuilder::add_jobs() {
       add_running(job);
     if (job.state == JobFacts::State::completing) add_completing(job);
   }
+  add_shared_cards();
   add_lent_cores();
   if (facts_.hides("jobs")) add_hidden_jobs();
   running_sources_.resize(snapshot_.running.size());
@@ -86,10 +88,13 @@ void SnapshotBuilder::add_nodes() {
     snapshot_.nodes.push_back(node_of(facts_.nodes[node], facts_));
     for (const auto& [kind, count] : facts_.nodes[node].devices)
       catalog_.add(kind, node, saturated(count));
+    if (facts_.nodes[node].partly_shared) catalog_.add_partly_shared(node);
   }
   for (const PartitionFacts& partition : facts_.partitions) {
     snapshot_.partitions.push_back(
-        {partition.name, facts_.settings.rules_for(partition.name), partition.least_loaded});
+        {partition.name,
+         rules_in_force(facts_.settings, partition.name, snapshot_.nodes, partition.nodes),
+         partition.least_loaded});
     // The stock select plugin knows no shapes.
     snapshot_.partitions.back().rules.enabled &= !facts_.config.places_as_stock;
     if (partition.max_cpus_per_node >= kUnlimited) continue;

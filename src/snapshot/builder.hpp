@@ -68,6 +68,7 @@ class SnapshotBuilder {
   // In running.cpp.
   void add_running(const JobFacts& job);
   void add_completing(const JobFacts& job);
+  void add_shared_cards();
   void add_lent_cores();
   void add_hidden_jobs();
 

@@ -15,7 +15,7 @@ std::optional<Claim> by_layout(std::string_view tres, bool asked_for, const Requ
                                const DeviceCatalog& catalog) {
   constexpr std::string_view kDevice = "gres/";
   const Footprint& footprint = request.footprint;
-  if (request.left_to_ledger) return std::nullopt;
+  if (request.beyond_model || request.left_to_ledger) return std::nullopt;
   if (tres == "cpu" && footprint.grain != Grain::cpu) return Claim{.measure = Claim::Measure::cpus};
   if (tres == "mem" && footprint.books_memory) return Claim{.measure = Claim::Measure::memory_mb};
   if (!tres.starts_with(kDevice)) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "placement/footprint.hpp"
+#include "text/constraint_parts.hpp"
 #include "text/slurm_text.hpp"
 
 namespace dovetail {
@@ -23,6 +24,17 @@ void bound_node_counts(const Terms& terms, std::int64_t cluster_nodes, Submissio
       std::min(terms.most_nodes, overridden ? kUnlimited : terms.partition->max_nodes);
   // A bound that no job can reach must not read as a range of nodes.
   if (most < cluster_nodes) job.max_nodes = std::min(job.max_nodes, most);
+}
+
+/// A job gets as many nodes as its features' counts add up to, whatever -N says.
+void apply_feature_counts(std::string_view features, Submission& job) {
+  const std::optional<ConstraintParts> parts = constraint_parts(features);
+  job.beyond_model |= !parts;
+  if (!parts || parts->counts.empty()) return;
+  std::int64_t nodes = 0;
+  for (const ConstraintParts::Count& count : parts->counts) nodes += count.nodes;
+  job.min_nodes = std::max(job.min_nodes, nodes);
+  job.max_nodes = std::max(job.max_nodes, nodes);
 }
 
 void size_in_partition(const Application& application, Submission& job) {
@@ -74,13 +86,13 @@ Submission RequestBuilder::submission_of(const Application& application) const {
   const PartitionFacts& partition = *terms.partition;
   Submission job = application.job.geometry;
   bound_node_counts(terms, std::ssize(site_.facts.nodes), job);
+  apply_feature_counts(features_of(application), job);
   size_in_partition(application, job);
   apply_gpu_defaults(application, job);
   if (config.one_task_per_core && job.tasks_per_core == 0) job.tasks_per_core = 1;
   job.most_threads_per_core = most_threads_per_core_[site_.position_of(partition)];
   job.exclusive |= partition.exclusive;
-  job.beyond_model |=
-      application.choice.beyond_model || constrains_the_set(features_of(application));
+  job.beyond_model |= application.choice.beyond_model;
   // A partition's SelectTypeParameters count only on a cluster of cores or sockets.
   const bool may_differ = config.grain == Grain::core || config.grain == Grain::socket;
   job.grain = may_differ ? partition.grain : config.grain;
@@ -103,8 +115,7 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
                 .tmp_disk_mb = application.job.tmp_disk_mb,
                 .threads_per_core = job.threads_per_core > 1 ? job.threads_per_core : 0,
                 .kinds = translation.kinds,
-                .unfit_nodes = application.verdict.unfit_nodes,
-                .excluded_nodes = application.job.excluded_nodes};
+                .unfit_nodes = application.verdict.unfit_nodes};
   // Whenever the job starts, a floating reservation is as far away as it is now.
   for (const std::uint32_t position : floating_) {
     const ReservationFacts& reservation = site_.facts.reservations[position];
@@ -113,8 +124,9 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
       filter.floating.push_back(position);
     }
   }
-  if (translation.request.left_to_ledger) filter.cpus = job.min_cpus_per_node;
-  if (translation.request.left_to_ledger || !job.books_memory) {
+  const bool for_ledger = translation.request.beyond_model || application.verdict.misjudged;
+  if (for_ledger) filter.cpus = job.min_cpus_per_node;
+  if (for_ledger || !job.books_memory) {
     filter.memory_mb = std::int64_t{saturated(job.memory_mb)} *
                        (job.memory_is_per_cpu ? saturated(job.min_cpus_per_node) : 1);
   }
@@ -144,6 +156,15 @@ Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node) const 
                                                                                : Exclusion::devices;
 }
 
+const NodeSet& RequestBuilder::nodes_meeting(std::string_view constraint) {
+  const auto [known, added] = by_constraint_.try_emplace(std::string(constraint));
+  for (NodeIndex node = 0; added && node < site_.facts.nodes.size(); ++node) {
+    if (meets_constraint(constraint, site_.facts.nodes[node].features))
+      known->second.push_back(node);
+  }
+  return known->second;
+}
+
 std::optional<Request> RequestBuilder::of(const Application& application) {
   const Submission submission = submission_of(application);
   if (submission.min_nodes > submission.max_nodes) return std::nullopt;
@@ -153,9 +174,8 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
   const Filter& filter = known->first;
   if (added) {
     NodeSet nodes = filter.partition->nodes;
-    std::erase_if(nodes, [&](NodeIndex node) {
-      return exclusion(filter, node) != Exclusion::none || contains(filter.excluded_nodes, node);
-    });
+    std::erase_if(nodes,
+                  [&](NodeIndex node) { return exclusion(filter, node) != Exclusion::none; });
     known->second = node_sets_(nodes);
   }
   Request& request = translation.request;
@@ -165,6 +185,16 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
   request.required_nodes = pinned.empty() ? application.job.required_nodes : pinned;
   request.excluded_nodes = application.job.excluded_nodes;
   request.confined = !filter.floating.empty();
+  // What only slurmctld can judge decides which nodes will do, so the modelled shape is no guide.
+  request.left_to_ledger =
+      application.verdict.misjudged || (application.choice.beyond_model && !request.span.given());
+  const ConstraintParts parts = constraint_parts(filter.features).value_or(ConstraintParts{});
+  for (const std::string_view choice : parts.choices) {
+    request.node_choices.push_back(nodes_meeting(choice));
+  }
+  for (const auto& [constraint, count] : parts.counts) {
+    request.node_counts.push_back({nodes_meeting(constraint), count});
+  }
   return std::move(request);
 }
 

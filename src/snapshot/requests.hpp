@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/device_catalog.hpp"
@@ -60,7 +61,6 @@ class RequestBuilder {
     std::int64_t memory_mb = 0;
     std::vector<const DeviceCatalog::Kind*> kinds;
     NodeSet unfit_nodes;
-    NodeSet excluded_nodes;
 
     auto operator<=>(const Filter&) const = default;
   };
@@ -69,11 +69,13 @@ class RequestBuilder {
   [[nodiscard]] Filter filter_of(const Application& application, const Submission& submission,
                                  const Translation& translation) const;
   [[nodiscard]] Exclusion exclusion(const Filter& filter, NodeIndex node) const;
+  const NodeSet& nodes_meeting(std::string_view constraint);
 
   const Site& site_;
   const DeviceCatalog& catalog_;
   Interner<NodeSet> node_sets_;
   std::map<Filter, std::uint32_t> by_filter_;
+  std::map<std::string, NodeSet> by_constraint_;
   std::vector<std::uint32_t> floating_;
   /// Beside the partitions.
   std::vector<std::int32_t> most_threads_per_core_;

@@ -1,5 +1,6 @@
 // What holds the nodes now, and until when.
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "placement/footprint.hpp"
@@ -33,6 +34,7 @@ Share share_of(const Holding& holding, const Node& node, const DeviceCatalog& ca
               0,
               {divide_up(holding.cpus, node.threads_per_core), saturated(holding.memory_mb)}};
   for (const auto& [kind, count] : holding.devices) charge(catalog, kind, count, share);
+  add_shares_of_cards(node, share.taken);
   return share;
 }
 
@@ -90,6 +92,25 @@ void SnapshotBuilder::add_running(const JobFacts& job) {
   snapshot_.running.push_back(std::move(running));
   running_sources_.resize(snapshot_.running.size());
   running_sources_.back() = &job;
+}
+
+/// A card of which jobs have shares is not to be had whole until the last of them ends.
+void SnapshotBuilder::add_shared_cards() {
+  std::map<std::pair<NodeIndex, std::int32_t>, std::pair<Seconds, Share*>> last_on_card;
+  for (std::size_t position = 0; position < running_sources_.size(); ++position) {
+    RunningJob& job = snapshot_.running[position];
+    for (std::size_t i = 0; running_sources_[position] != nullptr && i < job.layout.size(); ++i) {
+      Share& share = job.layout[i];
+      for (const std::int32_t card : running_sources_[position]->holdings[i].shared_cards) {
+        auto& last = last_on_card[{share.node, card}];
+        if (last.second == nullptr || job.end > last.first) last = {job.end, &share};
+      }
+    }
+  }
+  for (const auto& [card, last] : last_on_card) {
+    std::int32_t& gpus = last.second->taken.devices[kGpuSlot];
+    gpus = std::min(gpus + 1, snapshot_.nodes[card.first].capacity.gpus());
+  }
 }
 
 /// A job that was suspended for others resumes when they end, and then gets its cores back.

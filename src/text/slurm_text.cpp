@@ -164,8 +164,4 @@ bool meets_constraint(std::string_view constraint, std::span<const std::string> 
   return constraint.empty() || ConstraintReader(constraint, features).sequence();
 }
 
-bool constrains_the_set(std::string_view constraint) {
-  return constraint.find_first_of("[*") != kEnd;
-}
-
 }  // namespace dovetail

@@ -43,7 +43,4 @@ std::uint32_t count_in_ranges(std::string_view text);
 /// Whether a node with these features may be part of a job with this --constraint.
 bool meets_constraint(std::string_view constraint, std::span<const std::string> features);
 
-/// The constraint has brackets or counts, so it says more than which nodes will do.
-bool constrains_the_set(std::string_view constraint);
-
 }  // namespace dovetail

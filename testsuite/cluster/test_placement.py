@@ -165,6 +165,31 @@ def test_each_node_that_the_gpus_take_gets_its_tasks(site):
     assert site.place("-p gpu --ntasks-per-node=2 --gpus=8") == {"g1": 2, "h1": 2}
 
 
+@pytest.mark.parametrize("options, cpus, memory", [
+    ("", {"g1": 1, "h1": 1}, None),
+    ("-n8", {"g1": 2, "h1": 6}, None),
+    ("--cpus-per-gpu=4 --mem-per-gpu=1000", {"g1": 4, "h1": 12}, {"g1": 1000, "h1": 3000})])
+def test_gpus_are_split_as_they_are_free(site, options, cpus, memory):
+    site.running("-p gpu -w g1 --gres=gpu:3 -t 60")
+    site.running("-p gpu -w h1 --gres=gpu:1 -t 60")
+    shares = site.shares(site.running(f"-p gpu --gpus=4 {options} -t 60"))
+    assert {node: share.gres["gpu"] for node, share in shares.items()} == {"g1": 1, "h1": 3}
+    assert {node: len(share.cpus) for node, share in shares.items()} == cpus
+    assert memory in (None, {node: share.memory_mb for node, share in shares.items()})
+
+
+@pytest.mark.parametrize("options, first_socket", [
+    ("-m block:block", 8), ("-m block:cyclic", 4), ("--ntasks-per-socket=6", 6)])
+def test_cores_follow_the_options_for_sockets(site, options, first_socket):
+    (share,) = site.shares(site.running(f"-p small -n8 {options} -t 60")).values()
+    assert (len(share.cpus), len(share.cpus & set(range(12)))) == (8, first_socket)
+
+
+@pytest.mark.parametrize("span, cpus", [("fullnode", 24), ("span[ptile=10]", 10)])
+def test_a_span_holds_with_only_a_count_of_nodes(site, span, cpus):
+    assert list(site.place(f"-p small -N2 --comment='{span}'").values()) == [cpus, cpus]
+
+
 def test_cores_lie_beside_their_gpus(site):
     job = site.running("-p gpu -c4 --gres=gpu:v100:3 --gres-flags=enforce-binding")
     assert site.shares(job)["g1"].cpus <= set(range(12, 24))
@@ -181,12 +206,24 @@ def test_no_gpu_is_stranded(site):
     ("-n48 --contiguous -x a2,b[1-6] -w a3", {"a3", "a4"}),
     ("-N2 -C '[old*1&new*1]' -x a[2-8],b[2-6]", {"a1", "b1"}),
     ("-n48 -C '[old|new]' -x a[3-8],b[2-6]", {"a1", "a2"}),
-    ("-p shards --gres=shard:2", {"x1"}),
-    ("-p small -x a1 --exclusive=mcs", {"a2"})])
-def test_what_the_ledger_places_still_runs(any_site, options, nodes):
-    job = any_site.running(f"-t 60 {options}")
-    assert set(any_site.shares(job)) == nodes
+    ("-p shards --gres=shard:2", {"x1"})])
+def test_a_job_gets_nodes_that_go_together(site, options, nodes):
+    assert set(site.shares(site.running(f"-t 60 {options}"))) == nodes
+
+
+def test_what_the_ledger_places_still_runs(any_site):
+    job = any_site.running("-t 60 -p small -x a1 --exclusive=mcs")
+    assert set(any_site.shares(job)) == {"a2"}
     assert job in any_site.left_to_ledger()
+
+
+def test_shards_fill_the_card_that_is_in_use(site):
+    first = site.running("-p shards --gres=shard:4 -t 60")
+    site.running("-p shards --gres=shard:1 -t 60")
+    site.run(f"scancel {first}")
+    until(lambda: site.count("R,CG") == 1, 20, "the first card is free")
+    site.running("-p shards --gres=shard:1 -t 60")
+    assert site.shares(site.running("-p shards --gres=gpu:1 -t 60"))["x1"].gres["gpu"] == 1
 
 
 def test_shards_of_a_node_serve_several_jobs(any_site):

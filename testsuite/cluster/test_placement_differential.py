@@ -28,8 +28,6 @@ BUSY = ["a1 -n7", "b1 -n20", "t1 -n6", "g1 -n5 --gres=gpu:1", "h1 -n20 --gres=gp
 # The type and the cores of each pair of GPUs.
 BINDING = {"g": [("v100", "0-11"), ("v100", "12-23")], "h": [("a100", "0-17"), ("a100", "18-35")],
            "m": [("a100", "0-7"), ("v100", "8-15")]}
-BEYOND_MODEL = {"contiguous", "ntasks-per-socket", "sockets-per-node", "gpus-per-socket",
-                "ntasks-per-gpu"}
 
 
 def shortfalls(options, shares):
@@ -125,12 +123,10 @@ def fault_in(options, theirs, ours, lane):
     return f"falls short of {sorted(lacking)}" if lacking else None
 
 
-def is_beyond_model(options, shares):
+def is_beyond_model(options):
     """By the list in doc/placement.md."""
-    kind = ":".join(["gpu", *options.get("gpus", "").split(":")[:-1]])
-    uneven = len({share.gres.get(kind) for share in shares.values()}) > 1
-    return bool(BEYOND_MODEL & set(options) or "gpus" in options and uneven
-                or "overcommit" in options and {"gpus-per-task", "cpus-per-gpu"} & set(options))
+    return bool("overcommit" in options
+                and {"gpus-per-task", "cpus-per-gpu", "ntasks-per-gpu"} & set(options))
 
 
 def summary(record):
@@ -164,12 +160,11 @@ def test_what_stock_starts_we_start_with_no_less(parameters, bound):
                     if fault := fault_in(options, their, our, lane):
                         faults.append(f"{fault}: {line}")
                 if allocation(our):
-                    started[job] = is_beyond_model(options, allocation(our)), line
+                    started[job] = is_beyond_model(options), line
         for job in sorted(us.left_to_ledger() & set(started)):
             beyond, line = started[job]
             counts["ledger: beyond the model" if beyond else "ledger: mismatch"] += 1
-            if not beyond:
-                print("mismatch:", line)
+            print("beyond the model:" if beyond else "mismatch:", line)
     print(parameters, dict(counts), "we started", len(started))
     print(*faults, sep="\n")
     assert not faults

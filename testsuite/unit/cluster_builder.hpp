@@ -236,9 +236,12 @@ class Cluster {
     node.boot_time = options.length("boot");
     const std::int32_t gpus = options.number("gpus");
     catalog.add("gpu", index, gpus);
-    if (const std::string type = options.text("type"); !type.empty()) {
-      catalog.add(typed_kind("gpu", type), index, gpus);
+    // "type=a+b" makes half of the GPUs of each.
+    const std::vector<std::string> types = split(options.text("type"), '+');
+    for (const std::string& type : types) {
+      catalog.add(typed_kind("gpu", type), index, gpus / static_cast<std::int32_t>(types.size()));
     }
+    catalog.add("shard", index, options.number("shards"));
     catalog.add(cpu_quota_kind(""), index, options.number("max-cpus"));
     if (const std::int32_t busy = options.number("busy"); busy > 0) {
       add_running({index}, {.cores = busy}, options.length("for", kHour));
@@ -276,7 +279,11 @@ class Cluster {
     job.spread = options.flag("--spread-job");
     job.exclusive = options.flag("--exclusive");
     job.overcommit = options.flag("--overcommit");
-    job.beyond_model = options.flag("--ledger");
+    job.beyond_model = options.flag("--beyond-model");
+    job.contiguous = options.flag("--contiguous");
+    job.tasks_per_socket = options.number("--ntasks-per-socket");
+    job.tasks_per_gpu = options.number("--ntasks-per-gpu");
+    job.sockets_per_node = options.number("--sockets-per-node");
     job.span = {options.number("--ptile"), options.number("--block"), options.flag("--one-host"),
                 options.flag("--fullnode")};
     const std::int32_t per_node = options.number("--mem", -1);
@@ -290,8 +297,14 @@ class Cluster {
                              options.number("--gpus-per-node"),
                              options.number("--gpus-per-task"),
                              options.number("--cpus-per-gpu"),
-                             options.number("--mem-per-gpu")};
-    if (gpus.per_job + gpus.per_node + gpus.per_task > 0) job.devices.push_back(gpus);
+                             options.number("--mem-per-gpu"),
+                             options.number("--gpus-per-socket")};
+    if (gpus.per_job + gpus.per_node + gpus.per_task + gpus.per_socket > 0) {
+      job.devices.push_back(gpus);
+    }
+    if (const std::int32_t shards = options.number("--shards"); shards > 0) {
+      job.devices.push_back({"shard", "", 0, shards});
+    }
     if (options.flag("--cr-socket")) job.grain = Grain::socket;
     if (options.flag("--cr-cpu")) job.grain = Grain::cpu;
     job.books_memory = !options.flag("--cr-no-memory");
@@ -310,6 +323,8 @@ class Cluster {
           std::max(submission.most_threads_per_core, snapshot.nodes[node].threads_per_core);
     }
     Translation translation = translate(submission, catalog);
+    translation.request.left_to_ledger = options.flag("--ledger");
+    translation.request.excluded_nodes = options.nodes("-x");
     translation.request.required_nodes = options.nodes("-w");
     translation.request.partition = options.number("-p");
     translation.request.node_set =

@@ -57,9 +57,9 @@ TEST(translate_reads_memory_and_devices) {
   ck_assert_int_eq(request_of("--gpus=1 --mem-per-gpu=9 --mem=5").memory_per_gpu_mb, 0);
   ck_assert(request_of("--gpus=2 --gpu-type=a100").devices_per_job == (Devices{2, 2}));
   ck_assert(request_of("-N2 --gpus=4 --gpus-per-node=2").devices_per_job == Devices{});
-  ck_assert(!request_of("-N2 --gpus=4 --gpus-per-node=2").left_to_ledger);
-  ck_assert(request_of("--gpus=4 --gpus-per-node=2").left_to_ledger);
-  ck_assert(request_of("--gpus=1 --gpu-type=unknown").left_to_ledger);
+  ck_assert(!request_of("-N2 --gpus=4 --gpus-per-node=2").beyond_model);
+  ck_assert(request_of("--gpus=4 --gpus-per-node=2").beyond_model);
+  ck_assert(request_of("--gpus=1 --gpu-type=unknown").beyond_model);
 }
 
 TEST(kinds_of_device_share_a_slot_unless_they_meet) {
@@ -72,7 +72,7 @@ TEST(kinds_of_device_share_a_slot_unless_they_meet) {
   ck_assert(!catalog.find("f")->slot);
   ck_assert(nodes[1].capacity.devices == (Devices{0, 3}));
   ck_assert(with_kinds({0, 1}, {catalog.find("g")}) == NodeSet{1});
-  ck_assert(translate({.devices = {{"f", "", 0, 1}}}, catalog).request.left_to_ledger);
+  ck_assert(translate({.devices = {{"f", "", 0, 1}}}, catalog).request.beyond_model);
 }
 
 TEST(the_queue_is_sorted_as_slurm_sorts_it) {

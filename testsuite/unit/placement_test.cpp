@@ -1,9 +1,13 @@
 // Where jobs come to lie. "0:24 1-3:12" is 24 cores on node 0, and 12 on each of the next three.
+#include <numeric>
 #include <string>
 #include <vector>
 
+#include "config/rules_in_force.hpp"
 #include "placement/cores.hpp"
+#include "placement/shapes.hpp"
 #include "plan/planner.hpp"
+#include "text/constraint_parts.hpp"
 #include "unit/plan_checker.hpp"
 #include "unit/table.hpp"
 
@@ -24,13 +28,41 @@ std::string last_layout(const Snapshot& snapshot) {
 
 void check_layouts(std::initializer_list<Case> cases) { check_cases(cases, last_layout); }
 
+/// The same under the rules that this dovetail.conf and the nodes give.
+void check_layouts(const char* settings, std::initializer_list<Case> cases) {
+  check_cases(cases, [&](Snapshot snapshot) {
+    NodeSet all(snapshot.nodes.size());
+    std::iota(all.begin(), all.end(), 0);
+    snapshot.partitions[0].rules =
+        rules_in_force(parse_settings(settings), "p", snapshot.nodes, all);
+    return last_layout(snapshot);
+  });
+}
+
+/// "0:3/6 1:1/2" for 3 GPUs and 6 cores on node 0, and so on.
+void check_gpus(std::initializer_list<Case> cases) {
+  check_cases(cases, [](const Snapshot& snapshot) {
+    const Plan plan = make_plan(snapshot, {});
+    if (!plan.omissions.empty()) return std::string("none");
+    std::string text = find_overbooking(snapshot, plan);
+    const Booking& last = plan.bookings.back();
+    for (const Share& share : last.layout) {
+      text += " " + std::to_string(share.node) + ":" + std::to_string(share.taken.gpus()) + "/" +
+              std::to_string(share.taken.cores);
+    }
+    const Seconds wait = (last.time.start - kNow) / kMinute;
+    return text.substr(1) + (wait > 0 ? " at " + std::to_string(wait) : "");
+  });
+}
+
 /// `domains` has a digit for each free core, and a dot for each busy one. An x is a picked core.
-std::string picked(std::string domains, std::int32_t count, std::int32_t block) {
+std::string picked(std::string domains, std::int32_t count, std::int32_t block,
+                   decltype(pick_cores) pick = pick_cores) {
   std::vector<FreeCore> free;
   for (std::int32_t core = 0; core < std::ssize(domains); ++core) {
     if (domains[core] != '.') free.push_back({core, domains[core]});
   }
-  const auto cores = pick_cores(free, count, block);
+  const auto cores = pick(free, count, block);
   if (!cores) return "none";
   for (const std::int32_t core : *cores) domains[core] = 'x';
   return domains;
@@ -130,6 +162,9 @@ TEST(placement_defaults_never_strand_a_job) {
       {"small nodes", "2x16", "-n24", "0-1:12"},
       {"the large node is down", "2x24 1x36,down", "-n36", "0:24 1:12"},
       {"the large node is excluded", "2x24 1x36", "-n36 --on=0,1", "0:24 1:12"},
+      {"the large node is on its own list", "2x24 1x36", "-n36 -x2", "0:24 1:12"},
+      {"one large node is left", "2x24 2x36,busy=1", "-n36 -x2", "3:36 at 60"},
+      {"too few nodes are left", "3x24", "-n48 -x0,2", "none"},
       {"memory", "2x24,mem=12000", "-n24 --mem-per-cpu=1000", "0-1:12"},
       {"GPUs", "2x24,gpus=4", "-n8 --gpus-per-task=1", "0-1:4"},
       {"MaxCPUsPerNode", "2x24,max-cpus=20", "-n24", "0-1:12"},
@@ -155,6 +190,9 @@ TEST(placement_honours_a_span) {
       {"fullnode waits for idle nodes", "2x24,busy=1", "-n24 --fullnode", "0:24 at 60"},
       {"fullnode must divide", "3x24 3x36", "-n60 --fullnode", "none"},
       {"fullnode by node count", "1x24 2x36", "-N2 --fullnode", "1-2:36"},
+      {"ptile by node count", "3x36", "-N2 --ptile=24", "0-1:24"},
+      {"block by node count", "3x36", "-N2 --block=4", "0-1:4"},
+      {"with an option beyond the model", "3x24", "-n20 --ptile=10 --beyond-model", "0-1:10"},
       {"a span counts cores", "2x24,threads=2", "-n16 --ptile=4", "0-1:4"},
   });
 }
@@ -242,4 +280,237 @@ TEST(placement_keeps_a_block_within_a_domain) {
   check_text(picked("000111", 6, 0), "xxxxxx");
   check_text(picked("0.1.", 3, 1), "none");
   check_text(picked("", 0, 1), "");
+}
+
+TEST(placement_deals_cores_over_the_sockets) {
+  check_text(picked("00001111", 4, 1, deal_cores), "xx00xx11");
+  check_text(picked("000.1111", 3, 3, deal_cores), "000.xxx1");
+  check_text(picked("0...1111", 4, 1, deal_cores), "x...xxx1");
+  check_text(picked("0.1.", 3, 1, deal_cores), "none");
+}
+
+TEST(rules_are_a_preference_on_other_nodes) {
+  check_layouts(
+      "",
+      {
+          {"no wait for one node", "2x64,busy=44", "-n24", "0:16 1:8"},
+          {"one node up to the largest", "2x64,busy=30 1x128,weight=9", "-n68", "2:68"},
+          {"no extra node for blocks", "4x64,sockets=2", "-n190", "0:62 1-2:64"},
+          {"no extra node for a hybrid job", "3x64,sockets=2", "-n16 -c8", "0-1:64"},
+          {"blocks where they are free", "2x64,sockets=2,busy=20", "-n64", "0-1:32"},
+          {"no boot for one node", "2x64,busy=44 1x64,boot=5", "-n24", "0:16 1:8"},
+          {"the earliest of all layouts", "1x64,busy=64 2x32,busy=32,for=9", "-n64", "1-2:32 at 9"},
+          {"a span still binds", "2x64,busy=44", "-n24 --one-host", "0:24 at 60"},
+          {"24 and 36 cores bind", "1x24,busy=4 1x36,busy=16", "-n24", "0:24 at 60"},
+      });
+  check_layouts("RuleWait=90", {{"nothing binds", "2x64,busy=44", "-n24", "0:16 1:8"}});
+}
+
+TEST(rules_bind_where_dovetail_conf_sets_one) {
+  const Case waits{"waits", "2x64,busy=44", "-n24", "0:24 at 60"};
+  for (const char* settings : {"SingleNodeCores=24", "PartitionName=p BlockCores=8", "Rules=yes"}) {
+    check_layouts(settings, {waits});
+  }
+  check_layouts("PartitionName=q BlockCores=8", {{"not here", "2x64,busy=44", "-n24", "0:16 1:8"}});
+
+  Settings version_one;
+  version_one.rules.single_node_cores = 32;
+  const Snapshot snapshot = Cluster("1x64").snapshot;
+  ck_assert_int_eq(rules_in_force(version_one, "p", snapshot.nodes, {0}).wait, kNever);
+}
+
+TEST(rules_follow_from_the_nodes) {
+  const Snapshot snapshot = Cluster("1x96,sockets=2 1x128,sockets=8").snapshot;
+  const PlacementRules rules = rules_in_force({}, "p", snapshot.nodes, {0, 1});
+  ck_assert_int_eq(rules.single_node_cores, 128);
+  ck_assert(rules.block_cores == (std::vector{16, 8, 4}));
+
+  Settings with_domains;
+  with_domains.topologies = {{0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1}};
+  with_domains.node_topologies["0"] = 0;
+  ck_assert(rules_in_force(with_domains, "p", snapshot.nodes, {0}).block_cores ==
+            (std::vector{6, 4}));
+}
+
+TEST(rule_wait_bounds_the_wait_for_a_rule) {
+  check_layouts("RuleWait=60",
+                {
+                    {"the layout comes in time", "2x24,busy=10", "-n20", "0:20 at 60"},
+                    {"it comes too late", "2x24,busy=10,for=61", "-n20", "0:14 1:6"},
+                    {"counted from the earliest start", "2x24,busy=10,for=90", "-n20 --begin=30",
+                     "0:20 at 90"},
+                    {"not past a deadline", "2x24,busy=10", "-n20 --deadline=100", "0:14 1:6"},
+                });
+  check_layouts("RuleWait=0", {{"a preference", "2x24,busy=10,for=1", "-n20", "0-1:10"}});
+}
+
+TEST(rule_wait_counts_from_the_first_start_that_was_let_pass) {
+  Snapshot snapshot = Cluster("2x24,busy=10,for=50").load("-n20").snapshot;
+  snapshot.partitions[0].rules.wait = kHour;
+  const Plan first = make_plan(snapshot, {});
+  check_text(describe_starts(first), "1@50");
+  snapshot.now = minute(40);
+  for (RunningJob& job : snapshot.running) job.end = minute(70);
+  check_text(describe_starts(make_plan(snapshot, {})), "1@70");
+  check_text(describe_starts(make_plan(snapshot, {}, &first)), "1@40");
+}
+
+TEST(serial_jobs_can_be_packed_at_the_end) {
+  const BackfillPolicy policy = parse_scheduler_parameters("pack_serial_at_end").policy;
+  const Plan plan = make_plan(Cluster("1x24,busy=4 2x24").load("-n1; -n2").snapshot, policy);
+  check_text(describe(plan.bookings.at(0).layout), "2:1");
+  check_text(describe(plan.bookings.at(1).layout), "0:2");
+}
+
+TEST(a_constraint_is_split_into_choices_and_counts) {
+  const auto parts = [](const char* constraint) -> std::string {
+    const auto found = constraint_parts(constraint);
+    if (!found) return "none";
+    std::string text;
+    for (const std::string_view choice : found->choices) text += std::string(choice) + ";";
+    for (const auto& [each, nodes] : found->counts)
+      text += std::to_string(nodes) + " " + std::string(each) + ";";
+    return text;
+  };
+  check_text(parts("a&(b|c)"), "");
+  check_text(parts("ib&[r1|(r2&x)]"), "r1;(r2&x);");
+  check_text(parts("[big*2&(a|b)*1]"), "2 big;1 (a|b);");
+  check_text(parts("ib,big*2"), "2 big;");
+  for (const char* other : {"[a*2|b*4]", "[a|b]|c", "[a|b]&[c|d]", "a*", "a*0", "[", "[a"})
+    check_text(parts(other), "none");
+}
+
+TEST(a_job_with_gpus_waits_only_for_a_rule_that_is_set) {
+  const char* half_used = "run on=0,1 gpus=2; -n4 --gpus-per-task=1";
+  check_layouts("", {{"the defaults", "2x24,gpus=4", half_used, "0-1:2"}});
+  check_layouts("BlockCores=8", {{"another rule", "2x24,gpus=4", half_used, "0-1:2"}});
+  check_layouts("SingleNodeCores=24",
+                {
+                    {"its own rule", "2x24,gpus=4", half_used, "0:4 at 60"},
+                    {"without tasks", "2x24,gpus=4", "run on=0,1 gpus=2; --gpus=4", "0:1 at 60"},
+                });
+}
+
+TEST(gpus_of_a_job_are_split_in_any_parts) {
+  const char* two = "2x24,gpus=4";
+  check_gpus({
+      {"3 + 1", two, "run on=0 gpus=1; run on=1 gpus=3; --gpus=4", "0:3/1 1:1/1"},
+      {"4 + 2", two, "--gpus=6", "0:4/1 1:2/1"},
+      {"4 + 3 later", two, "run on=0,1 gpus=3 for=30; run on=1 gpus=1; --gpus=7",
+       "0:4/1 1:3/1 at 30"},
+      {"evenly over a count of nodes", two, "-N2 --gpus=6", "0:3/1 1:3/1"},
+      {"tasks follow the GPUs", two, "-n12 --gpus=6", "0:4/8 1:2/4"},
+      {"tasks go where there is room", two, "run on=0 cores=22; -n12 --gpus=6", "0:4/2 1:2/10"},
+      {"tasks per node", two, "--ntasks-per-node=3 --gpus=6", "0:4/3 1:2/3"},
+      {"CPUs for each", two, "--gpus=6 --cpus-per-gpu=5", "0:4/20 1:2/10"},
+      {"CPUs bound a part", two, "--gpus=6 --cpus-per-gpu=8", "0:3/24 1:3/24"},
+      {"memory bounds a part", "1x24,gpus=4,mem=2000 1x24,gpus=4", "--gpus=6 --mem-per-gpu=1000",
+       "0:2/1 1:4/1"},
+      {"a node for its cores", "2x24,gpus=4,busy=22 1x24,gpus=1", "-n20 --gpus=5", "0:4/2 2:1/18"},
+      {"a wait for cores alone", "2x24,gpus=4,busy=20", "-n12 --gpus=6", "0:4/8 1:2/4 at 60"},
+      {"tasks per GPU", two, "--gpus=6 --ntasks-per-gpu=2", "0:4/8 1:2/4"},
+      {"GPUs per socket", "1x24,gpus=4,sockets=2", "--sockets-per-node=2 --gpus-per-socket=2",
+       "0:4/2"},
+  });
+}
+
+TEST(an_untyped_request_leaves_a_booked_type_alone) {
+  const char* mixed = "1x24,gpus=4,type=a+b";
+  check_gpus({
+      {"it takes the other", mixed, "--gpus=1 --gpu-type=a; --gpus=2 --gpu-type=a; --gpus=2 -t600",
+       "0:2/1"},
+      {"and that is booked", mixed,
+       "--gpus=1 --gpu-type=a; --gpus=2 --gpu-type=a; --gpus=1 -t600; --gpus=2 --gpu-type=b",
+       "0:2/1 at 600"},
+      {"it cannot change cards", mixed,
+       "--gpus=2 --gpu-type=a; --gpus=2 --gpu-type=b --begin=60; --gpus=1 -t90", "0:1/1 at 60"},
+  });
+}
+
+TEST(small_gpu_jobs_leave_the_most_usable) {
+  check_gpus({
+      {"a part-used node first", "2x24,gpus=4", "run on=0 cores=8; run on=1 gpus=1; --gpus=1",
+       "1:1/1"},
+      {"cores for the jobs that come", "1x32,gpus=4 1x48,gpus=4",
+       "run on=0,1 cores=8 gpus=1; -c20 --gpus=1", "1:1/20"},
+      {"shards on a part-used card", "2x24,gpus=1,shards=4", "-n8 -w0; --shards=1 -w1; --shards=1",
+       "1:0/1"},
+  });
+}
+
+TEST(shards_are_planned_to_the_share) {
+  const char* card = "1x24,gpus=1,shards=4";
+  check_layouts({
+      {"beside others", card, "--shards=3; --shards=1", "0:1"},
+      {"until they come free", card, "-t600; --shards=3; --shards=2", "0:1 at 60"},
+      {"not on a card that is held", card, "--gpus=1; --shards=1", "0:1 at 60"},
+      {"no card that is shared", card, "--shards=1; --gpus=1", "0:1 at 60"},
+  });
+}
+
+TEST(placement_counts_tasks_per_socket) {
+  check_layouts(
+      {{"a bound on each node", "2x24,sockets=2", "-n12 --ntasks-per-socket=4", "0:8 1:4"}});
+}
+
+TEST(placement_keeps_contiguous_nodes_together) {
+  check_layouts({
+      {"past a gap", "1x24 1x24,busy=24 2x24", "-n48 --contiguous", "2-3:24"},
+      {"it waits for a run", "1x24 1x24,busy=24 1x24", "-n48 --contiguous", "0-1:24 at 60"},
+      {"the shortest run", "3x24,busy=8 2x24", "-n48 --contiguous", "3-4:24"},
+      {"around a named node", "5x24", "-N2 --contiguous -w3", "2-3:1"},
+  });
+}
+
+TEST(placement_follows_features_in_brackets) {
+  const auto with = [](std::vector<NodeSet> choices, std::vector<NodeCount> counts) {
+    return [=](Snapshot snapshot) {
+      snapshot.requests[0].node_choices = choices;
+      snapshot.requests[0].node_counts = counts;
+      return last_layout(snapshot);
+    };
+  };
+  check_cases({{"one rack", "1x24,busy=24 2x24 1x24,busy=24,for=9", "-N2", "2-3:1 at 9"}},
+              with({{0, 1}, {2, 3}}, {}));
+  check_cases({{"counts", "2x24 1x36,busy=36 1x36", "-N3", "0:1 2-3:1 at 60"},
+               {"counts and more", "4x24", "-n96", "0-3:24"}},
+              with({}, {{{2, 3}, 2}, {{0, 1}, 1}}));
+}
+
+TEST(what_the_ledger_places_books_what_is_known_of_it) {
+  check_layouts(
+      {{"beside another job", "1x24,busy=1", "-n4 --beyond-model", "0:4"},
+       {"with victims", "1x24", "run on=0 cores=24; -n4 --beyond-model --preempts", "0:4"}});
+}
+
+TEST(a_layout_of_the_ledger_is_held_to_the_span) {
+  const Snapshot snapshot = Cluster("3x24").snapshot;
+  const auto keeps = [&](Span span, std::int32_t first, std::int32_t second) {
+    return keeps_span(span, {{0, 1, {first}}, {1, 1, {second}}}, snapshot.nodes, Grain::core);
+  };
+  ck_assert(keeps({.ptile = 8}, 8, 3) && !keeps({.ptile = 8}, 7, 4) && !keeps({.ptile = 8}, 9, 2));
+  ck_assert(keeps({.block = 4}, 8, 4) && !keeps({.block = 4}, 7, 5));
+  ck_assert(keeps({.full_nodes = true}, 24, 24) && !keeps({.full_nodes = true}, 1, 1));
+  ck_assert(!keeps({.one_host = true}, 1, 1));
+}
+
+TEST(a_limit_on_nodes_counts_a_shared_node_once) {
+  // The first running job and the waiting one are under a limit of one node.
+  const auto limited = [](Snapshot snapshot) {
+    snapshot.pools.push_back({Pool::Kind::limit, "nodes", kNodeParts});
+    snapshot.running[0].claims = snapshot.waiting[0].alternatives[0].components[0].claims = {
+        {0, Claim::Measure::node_parts}};
+    if (snapshot.waiting[0].alternatives[0].components[0].victim_set >= 0)
+      std::erase(snapshot.victim_sets[0], 0);
+    return last_layout(snapshot);
+  };
+  check_cases(
+      {{"it stays beside its own", "2x24", "run on=1 cores=8; run on=0 cores=20; -n4", "1:4"},
+       {"it waits for room there", "2x24", "run on=1; run on=1 cores=23 for=9; -n4", "1:4 at 9"},
+       {"or for the limit", "2x24", "run on=1 for=5; run on=1 cores=23; -n4", "0:4 at 5"},
+       {"its victims are there", "2x24",
+        "run on=1 cores=4; run on=0 cores=24; run on=1 cores=10; run on=1 cores=10; "
+        "-n16 --preempts",
+        "1:16"}},
+      limited);
 }

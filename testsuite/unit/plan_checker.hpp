@@ -46,6 +46,20 @@ inline bool subset_holds(const Shape& shape, std::span<const Offer> offers, unsi
   return false;
 }
 
+/// Whether the same offers also hold the real tasks of a shape that counts GPUs.
+inline bool holds_tasks_beside(const Snapshot& snapshot, const Shape& shape,
+                               std::span<const Offer> offers, unsigned subset) {
+  if (!shape.tasks_beside) return true;
+  const TasksBeside& tasks = *shape.tasks_beside;
+  int room = 0;
+  for (std::size_t i = 0; i < offers.size(); ++i) {
+    if ((subset >> i & 1U) == 0) continue;
+    room += tasks_that_fit(tasks.footprint, snapshot.nodes[offers[i].node], offers[i].free,
+                           tasks.per_node);
+  }
+  return room >= tasks.count;
+}
+
 /// What is left for one job beside the running jobs, the reservations and the bookings ahead of it.
 class Leftovers {
  public:
@@ -320,10 +334,14 @@ inline std::optional<Seconds> naive_start(const Snapshot& snapshot, std::span<co
         Offer& offer = offers.emplace_back();
         offer.required = std::ranges::count(request.required_nodes, index) > 0;
         if (!shape.filter.admits(node)) continue;
-        offer.tasks = capacity_for(shape, node, left.on_node(index, time));
+        offer.node = index;
+        offer.free = left.on_node(index, time);
+        offer.tasks = capacity_for(shape, node, offer.free);
       }
       for (unsigned subset = 1; subset < 1U << offers.size(); ++subset) {
-        if (subset_holds(shape, offers, subset)) return start;
+        if (subset_holds(shape, offers, subset) &&
+            holds_tasks_beside(snapshot, shape, offers, subset))
+          return start;
       }
     }
   }

@@ -68,9 +68,11 @@ TEST(the_examples_commented_lines_are_valid) {
 TEST(every_number_of_the_rules_can_be_set) {
   const Settings settings = parse_settings(
       "SingleNodeCores=1 LargeNodeCores=2 LargeNodeMemory=3G HybridBlockCores=4\n"
-      "FullNodesFromCores=5 BlockCores=7,6 OtherBlockCores=8 Rules=off\n"
+      "FullNodesFromCores=5 BlockCores=7,6 OtherBlockCores=8 Rules=off RuleWait=2\n"
       "ReservationDepth=9 Policy=Responsive");
-  ck_assert(settings.rules == (PlacementRules{false, 1, 2, 3072, 4, 5, {7, 6}, 8}));
+  ck_assert(
+      settings.rules ==
+      (PlacementRules{false, 1, 2, 3072, 4, 5, {7, 6}, 8, 120, {true, true, true, true, true}}));
   ck_assert_uint_eq(settings.reservation_depth, 9);
   ck_assert(settings.policy == Settings::Ordering::responsive);
 }
@@ -79,7 +81,9 @@ TEST(a_partition_takes_the_rest_from_the_cluster_in_any_order) {
   const Settings settings = parse_settings(
       "PartitionName=a,b BlockCores=none\nSingleNodeCores=8\nPartitionName=b Rules=no\n"
       "PartitionName=DEFAULT OtherBlockCores=16");
-  PlacementRules expected{.single_node_cores = 8, .other_block_cores = 16};
+  PlacementRules expected{.single_node_cores = 8,
+                          .other_block_cores = 16,
+                          .given = {.any = true, .one_node = true, .blocks = true}};
   ck_assert(settings.rules_for("other") == expected);
   expected.block_cores.clear();
   ck_assert(settings.rules_for("a") == expected);

@@ -28,6 +28,10 @@ void read_devices(const job_record_t& record, std::vector<Holding>& holdings) {
       const std::uint64_t count = devices_on(state, selected, position, holdings[position].node);
       if (count == 0 || count >= std::uint64_t{kUnlimited}) continue;
       devices[name] += static_cast<std::int64_t>(count);
+      if (!selected && gres_id_shared(gres->config_flags) && state.gres_bit_alloc != nullptr) {
+        for (const NodeIndex card : node_set(state.gres_bit_alloc[position]))
+          holdings[position].shared_cards.push_back(static_cast<std::int32_t>(card));
+      }
       if (state.type_name != nullptr)
         devices[typed_kind(name, state.type_name)] += static_cast<std::int64_t>(count);
     }

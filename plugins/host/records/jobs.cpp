@@ -22,22 +22,17 @@ void read_devices(const job_record_t& record, Submission& job) {
     job.devices.push_back({std::string(view(gres->gres_name)), std::string(view(state.type_name)),
                            amount(state.gres_per_job), amount(state.gres_per_node),
                            amount(state.gres_per_task), set_or_zero(state.cpus_per_gres),
-                           amount(state.mem_per_gres)});
-    job.beyond_model |= state.gres_per_socket != 0 || gres_id_shared(gres->config_flags);
+                           amount(state.mem_per_gres), amount(state.gres_per_socket)});
   }
 }
 
 bool is_beyond_model(const job_record_t& record) {
   const JobDetails& details = *record.details;
   const multi_core_data_t* cores = details.mc_ptr;
-  const bool counts_sockets =
-      cores != nullptr &&
-      (set_or_zero(cores->sockets_per_node) > 1 || set_or_zero(cores->cores_per_socket) > 1 ||
-       set_or_zero(cores->ntasks_per_socket) > 0 || set_or_zero(cores->ntasks_per_board) > 0);
-  return counts_sockets || exclusiveness(record) == Exclusive::security_label ||
-         details.contiguous != 0 || details.core_spec != NO_VAL16 ||
-         set_or_zero(details.ntasks_per_tres) > 0 || details.expanding_jobid != 0 ||
-         details.min_nodes == 0 ||
+  const bool counts_cores = cores != nullptr && (set_or_zero(cores->cores_per_socket) > 1 ||
+                                                 set_or_zero(cores->ntasks_per_board) > 0);
+  return counts_cores || exclusiveness(record) == Exclusive::security_label ||
+         details.core_spec != NO_VAL16 || details.expanding_jobid != 0 || details.min_nodes == 0 ||
          (details.task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY;
 }
 
@@ -49,6 +44,8 @@ void read_geometry(const job_record_t& record, Submission& job) {
   job.min_cpus = details.orig_min_cpus;
   job.min_cpus_per_node = details.orig_pn_min_cpus;
   if (details.mc_ptr != nullptr) {
+    job.tasks_per_socket = set_or_zero(details.mc_ptr->ntasks_per_socket);
+    job.sockets_per_node = set_or_zero(details.mc_ptr->sockets_per_node);
     job.tasks_per_core = set_or_zero(details.mc_ptr->ntasks_per_core);
     job.threads_per_core = set_or_zero(details.mc_ptr->threads_per_core);
   }
@@ -58,6 +55,8 @@ void read_geometry(const job_record_t& record, Submission& job) {
       record.limit_set.tres != nullptr && record.limit_set.tres[TRES_ARRAY_NODE] != 0;
   job.node_range =
       job.max_nodes < kUnlimited && !bound_by_limit && (record.bit_flags & USE_MIN_NODES) == 0;
+  job.tasks_per_gpu = set_or_zero(details.ntasks_per_tres);
+  job.contiguous = details.contiguous != 0;
   job.spread = (record.bit_flags & SPREAD_JOB) != 0;
   job.exclusive = exclusiveness(record) == Exclusive::node || record.reboot != 0;
   job.overcommit = details.overcommit != 0;

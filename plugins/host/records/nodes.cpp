@@ -45,6 +45,17 @@ void read_devices(const node_record_t& record, Counts& devices) {
   }
 }
 
+/// Shards and MPS have a group for each card that offers them.
+bool is_partly_shared(const node_record_t& record, const Counts& devices) {
+  const auto gpus = devices.find("gpu");
+  for (const gres_state_t* gres : each<gres_state_t>(record.gres_list)) {
+    const auto& state = *static_cast<const gres_node_state_t*>(gres->gres_data);
+    if (!gres_id_shared(gres->config_flags) || state.gres_cnt_avail == 0) continue;
+    if (gpus != devices.end() && state.topo_cnt > 0 && state.topo_cnt < gpus->second) return true;
+  }
+  return false;
+}
+
 NodeFacts read_node(const node_record_t& record) {
   NodeFacts node;
   node.name = view(record.name);
@@ -59,6 +70,7 @@ NodeFacts read_node(const node_record_t& record) {
   node.features = records::features_of(slurm_conf, record.features, record.features_act);
   node.other_options = other_options(record);
   read_devices(record, node.devices);
+  node.partly_shared = is_partly_shared(record, node.devices);
   read_state(record, node);
   return node;
 }

@@ -46,6 +46,20 @@ bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t cor
          has_bit(reserved->exc_cores[node], core);
 }
 
+void move_shares(gres_job_state_t& request, NodeIndex node, std::size_t from, std::size_t to) {
+#if DOVETAIL_SLURM_SINCE(2511)
+  constexpr unsigned kLeastLoadedCard = SELECT_LL_SHARED_GRES;
+#else
+  constexpr unsigned kLeastLoadedCard = LL_SHARED_GRES;
+#endif
+  if ((slurm_conf.select_type_param & kLeastLoadedCard) != 0) return;
+  if (request.gres_per_bit_select == nullptr || request.gres_per_bit_select[node] == nullptr)
+    return;
+  std::swap(request.gres_per_bit_select[node][from], request.gres_per_bit_select[node][to]);
+  bit_clear(request.gres_bit_select[node], static_cast<bitoff_t>(from));
+  bit_set(request.gres_bit_select[node], static_cast<bitoff_t>(to));
+}
+
 // The reserved devices stay as they are.
 CoreFence::CoreFence(const ReservedCores* beside) {
   if (beside != nullptr) reserved_ = *beside;
@@ -87,6 +101,11 @@ int refusal_for(job_record_t& /*job*/) { return SLURM_ERROR; }
 
 bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t core) {
   return has_bit(reserved, std::int64_t{cr_get_coremap_offset(node)} + core);
+}
+
+void move_shares(gres_job_state_t& request, NodeIndex node, std::size_t from, std::size_t to) {
+  bit_clear(request.gres_bit_select[node], static_cast<bitoff_t>(from));
+  bit_set(request.gres_bit_select[node], static_cast<bitoff_t>(to));
 }
 
 CoreFence::CoreFence(const ReservedCores* /*beside*/)

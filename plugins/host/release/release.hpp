@@ -52,6 +52,10 @@ int refusal_for(job_record_t& job);
 
 bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t core);
 
+/// Moves the shards that the ledger has chosen on a node to another card, unless the site has
+/// asked for the least loaded.
+void move_shares(gres_job_state_t& request, NodeIndex node, std::size_t from, std::size_t to);
+
 /// Reserved cores of our own making, which confine the ledger to the cores that we chose.
 class CoreFence {
  public:

@@ -30,7 +30,7 @@ void FailedStarts::apply(Reader& reader, Facts& facts) {
     const auto found = by_job_.find(facts.jobs[position].id);
     if (found == by_job_.end()) continue;
     Verdict& verdict = facts.verdicts[position];
-    for (Choice& choice : verdict.choices) choice.beyond_model = true;
+    verdict.misjudged = true;
     verdict.required_nodes = found->second.nodes;
     verdict.resting = found->second.rests_until != 0;
     verdict.not_before = std::max(verdict.not_before, found->second.rests_until);

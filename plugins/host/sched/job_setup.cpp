@@ -3,6 +3,7 @@
 #include "host/shared/planned_start.hpp"
 #include "host/slurm/records.hpp"
 
+#include <algorithm>
 #include <string>
 
 namespace dovetail::host {
@@ -10,6 +11,14 @@ namespace {
 
 void set_excluded(job_record_t& job, Bitmap nodes) {
   Bitmap(std::exchange(job.details->exc_node_bitmap, nodes.release())).reset();
+}
+
+void set_required(job_record_t& job, Bitmap nodes) {
+  Bitmap(std::exchange(job.details->req_node_bitmap, nodes.release())).reset();
+}
+
+bool has_limit_on_nodes(const Component& job) {
+  return std::ranges::count(job.claims, Claim::Measure::node_parts, &Claim::measure) > 0;
 }
 
 Bitmap copy_of(bitstr_t* bits) { return Bitmap(bits != nullptr ? bit_copy(bits) : nullptr); }
@@ -65,6 +74,12 @@ JobSetup::JobSetup(job_record_t& job, const Proposal& proposal, const LiveSnapsh
   if (cut && proposal.time_limit < kYear)
     job.time_limit = static_cast<std::uint32_t>(proposal.time_limit / kMinute);
 
+  names_nodes_ =
+      !proposal.victims.empty() && proposal.shape != nullptr && has_limit_on_nodes(entry);
+  if (names_nodes_) {
+    required_ = copy_of(job.details->req_node_bitmap);
+    set_required(job, node_bitmap(proposal.nodes));
+  }
   confined_ = !select_is_ours() && !proposal.nodes.empty();
   if (!confined_) return;
   excluded_ = copy_of(job.details->exc_node_bitmap);
@@ -76,6 +91,7 @@ JobSetup::JobSetup(job_record_t& job, const Proposal& proposal, const LiveSnapsh
 JobSetup::~JobSetup() {
   if (!found_) return;
   if (confined_ && job_.details != nullptr) set_excluded(job_, copy_of(excluded_.get()));
+  if (names_nodes_ && job_.details != nullptr) set_required(job_, copy_of(required_.get()));
   // Starting a task splits its array: the record becomes the task, and a copy takes over the id.
   job_record_t* waiting = find_job_record(id_);
   if (waiting != nullptr && is_pending(*waiting)) restore(*waiting);
@@ -94,6 +110,7 @@ void JobSetup::enter_reservation(slurmctld_resv_t* reservation, bool magnetic) {
 
 void JobSetup::restore(job_record_t& record) const {
   if (confined_) set_excluded(record, copy_of(excluded_.get()));
+  if (names_nodes_) set_required(record, copy_of(required_.get()));
   job_resv_clear_magnetic_flag(&record);
   record.part_ptr = partition_;
   if (qos_choices(record) != nullptr) {

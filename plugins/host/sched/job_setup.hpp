@@ -37,6 +37,10 @@ class JobSetup {
   /// Beside the stock select plugin, the job is confined to its nodes by excluding all others.
   bool confined_ = false;
   Bitmap excluded_;
+  /// A job with victims has no nodes yet when Slurm checks its limits. Unless it names them, one
+  /// that its group uses already would count again.
+  bool names_nodes_ = false;
+  Bitmap required_;
 };
 
 }  // namespace dovetail::host

@@ -19,8 +19,6 @@
 namespace dovetail::host {
 namespace {
 
-const BackfillPolicy kNoPolicy;
-
 /// Positions in Snapshot::running of the jobs in one of Slurm's lists of preemptable jobs.
 std::vector<std::uint32_t> victims_in(list_t* preemptable, const Snapshot& snapshot) {
   std::unordered_map<JobId, std::uint32_t> positions;
@@ -103,7 +101,13 @@ class Alone {
     });
   }
 
-  SlotFinder& finder() { return finder_ ? *finder_ : finder_.emplace(live.snapshot, kNoPolicy); }
+  /// For features with counts, slurmctld asks about a part of the job at a time.
+  bool is_left_to_ledger() {
+    return finder().shapes(*job()).left_to_ledger ||
+           !live.snapshot.requests[job()->request].node_counts.empty();
+  }
+
+  SlotFinder& finder() { return finder_ ? *finder_ : finder_.emplace(live.snapshot, policy_); }
 
   LiveSnapshot live;
 
@@ -113,27 +117,27 @@ class Alone {
     return read_around(reader, job);
   }
 
+  BackfillPolicy policy_ = parse_scheduler_parameters(view(slurm_conf.sched_params)).policy;
   std::vector<Claim> claims_;
   std::optional<SlotFinder> finder_;
 };
 
-Placed leave_to_ledger(const JobTest& test) {
-  return ledger_job_test(test) == SLURM_SUCCESS ? Placed::by_ledger : Placed::no;
-}
-
 }  // namespace
 
 Placed place_unplanned_job(const JobTest& test, const PlanSummary* plan) {
-  if (bit_ffs(test.nodes) < 0) return leave_to_ledger(test);
+  if (bit_ffs(test.nodes) < 0)
+    return ledger_job_test(test) == SLURM_SUCCESS ? Placed::by_ledger : Placed::no;
   Alone alone(test);
   const Component* job = alone.job();
-  if (job == nullptr) return span_of(*test.job) ? leave_to_ledger(test) : Placed::no;
-  const bool left_to_ledger = alone.finder().shapes(*job).left_to_ledger;
+  if (job == nullptr) return span_of(*test.job) ? place_by_ledger(test, alone.live) : Placed::no;
+  const bool left_to_ledger = alone.is_left_to_ledger();
   const std::optional<Slot> slot =
       left_to_ledger ? std::nullopt : alone.find(alone.live.snapshot.now);
   if (plan != nullptr && !alone.leaves_room_for(*plan, slot ? slot->booking.layout : Layout()))
     return Placed::no;
-  if (!slot) return left_to_ledger || job->may_oversubscribe ? leave_to_ledger(test) : Placed::no;
+  if (!slot)
+    return left_to_ledger || job->may_oversubscribe ? place_by_ledger(test, alone.live)
+                                                    : Placed::no;
 
   const Bitmap offered(bit_copy(test.nodes));
   const Proposal proposal =
@@ -141,7 +145,7 @@ Placed place_unplanned_job(const JobTest& test, const PlanSummary* plan) {
   const Placed placed = place(test, proposal, alone.live);
   if (placed != Placed::no) return placed;
   bit_copybits(test.nodes, offered.get());
-  return leave_to_ledger(test);
+  return place_by_ledger(test, alone.live);
 }
 
 int predict_unplanned_job(const JobTest& test) {
@@ -149,8 +153,7 @@ int predict_unplanned_job(const JobTest& test) {
   Alone alone(test);
   const Component* job = alone.job();
   if (job == nullptr) return span_of(*test.job) ? ledger_job_test(test) : SLURM_ERROR;
-  if (alone.finder().shapes(*job).left_to_ledger || job->may_oversubscribe)
-    return ledger_job_test(test);
+  if (alone.is_left_to_ledger() || job->may_oversubscribe) return ledger_job_test(test);
   const std::optional<Slot> slot = alone.find(kNever);
   if (!slot) return SLURM_ERROR;
 

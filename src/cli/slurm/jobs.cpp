@@ -23,7 +23,7 @@ std::vector<DeviceRequest> devices_of(const slurm_job_info_t& info) {
   };
   add(info.tres_per_job, &DeviceRequest::per_job);
   add(info.tres_per_node, &DeviceRequest::per_node);
-  add(info.tres_per_socket, &DeviceRequest::per_node);
+  add(info.tres_per_socket, &DeviceRequest::per_socket);
   add(info.tres_per_task, &DeviceRequest::per_task);
   Counts cpus = by_kind(parse_devices(view(info.cpus_per_tres)));
   Counts memory = by_kind(parse_devices(view(info.mem_per_tres)));
@@ -35,16 +35,17 @@ std::vector<DeviceRequest> devices_of(const slurm_job_info_t& info) {
 }
 
 bool is_beyond_model(const slurm_job_info_t& info) {
-  return info.contiguous == 1 || is_set(info.core_spec) ||
-         set_or_zero(info.ntasks_per_socket) > 0 || set_or_zero(info.ntasks_per_board) > 0 ||
-         set_or_zero(info.ntasks_per_tres) > 0 || !view(info.tres_per_socket).empty() ||
-         set_or_zero(info.sockets_per_node) > 1 || set_or_zero(info.cores_per_socket) > 1 ||
-         info.shared == JOB_SHARED_MCS;
+  return is_set(info.core_spec) || set_or_zero(info.ntasks_per_board) > 0 ||
+         set_or_zero(info.cores_per_socket) > 1 || info.shared == JOB_SHARED_MCS;
 }
 
 Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   Submission job;
   job.tasks_per_node = set_or_zero(info.ntasks_per_node);
+  job.tasks_per_socket = set_or_zero(info.ntasks_per_socket);
+  job.tasks_per_gpu = set_or_zero(info.ntasks_per_tres);
+  job.sockets_per_node = set_or_zero(info.sockets_per_node);
+  job.contiguous = info.contiguous == 1;
   job.tasks_per_core = set_or_zero(info.ntasks_per_core);
   job.threads_per_core = set_or_zero(info.threads_per_core);
   job.cpus_per_task = std::max(1, set_or_zero(info.cpus_per_task));

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "config/settings.hpp"
+#include "model/node.hpp"
+#include "model/rules.hpp"
+
+namespace dovetail {
+
+/// A partition's placement rules. They are those of dovetail.conf if it sets any for the partition
+/// or the cluster, and the defaults on nodes of 24 and 36 cores. On other nodes they follow from
+/// the nodes' sizes, and no job waits for them. `members` are positions in `nodes`.
+PlacementRules rules_in_force(const Settings& settings, std::string_view partition,
+                              std::span<const Node> nodes, const NodeSet& members);
+
+}  // namespace dovetail
