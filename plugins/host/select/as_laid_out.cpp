@@ -80,22 +80,23 @@ AsLaidOut::AsLaidOut(job_record_t& job, const Proposal& proposal, const Snapshot
       any_switches_(job.req_switch, 0),
       switches_will_do_(job.best_switch, true) {
   const Layout& layout = proposal.layout;
-  const std::optional<std::uint32_t> fill =
-      fenced ? tasks_to_fill(job, proposal, snapshot) : std::nullopt;
+  const std::uint32_t fill = fenced ? tasks_to_fill(job, proposal, snapshot).value_or(0) : 0;
+  const std::uint32_t tasks = fill > 0 ? fill : tasks_in(layout);
   if (span_of(job).value_or(Span{}).full_nodes) {
     fill_nodes(snapshot.nodes[layout.front().node]);
   } else if (is_below_cap(details_, layout) || has_cpus_for_unequal_gpus(proposal)) {
     lift_tasks_per_node();
-    set_tasks(fill.value_or(tasks_in(layout)));
-  } else if (fill || proposal.shape->tasks_beside) {
-    set_tasks(fill.value_or(tasks_in(layout)));
+    set_tasks(tasks);
+  } else if (fill > 0 || proposal.shape->tasks_beside) {
+    set_tasks(tasks);
   } else if (details_.ntasks_per_node != 0 && details_.num_tasks != 0 && tasks_given(job) == 0) {
     // It might spread the tasks of a range's fewest nodes over all of them.
     counts_.emplace_back(details_.num_tasks,
                          static_cast<std::uint32_t>(layout.size() * details_.ntasks_per_node));
   }
   // It would hold a core or socket back for each later node, though theirs may be smaller.
-  if (layout.size() > 1 && details_.max_cpus == NO_VAL && (fill || job.gres_list_req == nullptr)) {
+  if (layout.size() > 1 && details_.max_cpus == NO_VAL &&
+      (fill > 0 || job.gres_list_req == nullptr)) {
     counts_.emplace_back(details_.max_cpus, kUnlimited);
   }
   if (layout.size() > 1) split_devices();
