@@ -114,7 +114,8 @@ std::string check_text(const CheckReport& report) {
     const auto& [style, word] = kMarks.at(static_cast<std::size_t>(finding.level));
     text += styled(style, word) + "  " + printable(finding.topic + ": " + finding.text) + "\n";
   }
-  text += listing("Sizes that suit these nodes, for dovetail.conf", report.suggested_rules);
+  text += listing("Sizes that suit these nodes, for dovetail.conf, if jobs should wait for them",
+                  report.suggested_rules);
   if (!report.passes()) return text + "\nPut the errors right before you switch or reconfigure.\n";
   text +=
       listing("To switch with the overlay (recommended), set in slurm.conf and restart slurmctld",

@@ -6,6 +6,7 @@
 
 #include "cli/check.hpp"
 #include "config/refusal.hpp"
+#include "config/rules_in_force.hpp"
 #include "config/slurm_options.hpp"
 #include "host/release/client.hpp"
 #include "plan/policy.hpp"
@@ -175,6 +176,33 @@ std::string rules_for(const std::set<NodeShape>& shapes) {
       blocks.empty() ? "none" : joined(blocks, ","));
 }
 
+std::string in_words(const PlacementRules& rules) {
+  if (!rules.enabled) return "none";
+  std::vector<std::string> blocks;
+  blocks.reserve(rules.block_cores.size());
+  for (const std::int32_t cores : rules.block_cores) blocks.push_back(std::to_string(cores));
+  return fmt::format("one node up to {} cores, {}; {}", rules.single_node_cores,
+                     blocks.empty() ? "no blocks" : "blocks of " + joined(blocks),
+                     rules.wait == 0 ? "no job waits for them"
+                     : rules.wait < kNever
+                         ? fmt::format("a job waits up to {} min for them", rules.wait / kMinute)
+                         : "jobs wait for them");
+}
+
+void review_rules(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
+  std::vector<Node> nodes;
+  nodes.reserve(conf.nodes.size());
+  for (const SlurmNode& node : conf.nodes) {
+    nodes.push_back({.name = node.name,
+                     .capacity = {usable_cores(*node.kind)},
+                     .cores_per_socket = node.kind->cores_per_socket});
+  }
+  for (const SlurmPartition& partition : conf.partitions) {
+    report.add(Level::ok, "rules in " + partition.name,
+               in_words(rules_in_force(settings, partition.name, nodes, partition.nodes)));
+  }
+}
+
 }  // namespace
 
 bool has_accounting(const SlurmOptions& options) {
@@ -187,6 +215,7 @@ void review_settings(const SlurmConf& conf, const Settings& settings, CheckRepor
   review_weights(conf, report);
   review_names(conf, settings, report);
   review_classes(conf, settings, report);
+  review_rules(conf, settings, report);
 }
 
 void suggest_rules(const SlurmConf& conf, const Settings& settings, CheckReport& report) {

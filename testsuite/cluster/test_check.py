@@ -49,6 +49,14 @@ def test_ignored_options_and_sizes_for_the_nodes_are_listed(check):
     assert check(ours="\n".join(report["suggested_rules"]))["ok"]
 
 
+def test_each_partitions_rules_are_shown(check):
+    big = "NodeName=c1 Sockets=2 CoresPerSocket=64\nPartitionName=big Nodes=c1\n"
+    rules = {each["topic"]: each["text"] for each in check(big)["findings"]}
+    assert rules["rules in new"].endswith("blocks of 12, 6, 5, 4; jobs wait for them")
+    assert rules["rules in big"] == (
+        "one node up to 128 cores, blocks of 64, 32, 16, 8, 4; no job waits for them")
+
+
 @pytest.mark.skipif(not shutil.which("lstopo-no-graphics"), reason="needs lstopo")
 def test_blocks_follow_the_caches_of_a_topology(check, tmp_path):
     sh("lstopo-no-graphics -i 'pack:2 l3:3 core:4 pu:1' a.xml", cwd=tmp_path)
