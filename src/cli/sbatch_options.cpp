@@ -402,10 +402,15 @@ std::string sbatch_options_help() {
   constexpr std::size_t kColumns = 78;
   std::string help = "It takes the options of sbatch. These bear on the answer:";
   std::size_t line_start = 0;
-  for (const Spelling& each : spellings_in(kHeeded)) {
-    const bool fits = line_start > 0 && help.size() - line_start + each.name.size() + 3 <= kColumns;
-    if (!fits) line_start = help.size();
-    help += (fits ? ",--" : "\n  --") + each.name;
+  std::vector<Spelling> spellings = spellings_in(kHeeded);
+  std::ranges::stable_partition(spellings, [](const Spelling& each) { return each.letter != 0; });
+  for (const Spelling& each : spellings) {
+    const std::string names =
+        (each.letter != 0 ? std::string{'-', each.letter, ','} : "") + "--" + each.name;
+    const bool fits = each.letter == 0 && line_start > 0 &&
+                      help.size() - line_start + names.size() + 1 <= kColumns;
+    if (!fits) line_start = each.letter == 0 ? help.size() : 0;
+    help += (fits ? "," : "\n  ") + names;
   }
   return help + "\n\n";
 }

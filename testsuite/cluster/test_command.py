@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import OVERLAY, USER, Cluster, needs_root, until
+from rig import OVERLAY, USER, Cluster, installed, needs_root, sh, until
 
 AS_DAEMON = "setpriv --reuid=daemon --regid=daemon --clear-groups "
 PARTITIONS = """PartitionName=p Nodes=a[1-2] Default=YES MaxTime=1000
@@ -476,3 +476,9 @@ def test_classes_are_shown_and_a_borrower_is_told_how_short_it_must_be():
         [opening] = ask(c, "free")["openings"]
         assert opening["tasks"] == 24
         c.running("-n24 -t 600")
+
+
+def test_the_help_of_free_lists_the_letters_of_its_options():
+    shown = sh(f"{installed('bin/dovetail')} free --help").stdout
+    for names in ("-A,--account", "-C,--constraint", "-p,--partition", "-q,--qos", "-t,--time"):
+        assert f"\n  {names}\n" in shown
