@@ -1,5 +1,5 @@
 """The cluster that the priority tests share."""
-from rig import PLUGINS, USER, Cluster
+from rig import PLUGINS, USER, Cluster, until
 from testbed.passes import PassCluster
 
 NO_DECAY = "PriorityDecayHalfLife=0 PriorityUsageResetPeriod=NONE "
@@ -20,6 +20,14 @@ class Site(Cluster, PassCluster):
         """Each with USER as its member."""
         listed = ",".join(names)
         self.manage(f"add account {listed}", f"add user {USER} account={listed}")
+
+    def change(self, words):
+        """Slurm refuses to change a job while it awaits its key from slurmdbd."""
+        def accepted():
+            done = self.attempt(f"scontrol {words}")
+            assert not done.returncode or "DB index" in done.stderr, done.stderr
+            return not done.returncode
+        until(accepted, 60, f"scontrol {words}")
 
     def allocate(self, options):
         """Starts a job at once."""

@@ -79,7 +79,8 @@ def test_finished_requeued_suspended_and_resized_jobs(site):
         time.sleep(1.1)
         site.run(step) if isinstance(step, str) else step()
     assert site.cpu_minutes_to_run("resized") in range(24 * 59, 24 * 60)
-    site.run(f"scontrol release {requeued}; scontrol update JobId={requeued} StartTime=now")
+    site.change(f"release {requeued}")
+    site.change(f"update JobId={requeued} StartTime=now")
     site.expect_running(requeued)
     time.sleep(1.1)
     site.clear()
@@ -187,7 +188,7 @@ class Tally:
 
     def shrink(self, meanwhile):
         if self.cpus > 24:
-            self.site.run(f"scontrol update JobId={self.job} NumNodes=1")
+            self.site.change(f"update JobId={self.job} NumNodes=1")
             self.end(self.field("ResizeTime"))
             self.begin("ResizeTime")
         meanwhile()
@@ -200,9 +201,11 @@ class Tally:
         until(lambda: self.site.job(self.job)["JobState"] == "PENDING", 30, "the job waits")
         self.end(before)
         self.doubt += self.cpus * (self.field("SubmitTime") - before)
+        # If 22.05 stops while it awaits the job's key from slurmdbd, the job can never be changed.
+        self.site.change(f"update JobId={self.job} Comment=held")
         meanwhile()
-        self.site.run(f"scontrol release {self.job}")
-        self.site.run(f"scontrol update JobId={self.job} StartTime=now")
+        self.site.change(f"release {self.job}")
+        self.site.change(f"update JobId={self.job} StartTime=now")
         self.site.expect_running(self.job, 70)
         self.begin("StartTime")
 

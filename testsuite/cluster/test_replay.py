@@ -187,6 +187,9 @@ def test_from_sacct_fetches_the_log_and_the_limits():
         def end_after(job, seconds):
             until(lambda: int(c.run(f"sacct -nXP -o ElapsedRaw -j {job}") or 0) > seconds,
                   seconds + 30, "the job has run long enough")
+            # Slurm sends this some seconds late, and sacct lists no job that has ended without it.
+            until(lambda: c.run(f"sacct -nXP -o Eligible -j {job}").strip().isdigit(), 30,
+                  "the database knows when the job became eligible")
             c.run(f"scancel {job}")
             until(lambda: "CANCELLED" in c.run(f"sacct -nXP -o State -j {job}"), 30, "it has ended")
             return int(c.run(f"sacct -nXP -o ElapsedRaw -j {job}"))

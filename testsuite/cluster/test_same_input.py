@@ -142,6 +142,7 @@ def test_the_controller_and_the_command_read_the_same_cluster(seed):
     draw = random.Random(seed)
     with random_cluster(draw) as c:
         c.register(["g1", "g2", "m1"])
+        until(lambda: set(c.run("sinfo -h -N -o %t").split()) == {"idle"}, 30, "all nodes answer")
         add_accounts(c, draw)
         add_reservations(c, draw)
         c.run(f"scontrol update NodeName={draw.choice(list(c.nodes))} State=DRAIN Reason=test")

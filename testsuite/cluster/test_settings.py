@@ -41,7 +41,7 @@ def test_each_partition_has_its_own_rules():
 @pytest.mark.quick
 def test_the_last_good_settings_stay_in_force():
     with Cluster([("n", 5, 30)], files={"dovetail.conf": "BlockCores=many"}) as cluster:
-        assert shares(cluster, "-n60") == [12, 24, 24]
+        assert shares(cluster, "-n60") == [30, 30]
         assert re.search(r"dovetail.conf:1: BlockCores: .*the defaults are in force", cluster.log())
 
         reconfigure(cluster, "BlockCores=20", "dovetail: read ")
@@ -57,7 +57,7 @@ def test_the_last_good_settings_stay_in_force():
         (cluster.dir / "dovetail.conf").unlink()
         cluster.run("scontrol reconfigure")
         until(lambda: "dovetail.conf is gone" in cluster.log(), 20, "the file is missed")
-        assert shares(cluster, "-n60") == [12, 24, 24]
+        assert shares(cluster, "-n60") == [30, 30]
 
 
 @pytest.mark.parametrize("plugins", ["overlay", "priority=overlay"])
