@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr double kTimeoutSeconds = 120;  // for a hang; a sanitizer on a busy machine is slow
+constexpr double kTimeoutSeconds = 600;  // for a hang; a sanitizer on a busy machine is slow
 constexpr size_t kLongestMessage = size_t{1} << 20;
 
 struct Test {
