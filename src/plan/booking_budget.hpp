@@ -12,7 +12,7 @@ namespace dovetail {
 /// Of one array, only this many tasks that cannot start now are planned.
 inline constexpr std::uint32_t kMaxPlannedArrayTasks = 10'000;
 /// The same for all arrays together, not counting the first task of each.
-inline constexpr std::size_t kMaxLaterTasks = 50'000;
+inline constexpr std::size_t kMaxLaterTasks = 100'000;
 /// A plan holds at most so many jobs, with so many nodes in all. Its memory depends on these.
 inline constexpr std::size_t kMaxBookings = 500'000;
 inline constexpr std::size_t kMaxBookedShares = 2'000'000;
