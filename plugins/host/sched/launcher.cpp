@@ -16,6 +16,11 @@ namespace {
 
 using Kind = Outcome::Kind;
 
+/// A cycle that has started this many jobs, and for this long, makes way for a new one. Otherwise
+/// the tasks of a large array would keep a job that has just come from being seen.
+constexpr std::size_t kManyStarts = 100;
+constexpr std::chrono::milliseconds kLongStarting{400};
+
 std::atomic<std::uint64_t> reconfigurations = 0;
 
 bool is_ready(NodeIndex index, const Snapshot& snapshot) {
@@ -90,10 +95,13 @@ Outcome Launcher::start(std::span<const Proposal> proposals) {
   const Clock::time_point began = Clock::now();
   const bool relocked = lock_.acquire();
   was_overtaken_ = unplanned_starts() != unplanned_starts_;
-  const bool outdated = relocked && (was_overtaken_ || Epoch::current() != epoch_ ||
-                                     !controller_is_up() || too_many_rpcs(policy_));
+  const bool has_had_its_turn = starts_ >= kManyStarts && time_starting_ >= kLongStarting;
+  const bool outdated =
+      relocked && (was_overtaken_ || has_had_its_turn || Epoch::current() != epoch_ ||
+                   !controller_is_up() || too_many_rpcs(policy_));
   Outcome outcome = outdated ? Outcome{Kind::outdated} : start_locked(proposals);
   time_starting_ += Clock::now() - began;
+  if (outcome.kind == Kind::started) ++starts_;
   return outcome;
 }
 

@@ -88,6 +88,7 @@ class Launcher final : public Starter {
   std::map<LimitKey, std::uint32_t> over_limit_;
   bool wants_another_cycle_ = false;
   bool was_overtaken_ = false;
+  std::size_t starts_ = 0;
   Clock::duration time_starting_{};
 };
 
