@@ -85,6 +85,9 @@ def add_reservations(c, draw):
                        ("pull", "Nodes=t2 StartTime=now Duration=300 Flags=MAGNETIC")]:
         if draw.random() < 0.5:
             c.run(f"scontrol create reservation Reservation={name} Users={USER} {what}")
+    if "=cores " in c.run("scontrol show reservation"):
+        # The API tells a reservation's cores only once slurmctld has saved it.
+        until(lambda: "CoreIDs=" in c.run("scontrol show reservation cores"), 30, "it is saved")
 
 
 def job_options(draw):
