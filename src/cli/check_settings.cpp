@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <map>
 #include <numeric>
 #include <set>
 
@@ -147,10 +146,7 @@ NodeShape shape_of(const SlurmNode& node, const Settings& settings) {
                   kind.cores_per_socket > 1 ? kind.cores_per_socket : kind.cores()};
   const std::vector<int>* domains = settings.core_domains(node.name);
   if (domains == nullptr || std::ssize(*domains) != kind.cores()) return shape;
-  std::map<int, std::int32_t> sizes;
-  for (const int domain : *domains) ++sizes[domain];
-  for (const auto& [domain, cores] : sizes)
-    shape.domain_cores = std::min(shape.domain_cores, cores);
+  shape.domain_cores = std::min(shape.domain_cores, smallest_domain(*domains));
   return shape;
 }
 

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/device_requests.hpp"
 #include "config/file.hpp"
 #include "placement/footprint.hpp"
 #include "placement/span.hpp"
@@ -263,12 +264,7 @@ void read_devices(const Values& values, Submission& job) {
       const auto devices = parse_devices((option == "gres" ? "" : "gpu:") + std::string(item));
       if (devices.size() != 1 || devices[0].count < 0) values.refuse(option, "a count of devices");
       const DeviceCount& device = devices[0];
-      if (device.count == 0) continue;
-      auto found = std::ranges::find_if(job.devices, [&](const DeviceRequest& each) {
-        return each.name == device.name && each.type == device.type;
-      });
-      if (found == job.devices.end()) found = job.devices.insert(found, {device.name, device.type});
-      (*found).*field = device.count;
+      if (device.count != 0) request_for(device, job.devices).*field = device.count;
     }
   };
   add("gres", &DeviceRequest::per_node);

@@ -37,14 +37,6 @@ struct Hardware {
   std::int32_t domain_cores = kLargestBlock;
 };
 
-std::int32_t smallest_domain(const std::vector<int>& domains) {
-  std::map<int, std::int32_t> sizes;
-  for (const int domain : domains) ++sizes[domain];
-  std::int32_t smallest = std::numeric_limits<std::int32_t>::max();
-  for (const auto& [domain, cores] : sizes) smallest = std::min(smallest, cores);
-  return smallest;
-}
-
 Hardware hardware_of(const Settings& settings, std::span<const Node> nodes,
                      const NodeSet& members) {
   Hardware hardware;
@@ -83,6 +75,14 @@ PlacementRules preferences_for(const Hardware& hardware) {
 }
 
 }  // namespace
+
+std::int32_t smallest_domain(const std::vector<int>& domains) {
+  std::map<int, std::int32_t> sizes;
+  for (const int domain : domains) ++sizes[domain];
+  std::int32_t smallest = std::numeric_limits<std::int32_t>::max();
+  for (const auto& [domain, cores] : sizes) smallest = std::min(smallest, cores);
+  return smallest;
+}
 
 PlacementRules rules_in_force(const Settings& settings, std::string_view partition,
                               std::span<const Node> nodes, const NodeSet& members) {

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "config/settings.hpp"
 #include "model/node.hpp"
 #include "model/rules.hpp"
 
 namespace dovetail {
+
+/// The cores of the smallest domain in a result of Settings::core_domains.
+std::int32_t smallest_domain(const std::vector<int>& domains);
 
 /// A partition's placement rules. They are those of dovetail.conf if it sets any for the partition
 /// or the cluster, and the defaults on nodes of 24 and 36 cores. On other nodes they follow from

@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "cli/device_requests.hpp"
 #include "cli/slurm/reading.hpp"
 #include "placement/footprint.hpp"
 #include "placement/span.hpp"
@@ -13,12 +14,7 @@ std::vector<DeviceRequest> devices_of(const slurm_job_info_t& info) {
   std::vector<DeviceRequest> requests;
   const auto add = [&](const char* text, std::int64_t DeviceRequest::*field) {
     for (const DeviceCount& device : parse_devices(view(text))) {
-      if (device.count == 0) continue;
-      auto found = std::ranges::find_if(requests, [&](const DeviceRequest& each) {
-        return each.name == device.name && each.type == device.type;
-      });
-      if (found == requests.end()) found = requests.insert(found, {device.name, device.type});
-      (*found).*field = device.count;
+      if (device.count != 0) request_for(device, requests).*field = device.count;
     }
   };
   add(info.tres_per_job, &DeviceRequest::per_job);
