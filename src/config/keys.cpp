@@ -93,7 +93,11 @@ Seconds wait(const Field& field) {
 }
 
 Settings::Ordering ordering(const Field& field) {
-  return static_cast<Settings::Ordering>(field.choice({"default", "responsive"}));
+  return static_cast<Settings::Ordering>(field.choice({"default", "responsive", "promise"}));
+}
+
+Settings::StartTimes start_times(const Field& field) {
+  return static_cast<Settings::StartTimes>(field.choice({"planned", "likely"}));
 }
 
 // clang-format off
@@ -101,6 +105,12 @@ constexpr auto kClusterKeys = std::to_array<Key<Settings>>({
   {"ReservationDepth",   [](auto& field, auto& to) { to.reservation_depth = depth(field); }},
   {"Policy",             [](auto& field, auto& to) { to.policy = ordering(field); }},
   {"ResponsiveWeight",   [](auto& field, auto& to) { to.responsive_weight = field.number(1, kMost); }},
+  {"PromiseSlack",       [](auto& field, auto& to) { to.promise_slack = minutes(field); }},
+  {"StartTimes",         [](auto& field, auto& to) { to.start_times = start_times(field); }},
+});
+
+constexpr auto kPartitionKeys = std::to_array<Key<PartitionLine>>({
+  {"Coschedule",         [](auto& field, auto& to) { to.coschedules = field.yes_or_no(); }},
 });
 
 constexpr auto kRuleKeys = std::to_array<RuleKey>({
@@ -146,6 +156,8 @@ void for_each_key(Visit visit) {
   for (const auto& key : kRuleKeys) {
     visit(key.name, "on a line for the whole cluster, or on a PartitionName= line");
   }
+  for (const auto& key : kPartitionKeys)
+    visit(key.name, "on a PartitionName= line that names partitions");
   for (const auto& key : kNodeKeys) visit(key.name, "on a NodeName= line");
   for (const auto& key : kClassKeys) visit(key.name, "on a ServiceClass= line");
   for (const auto& key : kSoftLimitKeys) visit(key.name, "on a SoftLimit= line");
@@ -185,6 +197,10 @@ void apply(const Field& field, PlacementRules& rules) {
   for (const RuleKey& key : kRuleKeys) {
     if (key.rule != nullptr && field.is(key.name)) rules.given.any = rules.given.*key.rule = true;
   }
+}
+
+void apply(const Field& field, PartitionLine& line) {
+  if (!set(kPartitionKeys, field, line)) apply(field, line.rules);
 }
 
 void apply(const Field& field, NodeLine& line) {

@@ -6,12 +6,18 @@
 
 namespace dovetail::config {
 
+struct PartitionLine {
+  PlacementRules rules;
+  bool coschedules = false;
+};
+
 struct NodeLine {
   const Field* topology = nullptr;
 };
 
 void apply(const Field& field, Settings& settings);
 void apply(const Field& field, PlacementRules& rules);
+void apply(const Field& field, PartitionLine& line);
 void apply(const Field& field, NodeLine& line);
 void apply(const Field& field, ServiceClass& service_class);
 void apply(const Field& field, SoftLimit& limit);

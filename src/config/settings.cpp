@@ -46,12 +46,14 @@ class SettingsReader {
   /// Settles what may refer to a later line.
   Settings finish() && {
     settings_.depth_is_given = first_lines_.contains({"cluster", "reservationdepth"});
-    if (!settings_.depth_is_given && settings_.policy == Settings::Ordering::responsive) {
+    if (!settings_.depth_is_given && settings_.orders_responsively()) {
       settings_.reservation_depth = priority::kResponsiveDepth;
     }
     for (const auto& [partition, fields] : partition_fields_) {
-      PlacementRules& rules = settings_.partition_rules[partition] = settings_.rules;
-      for (const Field& field : fields) config::apply(field, rules);
+      config::PartitionLine line{settings_.rules};
+      for (const Field& field : fields) config::apply(field, line);
+      settings_.partition_rules[partition] = std::move(line.rules);
+      if (line.coschedules) settings_.coscheduled.insert(partition);
     }
     for (const Field& field : class_references_) {
       if (!first_lines_.contains({"class", field.value})) {
@@ -88,7 +90,7 @@ class SettingsReader {
 
   void read_partitions(const Field& head, Fields fields) {
     // Trying the fields at once reports the file's faults in order.
-    PlacementRules trial;
+    config::PartitionLine trial;
     apply_all(head, fields, trial);
     for (const std::string& name : head.names()) {
       if (text::same_word(name, "DEFAULT")) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,11 +14,13 @@
 #include "config/file.hpp"
 #include "model/rules.hpp"
 #include "model/service_class.hpp"
+#include "model/time.hpp"
 
 namespace dovetail {
 
 struct Settings {
-  enum class Ordering : std::uint8_t { standard, responsive };
+  enum class Ordering : std::uint8_t { standard, responsive, promise };
+  enum class StartTimes : std::uint8_t { planned, likely };
 
   PlacementRules rules;
   /// Complete: what a partition's lines leave out comes from `rules`.
@@ -29,6 +32,12 @@ struct Settings {
   Ordering policy = Ordering::standard;
   /// If it is not given, it follows from Slurm's weights.
   std::optional<std::uint32_t> responsive_weight;
+  /// How far away a new promise lies, and how far later arrivals may push a booked start back.
+  Seconds promise_slack = 2 * kDay;
+  /// What squeue --start shows.
+  StartTimes start_times = StartTimes::planned;
+  /// The partitions with Coschedule=yes.
+  std::set<std::string, std::less<>> coscheduled;
   /// In the file's order. Account names are in lower case, as Slurm keeps them.
   std::vector<ServiceClass> classes;
   std::vector<SoftLimit> soft_limits;
@@ -37,6 +46,8 @@ struct Settings {
   /// Positions in topologies, by node name.
   std::map<std::string, std::size_t, std::less<>> node_topologies;
 
+  /// Whether small and short jobs go first.
+  [[nodiscard]] bool orders_responsively() const { return policy != Ordering::standard; }
   [[nodiscard]] const PlacementRules& rules_for(std::string_view partition) const;
 
   /// A domain number from 0 for each core in Slurm's order, or null if no topology is given. The

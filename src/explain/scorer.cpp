@@ -116,7 +116,7 @@ std::uint32_t Scorer::first_priority(const JobFacts& job, const std::string& par
   if (!facts_.priorities.multifactor) return 0;
   priority::Points sum = points(job, partition, job.qos, 0);
   sum.nice = nice;
-  if (facts_.settings.policy == Settings::Ordering::responsive) {
+  if (facts_.settings.orders_responsively()) {
     // Only the controller knows how much of their limits the user's jobs tend to use.
     sum.site = priority::responsive_points(
         {.cpus = static_cast<std::uint32_t>(saturated(value_or(job.tres, "cpu", 1))),

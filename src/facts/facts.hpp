@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
+#include "facts/outlook.hpp"
 #include "model/node.hpp"
 #include "model/recurrence.hpp"
 #include "model/request.hpp"
@@ -215,6 +216,7 @@ struct JobFacts {
   /// For a waiting job, what the controller has published.
   Seconds start_time = 0;
   NodeSet planned_nodes;
+  Outlook outlook;
   Seconds end_time = 0;
   Seconds suspend_time = 0;
   /// Zero if each partition gives the job its default.

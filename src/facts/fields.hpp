@@ -119,6 +119,7 @@ void fields(auto& visit, Settings& it) {
   visit("partition_rules", it.partition_rules, Naming::partition);
   visit("reservation_depth", it.reservation_depth);
   visit("policy", it.policy);
+  visit("promise_slack", it.promise_slack);
   visit("classes", it.classes);
   visit("soft_limits", it.soft_limits);
 }
@@ -199,6 +200,15 @@ void fields(auto& visit, FactorFacts& it) {
   visit("partition", it.partition, Naming::partition);
   visit("points", it.points);
   visit("qos", it.qos, Naming::qos);
+}
+
+void fields(auto& visit, Outlook& it) {
+  visit("planned", it.planned);
+  visit("promised", it.promised);
+  visit("likely", it.likely);
+  visit("earliest", it.earliest);
+  visit("latest", it.latest);
+  visit("overdue", it.overdue);
 }
 
 void fields(auto& visit, Holding& it) {
@@ -310,6 +320,7 @@ void fields(auto& visit, JobFacts& it) {
   visit("array_tasks", it.array_tasks);
   visit("restarts", it.restarts);
   visit("priority_by_hand", it.priority_by_hand);
+  visit("outlook", it.outlook);
 }
 
 void fields(auto& visit, Choice& it) {

@@ -59,7 +59,7 @@ Names words(priority::Algorithm /*type*/) { return {"fair_tree", "classic", "dep
 Names words(JobFacts::State /*type*/) {
   return {"pending", "running", "suspended", "completing", "over"};
 }
-Names words(Settings::Ordering /*type*/) { return {"default", "responsive"}; }
+Names words(Settings::Ordering /*type*/) { return {"default", "responsive", "promise"}; }
 Names words(ServiceClass::Unit /*type*/) { return {"node", "core"}; }
 Names words(SoftLimit::Scope /*type*/) { return {"user", "account", "class"}; }
 

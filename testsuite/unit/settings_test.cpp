@@ -182,7 +182,7 @@ TEST(a_fault_names_file_line_key_and_cause) {
        "180G"},
       {"Rules=", ":1: Rules: needs a value"},
       {"Rules=maybe", ":1: Rules: \"maybe\" is neither yes nor no"},
-      {"Policy=fast", ":1: Policy: \"fast\" is not default or responsive"},
+      {"Policy=fast", ":1: Policy: \"fast\" is not default, responsive or promise"},
       {"Policy: default", ":1: Policy: expected Key=Value, but found \"Policy: default\""},
       {"BlockCores=12 6", ":1: BlockCores: expected Key=Value, but found \"6\""},
       {"Policy=\"default", ":1: Policy: the quote is never closed"},

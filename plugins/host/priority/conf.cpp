@@ -74,7 +74,7 @@ priority::Settings settings() {
 
 std::uint32_t responsive_weight() {
   const auto ours = host::settings();
-  if (ours->policy != Settings::Ordering::responsive) return 0;
+  if (!ours->orders_responsively()) return 0;
   return ours->responsive_weight.value_or(default_responsive_weight(settings().weights));
 }
 

@@ -171,6 +171,7 @@ JobFacts Reader::read_job(const job_record_t& record) {
   const bool waits = job.state == JobFacts::State::pending;
   if (record.array_job_id != 0) read_array(record, job);
   job.group = record.het_job_id;
+  job.name = view(record.name);
   job.uid = record.user_id;
   job.gid = record.group_id;
   job.account = view(record.account);
