@@ -1,8 +1,12 @@
-// Gives sbatch, salloc and srun the option --span.
+// Gives sbatch, salloc and srun the option --span, and lets Coschedule=yes reach the jobs of
+// salloc.
+#include <cerrno>
 #include <cstdlib>
 #include <exception>
 #include <string>
+#include <string_view>
 
+#include "config/coscheduling.hpp"
 #include "host/slurm/export.hpp"
 #include "host/slurm/span_variable.hpp"
 #include "placement/span.hpp"
@@ -38,6 +42,21 @@ int take_option(int /*option*/, const char* value, int /*remote*/) noexcept {
   return -1;
 }
 
+// salloc lets the controller's variables overwrite its user's, so the controller must know those.
+void name_own_switches(spank_t spank) noexcept {
+  if (std::string_view(program_invocation_short_name) != "salloc") return;
+  try {
+    std::string own;
+    for (const std::string_view assignment : dovetail::kYieldSwitches) {
+      const std::string name(dovetail::variable_name(assignment));
+      if (std::getenv(name.c_str()) != nullptr) own += name + ",";
+    }
+    spank_job_control_setenv(spank, dovetail::kOwnSwitchesVariable.data(), own.c_str(), 1);
+  } catch (const std::exception& failure) {
+    slurm_error("dovetail: cannot read the environment: %s", failure.what());
+  }
+}
+
 }  // namespace
 
 extern "C" {
@@ -63,6 +82,7 @@ DOVETAIL_EXPORT int slurm_spank_init(spank_t spank, int /*count*/, char** /*argu
 // Runs once for each component of a job.
 DOVETAIL_EXPORT int slurm_spank_init_post_opt(spank_t spank, int /*count*/, char** /*arguments*/) {
   if (!in_command()) return 0;
+  name_own_switches(spank);
   spank_job_control_unsetenv(spank, kSlurmsVariable);
   spank_job_control_unsetenv(spank, kSpanVariable.data());
   if (asked.empty()) return 0;

@@ -119,6 +119,20 @@ void review_names(const SlurmConf& conf, const Settings& settings, CheckReport& 
   }
 }
 
+void review_coscheduling(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
+  for (const SlurmPartition& partition : conf.partitions) {
+    const SlurmOptions& options = partition.options;
+    const std::string sharing =
+        text::lower(options.text(options.find("Shared") != nullptr ? "Shared" : "OverSubscribe"));
+    const bool shares =
+        (sharing.starts_with("force") || sharing.starts_with("yes")) && !sharing.ends_with(":1");
+    if (shares || !settings.coscheduled.contains(partition.name)) continue;
+    report.add(Level::warning, "dovetail.conf",
+               "Coschedule=yes has no effect in " + text::quote(partition.name) +
+                   ", as its OverSubscribe lets no jobs share a core");
+  }
+}
+
 void review_classes(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
   if (settings.classes.empty()) return;
   ClusterOutline cluster{.has_accounting = has_accounting(conf.options)};
@@ -210,6 +224,7 @@ void review_settings(const SlurmConf& conf, const Settings& settings, CheckRepor
   review_types(conf.options, report);
   review_weights(conf, report);
   review_names(conf, settings, report);
+  review_coscheduling(conf, settings, report);
   review_classes(conf, settings, report);
   review_rules(conf, settings, report);
 }

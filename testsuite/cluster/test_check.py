@@ -78,6 +78,7 @@ def test_blocks_follow_the_caches_of_a_topology(check, tmp_path):
     ("", "ServiceClass=x Users=root Constraint=old|odl", "warning", 'has the feature "odl"'),
     ("", "ServiceClass=x Users=root,bin\nServiceClass=y Users=root", "warning", 'can reach "y"'),
     ("", "PartitionName=old Rules=no", "warning", "has no partition"),
+    ("", "PartitionName=new Coschedule=yes", "warning", "lets no jobs share a core"),
 ])
 def test_a_fault_is_named(check, conf, ours, level, message):
     report = check(conf, ours)
