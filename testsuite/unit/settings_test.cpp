@@ -116,9 +116,19 @@ TEST(classes_and_soft_limits_keep_their_order_and_defaults) {
       "SoftLimit=USER MaxJobs=5\nSoftLimit=account Name=Phys MaxJobs=1 MaxCores=2\n");
   using Unit = ServiceClass::Unit;
   using Scope = SoftLimit::Scope;
-  const std::vector<ServiceClass> classes = {
-      {"physics", {"phys", "astro"}, {}, {}, 16, Unit::node, "bigmem", 3, 1800, true, true},
-      {"bio", {}, {"Ann"}, {"lab staff"}, 0, Unit::core, "a&b|c", 1, 0, false, false}};
+  const std::vector<ServiceClass> classes = {{.name = "physics",
+                                              .accounts = {"phys", "astro"},
+                                              .own = 16,
+                                              .constraint = "bigmem",
+                                              .shares = 3,
+                                              .reclaim_within = 1800},
+                                             {.name = "bio",
+                                              .users = {"Ann"},
+                                              .groups = {"lab staff"},
+                                              .unit = Unit::core,
+                                              .constraint = "a&b|c",
+                                              .lends = false,
+                                              .borrows = false}};
   const std::vector<SoftLimit> limits = {{Scope::service_class, "bio", 0, 64},
                                          {Scope::user, "", 5, 0},
                                          {Scope::account, "phys", 1, 2}};
