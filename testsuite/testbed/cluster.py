@@ -98,7 +98,7 @@ class Cluster(Commands):
         self.daemons.spawn(name, list(command), self.env)
 
     def stop(self, name: str = "slurmctld", kill: bool = False) -> None:
-        if name == "slurmctld" and not kill and self.build.slurm_release >= 2411:
+        if name == "slurmctld" and not kill and self.build.slurm_release >= 2311:
             with contextlib.suppress(Failure):
                 until(lambda: not self._is_reconfiguring(), 30, "slurmctld has reconfigured")
         status = self.daemons.stop(name, kill)
@@ -162,9 +162,9 @@ class Cluster(Commands):
             f"{prefix}{number}": Node(cores, " ".join(options),
                                       self.ports.take() if self.real else self.ghost_port)
             for prefix, count, cores, *options in self.groups for number in range(1, count + 1)}
-        # Keep slurmd away from the machine's cgroups. 22.05 cannot disable them, but its first
-        # version, unlike the second, sets up nothing until a plugin asks.
-        cgroups = "disabled" if self.build.slurm_release >= 2411 else "cgroup/v1"
+        # Keep slurmd away from the machine's cgroups. Older releases cannot disable them, but the
+        # first version, unlike the second, sets up nothing until a plugin asks.
+        cgroups = "disabled" if self.build.slurm_release >= 2405 else "cgroup/v1"
         for name, text in {"cgroup.conf": f"CgroupPlugin={cgroups}\n", **self.files}.items():
             self.write(name, text)
 
@@ -178,7 +178,7 @@ class Cluster(Commands):
             self.run(f"sacctmgr -i add cluster rig && sacctmgr -i add user {USER} account=root")
 
     def _is_reconfiguring(self) -> bool:
-        """From 24.11 on slurmctld then starts anew, and loses a SIGTERM or dies of it."""
+        """From 23.11 on slurmctld then starts anew, and loses a SIGTERM or dies of it."""
         log = self.log()
         return self.alive() and log.rfind("Processing Reconfig") > log.rfind("Running as primary")
 

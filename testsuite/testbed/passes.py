@@ -9,7 +9,8 @@ from .cluster import Cluster
 from .shell import until
 
 FROZEN_TIME, SLEEPS, THREAD_ID = 0, 8, 16  # offsets in the struct of tools/passes.c
-PROTOCOL_VERSIONS = {2205: 38 << 8, 2411: 42 << 8, 2511: 44 << 8, 2605: 45 << 8}
+PROTOCOL_VERSIONS = {release: number << 8 for number, release in enumerate(
+    [2205, 2302, 2311, 2405, 2411, 2505, 2511, 2605, 2611], start=38)}
 
 Row = dict[str, str]
 

@@ -11,13 +11,13 @@
 #include <string_view>
 #include <vector>
 
-#include "dovetail_config.h"
+#include "host/release/capabilities.hpp"
 
 // libslurm exports these, and its headers leave them out.
 extern "C" {
 int slurm_bit_test(bitstr_t* bits, std::int64_t position);
 std::int64_t slurm_bit_size(bitstr_t* bits);
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_HAS(REASON_TABLE)
 const char* slurm_job_state_reason_string(enum job_state_reason reason);
 #else
 char* slurm_job_reason_string(enum job_state_reason reason);
@@ -30,11 +30,11 @@ inline constexpr std::uint16_t kEnforcesAssociations = 1;
 inline constexpr std::uint16_t kEnforcesLimits = 2;
 
 /// Whether a slurm.conf without SelectType means select/linear.
-inline constexpr bool kLinearByDefault = DOVETAIL_SLURM_RELEASE < 2411;
+inline constexpr bool kLinearByDefault = !DOVETAIL_SLURM_HAS(CONS_TRES_BY_DEFAULT);
 /// Whether Slurm refuses reservations of cores unless the select plugin has a stock name.
-inline constexpr bool kReservesCoresByStockName = DOVETAIL_SLURM_RELEASE < 2411;
+inline constexpr bool kReservesCoresByStockName = !DOVETAIL_SLURM_HAS(CORES_BY_PLUGIN_ID);
 
-#if DOVETAIL_SLURM_RELEASE >= 2511
+#if DOVETAIL_SLURM_HAS(SELECT_FLAG_NAMES)
 inline constexpr unsigned kByCpu = SELECT_CPU, kByCore = SELECT_CORE, kBySocket = SELECT_SOCKET,
                           kByMemory = SELECT_MEMORY, kOneTaskPerCore = SELECT_ONE_TASK_PER_CORE,
                           kLeastLoaded = SELECT_LLN;
@@ -44,9 +44,9 @@ inline constexpr unsigned kByCpu = CR_CPU, kByCore = CR_CORE, kBySocket = CR_SOC
                           kLeastLoaded = CR_LLN;
 #endif
 
-inline constexpr bool kAccountsCoverSubaccounts = DOVETAIL_SLURM_RELEASE >= 2302;
+inline constexpr bool kAccountsCoverSubaccounts = DOVETAIL_SLURM_HAS(SUBACCOUNT_ACCESS);
 /// Whether the API leaves out cloud nodes that are powered down, unless they are asked for by name.
-inline constexpr bool kHidesCloudNodes = DOVETAIL_SLURM_RELEASE < 2302;
+inline constexpr bool kHidesCloudNodes = !DOVETAIL_SLURM_HAS(VISIBLE_CLOUD_NODES);
 
 #ifdef PREEMPT_MODE_PRIORITY
 inline constexpr unsigned kPreemptsByPriority = PREEMPT_MODE_PRIORITY;
@@ -55,7 +55,7 @@ inline constexpr unsigned kPreemptsByPriority = 0;
 #endif
 
 inline const char* preempt_parameters_of([[maybe_unused]] const slurm_conf_t& conf) {
-#if DOVETAIL_SLURM_RELEASE >= 2302
+#if DOVETAIL_SLURM_HAS(PREEMPT_PARAMETERS)
   return conf.preempt_params;
 #else
   return nullptr;
@@ -66,7 +66,7 @@ inline const char* preempt_parameters_of([[maybe_unused]] const slurm_conf_t& co
 /// cluster's own, and null if there are none.
 inline const char* topology_of([[maybe_unused]] const partition_info_t& partition,
                                [[maybe_unused]] const slurm_conf_t& conf) {
-#if DOVETAIL_SLURM_RELEASE >= 2511
+#if DOVETAIL_SLURM_HAS(PARTITION_TOPOLOGIES)
   // With topology.yaml, TopologyPlugin says nothing.
   return partition.topology_name != nullptr ? partition.topology_name : "";
 #else
@@ -90,7 +90,7 @@ std::vector<const Item*> items_of(decltype(slurm_conf_t::job_defaults_list) list
 }
 
 inline void free_conf(slurm_conf_t* conf) {
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_HAS(FREE_CONF)
   slurm_free_conf(conf);
 #else
   slurm_free_ctl_conf(conf);
@@ -98,7 +98,7 @@ inline void free_conf(slurm_conf_t* conf) {
 }
 
 inline const char* reason_of(const slurm_job_info_t& job) {
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_HAS(REASON_TABLE)
   return slurm_job_state_reason_string(static_cast<job_state_reason>(job.state_reason));
 #else
   return slurm_job_reason_string(static_cast<job_state_reason>(job.state_reason));
@@ -111,10 +111,10 @@ inline bool was_given_tasks(const slurm_job_info_t& job) {
 
 /// The most nodes that a waiting job asked for, or zero. `least` is the fewest that it asked for.
 inline std::uint32_t max_nodes_of(const slurm_job_info_t& job, std::uint32_t least) {
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_HAS(IMPLICIT_MAX_NODES)
   // It fills in the number of tasks, which is no range of nodes to be used in full.
   if ((job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0) return 0;
-#elif DOVETAIL_SLURM_RELEASE >= 2411
+#elif DOVETAIL_SLURM_HAS(ESTIMATED_MAX_NODES)
   // For a plain number of tasks, they may report their own estimate of the nodes as both bounds.
   const bool is_plain = was_given_tasks(job) && job.ntasks_per_node == 0 && job.cpus_per_task <= 1;
   if (is_plain && job.max_nodes == job.num_nodes && least < job.num_nodes) return 0;
@@ -131,7 +131,7 @@ struct NodeUse {
 };
 
 inline NodeUse use_of(const node_info_t& node) {
-#if DOVETAIL_SLURM_RELEASE >= 2511
+#if DOVETAIL_SLURM_HAS(ONE_SELECT_PLUGIN)
   return {node.alloc_cpus, node.alloc_memory};
 #else
   NodeUse use;
@@ -168,7 +168,7 @@ inline std::vector<NodeUse> uses_of(const slurm_job_info_t& job) {
 }
 
 inline int load_factors(priority_factors_response_msg_t** answer) {
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_HAS(SEPARATE_FACTORS)
   return slurm_load_job_prio(answer, SHOW_LOCAL);
 #else
   return slurm_load_job_prio(answer, nullptr, nullptr, nullptr, SHOW_LOCAL);
@@ -176,7 +176,7 @@ inline int load_factors(priority_factors_response_msg_t** answer) {
 }
 
 inline std::uint32_t job_id_of(const priority_factors_object_t& row) {
-#if DOVETAIL_SLURM_RELEASE >= 2605
+#if DOVETAIL_SLURM_HAS(STEP_ID_IN_SPRIO)
   return row.step_id.job_id;
 #else
   return row.job_id;
@@ -184,7 +184,7 @@ inline std::uint32_t job_id_of(const priority_factors_object_t& row) {
 }
 
 inline const char* qos_of([[maybe_unused]] const priority_factors_object_t& row) {
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_HAS(SEPARATE_FACTORS)
   return row.qos;
 #else
   return nullptr;
@@ -193,7 +193,7 @@ inline const char* qos_of([[maybe_unused]] const priority_factors_object_t& row)
 
 /// Null for a priority that was set by hand.
 inline const auto* factors_of(const priority_factors_object_t& row) {
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_HAS(SEPARATE_FACTORS)
   return row.direct_prio > 0 ? nullptr : row.prio_factors;
 #else
   return row.direct_prio > 0 ? nullptr : &row;

@@ -16,7 +16,7 @@ bool controller_is_up() {
 bool preempts_by_qos() { return view(slurm_conf.preempt_type).ends_with("qos"); }
 
 void repair_reservations() {
-#if DOVETAIL_SLURM_SINCE(2511)
+#if DOVETAIL_SLURM_HAS(LOCKED_RESERVATION_CHECK)
   validate_all_reservations(true, true);
 #else
   validate_all_reservations(true);
@@ -24,7 +24,7 @@ void repair_reservations() {
 }
 
 void prepare_cycle() {
-#if DOVETAIL_SLURM_SINCE(2411) && !DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
+#if DOVETAIL_SLURM_HAS(SEVERAL_QOS) && !DOVETAIL_SLURM_HAS_PRIO_MULT
   if (view(slurm_conf.priority_type) == "priority/basic") return;
   for (job_record_t* job : each<job_record_t>(job_list)) {
     if (!is_pending(*job)) continue;
@@ -44,16 +44,16 @@ void prepare_cycle() {
 }
 
 void count_complete_cycle() {
-#if DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_HAS(BACKFILL_EXIT_COUNTS)
   ++slurmctld_diag_stats.bf_exit[BF_EXIT_END];
 #endif
 }
 
 bool is_for_want_of_nodes(int result) {
-#if DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_HAS(TOPOLOGY_ERROR)
   if (result == ESLURM_REQUESTED_TOPO_CONFIG_UNAVAILABLE) return true;
 #endif
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_HAS(TOPOLOGY_RULES)
   if (IS_TOPO_ERROR(result)) return true;
 #endif
   return result == ESLURM_NODES_BUSY || result == ESLURM_NODE_NOT_AVAIL ||
@@ -61,7 +61,7 @@ bool is_for_want_of_nodes(int result) {
 }
 
 bool requeue(job_record_t& job, bool preempted) {
-#if DOVETAIL_SLURM_SINCE(2511)
+#if DOVETAIL_SLURM_HAS(EXPEDITED_REQUEUE)
   return job_requeue_internal(0, &job, preempted, 0) == SLURM_SUCCESS;
 #else
   return job_requeue(0, job.job_id, nullptr, preempted, 0) == SLURM_SUCCESS;
@@ -71,7 +71,7 @@ bool requeue(job_record_t& job, bool preempted) {
 void launch(job_record_t& job) {
   if (job.batch_flag == 0) {
     srun_allocate(&job);
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_HAS(HET_LEADER_LAUNCH)
     // A batch job may have components without a script, and waits for the last of them.
     if (job.het_job_id != 0) launch_het_job_leader(&job);
 #endif
@@ -99,7 +99,7 @@ std::string ranged_names(const std::vector<const std::string*>& names) {
 }
 
 Bitmap nodes_named(char* names) {
-#if DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_HAS(NODE_FUNCTIONS)
   // A function, such as feature{big}.
   if (view(names).find('{') != std::string_view::npos) {
     bitstr_t* nodes = nullptr;

@@ -12,37 +12,54 @@ std::size_t choices_in(list_t* list) {
   return static_cast<std::size_t>(std::max(1, list != nullptr ? list_count(list) : 0));
 }
 
-#if DOVETAIL_SLURM_SINCE(2411)
-
 std::uint32_t* priority_array(const job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7)
-  const priority_mult_t* priorities = job.prio_mult;
+#if DOVETAIL_SLURM_HAS_PRIO_MULT
+  return job.prio_mult != nullptr ? job.prio_mult->priority_array : nullptr;
+#elif DOVETAIL_SLURM_HAS(PRIORITY_RECORD)
+  return job.part_prio != nullptr ? job.part_prio->priority_array : nullptr;
 #else
-  const priority_mult_t* priorities = job.part_prio;
+  return job.priority_array;
 #endif
-  return priorities != nullptr ? priorities->priority_array : nullptr;
 }
 
 }  // namespace
+
+#if DOVETAIL_SLURM_HAS(SEVERAL_QOS)
 
 list_t* qos_choices(const job_record_t& job) { return job.qos_list; }
 
 const char* qos_names(const job_record_t& job) { return job.details->qos_req; }
 
-bool partition_allows_qos(job_record_t& job) {
-  return part_policy_valid_qos(job.part_ptr, job.qos_ptr, job.user_id, &job) == SLURM_SUCCESS;
-}
-
 slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry) {
   return entry.job_ptr->qos_list != nullptr ? entry.qos_ptr : nullptr;
 }
 
-Exclusive exclusiveness(const job_record_t& job) {
-  const unsigned wishes = job.details->whole_node;
-  if ((wishes & WHOLE_NODE_REQUIRED) != 0) return Exclusive::node;
-  if ((wishes & WHOLE_NODE_MCS) != 0) return Exclusive::security_label;
-  return (wishes & WHOLE_NODE_USER) != 0 ? Exclusive::user : Exclusive::no;
+#else
+
+list_t* qos_choices(const job_record_t& /*job*/) { return nullptr; }
+const char* qos_names(const job_record_t& /*job*/) { return nullptr; }
+slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& /*entry*/) { return nullptr; }
+
+#endif
+
+bool partition_allows_qos(job_record_t& job) {
+#if DOVETAIL_SLURM_HAS(QOS_CHECK_BY_USER)
+  return part_policy_valid_qos(job.part_ptr, job.qos_ptr, job.user_id, &job) == SLURM_SUCCESS;
+#else
+  return part_policy_valid_qos(job.part_ptr, job.qos_ptr, &job) == SLURM_SUCCESS;
+#endif
 }
+
+Exclusive exclusiveness(const job_record_t& job) {
+  const auto wishes = [asked = unsigned{job.details->whole_node}](unsigned wish) {
+    return DOVETAIL_SLURM_HAS(EXCLUSIVE_FLAGS) ? (asked & wish) != 0 : asked == wish;
+  };
+  if (wishes(WHOLE_NODE_REQUIRED)) return Exclusive::node;
+  if (wishes(WHOLE_NODE_MCS)) return Exclusive::security_label;
+  return wishes(WHOLE_NODE_USER) ? Exclusive::user : Exclusive::no;
+}
+
+#if DOVETAIL_SLURM_HAS(REASON_TABLE)
 
 const char* reason_text(std::uint32_t reason) {
   return job_state_reason_string(static_cast<job_state_reason>(reason));
@@ -53,27 +70,6 @@ bool waits_for_a_limit(job_record_t& job) {
 }
 
 #else
-
-std::uint32_t* priority_array(const job_record_t& job) { return job.priority_array; }
-
-}  // namespace
-
-list_t* qos_choices(const job_record_t& /*job*/) { return nullptr; }
-
-const char* qos_names(const job_record_t& /*job*/) { return nullptr; }
-
-bool partition_allows_qos(job_record_t& job) {
-  return part_policy_valid_qos(job.part_ptr, job.qos_ptr, &job) == SLURM_SUCCESS;
-}
-
-slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& /*entry*/) { return nullptr; }
-
-Exclusive exclusiveness(const job_record_t& job) {
-  const std::uint8_t wish = job.details->whole_node;
-  if (wish == WHOLE_NODE_REQUIRED) return Exclusive::node;
-  if (wish == WHOLE_NODE_MCS) return Exclusive::security_label;
-  return wish == WHOLE_NODE_USER ? Exclusive::user : Exclusive::no;
-}
 
 const char* reason_text(std::uint32_t reason) {
   return job_reason_string(static_cast<job_state_reason>(reason));
@@ -105,22 +101,23 @@ std::uint32_t priority_in(const job_record_t& job, std::size_t position) {
   return std::ranges::max(all.subspan(position * per_partition, per_partition));
 }
 
-// 22.05 cancels the components of a rejected submission only after it has let go of its locks. One
-// that had started by then would hold its cores for ever.
+// Older releases cancel the components of a rejected submission only after they let go of their
+// locks. One that had started by then would hold its cores for ever.
 time_t unsettled_until(const job_record_t& job) {
   constexpr time_t kSettling = 2;
-  const bool exposed = !DOVETAIL_SLURM_SINCE(2411) && job.het_job_id != 0 && job.batch_flag != 0;
+  const bool exposed =
+      !DOVETAIL_SLURM_HAS(ATOMIC_HET_SUBMISSION) && job.het_job_id != 0 && job.batch_flag != 0;
   return exposed ? job.details->submit_time + kSettling : 0;
 }
 
 std::uint32_t max_nodes_given(const job_record_t& job) {
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_HAS(IMPLICIT_MAX_NODES)
   if ((job.bit_flags & JOB_IMPLICIT_MAX_NODES) != 0) return 0;
 #endif
   return job.details->max_nodes;
 }
 
-#if DOVETAIL_SLURM_SINCE(2511)
+#if DOVETAIL_SLURM_HAS(EXPEDITED_REQUEUE)
 bool is_expedited(const job_record_t& job) { return IS_JOB_EXPEDITING((&job)); }
 #else
 bool is_expedited(const job_record_t& /*job*/) { return false; }

@@ -4,7 +4,7 @@
 
 namespace dovetail::host {
 
-#if DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_HAS(SELECT_REQUESTS)
 
 namespace {
 
@@ -35,19 +35,40 @@ int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use) {
   return result;
 }
 
-// Slurm's own loop leaves the check of licences to the select plugin.
-int refusal_for(job_record_t& job) {
-  const bool licensed = license_job_test(&job, time(nullptr), true) == SLURM_SUCCESS;
-  return licensed ? SLURM_ERROR : ESLURM_LICENSES_UNAVAILABLE;
+#else
+
+int call_job_test(void* entry_point, const JobTest& test) {
+  using Function = int (*)(job_record_t*, bitstr_t*, std::uint32_t, std::uint32_t, std::uint32_t,
+                           std::uint16_t, list_t*, list_t**, ReservedCores*);
+  return reinterpret_cast<Function>(entry_point)(test.job, test.nodes, test.min_nodes,
+                                                 test.max_nodes, test.wanted_nodes, test.mode,
+                                                 test.preemptable, test.preempted, test.reserved);
 }
 
-bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t core) {
-  return reserved != nullptr && reserved->exc_cores != nullptr &&
-         has_bit(reserved->exc_cores[node], core);
+int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use) {
+  bitstr_t* chosen = nullptr;
+  const int result =
+      select_nodes(&job, could_use != nullptr, could_use != nullptr ? &chosen : nullptr, nullptr,
+                   false, backfilled ? SLURMDB_JOB_FLAG_BACKFILL : SLURMDB_JOB_FLAG_SCHED);
+  Bitmap nodes(chosen);
+  // After a failure they are nodes on which the job might run one day, drained ones too.
+  if (could_use != nullptr && result == SLURM_SUCCESS) *could_use = std::move(nodes);
+  return result;
+}
+
+#endif
+
+int refusal_for([[maybe_unused]] job_record_t& job) {
+#if DOVETAIL_SLURM_HAS(LICENCES_IN_SELECT)
+  if (license_job_test(&job, time(nullptr), true) != SLURM_SUCCESS)
+    return ESLURM_LICENSES_UNAVAILABLE;
+#endif
+  return SLURM_ERROR;
 }
 
 void move_shares(gres_job_state_t& request, NodeIndex node, std::size_t from, std::size_t to) {
-#if DOVETAIL_SLURM_SINCE(2511)
+#if DOVETAIL_SLURM_HAS(SHARES_BY_CARD)
+#if DOVETAIL_SLURM_HAS(SELECT_FLAG_NAMES)
   constexpr unsigned kLeastLoadedCard = SELECT_LL_SHARED_GRES;
 #else
   constexpr unsigned kLeastLoadedCard = LL_SHARED_GRES;
@@ -56,8 +77,16 @@ void move_shares(gres_job_state_t& request, NodeIndex node, std::size_t from, st
   if (request.gres_per_bit_select == nullptr || request.gres_per_bit_select[node] == nullptr)
     return;
   std::swap(request.gres_per_bit_select[node][from], request.gres_per_bit_select[node][to]);
+#endif
   bit_clear(request.gres_bit_select[node], static_cast<bitoff_t>(from));
   bit_set(request.gres_bit_select[node], static_cast<bitoff_t>(to));
+}
+
+#if DOVETAIL_SLURM_HAS(RESERVED_DEVICES)
+
+bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t core) {
+  return reserved != nullptr && reserved->exc_cores != nullptr &&
+         has_bit(reserved->exc_cores[node], core);
 }
 
 // The reserved devices stay as they are.
@@ -79,33 +108,8 @@ ReservedCores* CoreFence::get() { return &reserved_; }
 
 #else
 
-int call_job_test(void* entry_point, const JobTest& test) {
-  using Function = decltype(slurm_select_ops_t::job_test);
-  return reinterpret_cast<Function>(entry_point)(test.job, test.nodes, test.min_nodes,
-                                                 test.max_nodes, test.wanted_nodes, test.mode,
-                                                 test.preemptable, test.preempted, test.reserved);
-}
-
-int select_job_nodes(job_record_t& job, bool backfilled, Bitmap* could_use) {
-  bitstr_t* chosen = nullptr;
-  const int result =
-      select_nodes(&job, could_use != nullptr, could_use != nullptr ? &chosen : nullptr, nullptr,
-                   false, backfilled ? SLURMDB_JOB_FLAG_BACKFILL : SLURMDB_JOB_FLAG_SCHED);
-  Bitmap nodes(chosen);
-  // After a failure they are nodes on which the job might run one day, drained ones too.
-  if (could_use != nullptr && result == SLURM_SUCCESS) *could_use = std::move(nodes);
-  return result;
-}
-
-int refusal_for(job_record_t& /*job*/) { return SLURM_ERROR; }
-
 bool is_reserved(const ReservedCores* reserved, NodeIndex node, std::int32_t core) {
   return has_bit(reserved, std::int64_t{cr_get_coremap_offset(node)} + core);
-}
-
-void move_shares(gres_job_state_t& request, NodeIndex node, std::size_t from, std::size_t to) {
-  bit_clear(request.gres_bit_select[node], static_cast<bitoff_t>(from));
-  bit_set(request.gres_bit_select[node], static_cast<bitoff_t>(to));
 }
 
 CoreFence::CoreFence(const ReservedCores* /*beside*/)

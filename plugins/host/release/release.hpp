@@ -7,16 +7,27 @@
 #include <vector>
 
 #include "facts/facts.hpp"
+#include "host/release/capabilities.hpp"
 
 // Last: Slurm's macros have everyday names.
 #include "host/slurm/handles.hpp"
+
+extern "C" {
+#if DOVETAIL_SLURM_HAS(EXTERNAL_NODES)
+DOVETAIL_WEAK(external_node_bitmap);
+#endif
+#if !DOVETAIL_SLURM_HAS(PRIVATE_TOPOLOGY)
+DOVETAIL_WEAK(switch_record_cnt);
+DOVETAIL_WEAK(switch_record_table);
+#endif
+}
 
 namespace dovetail::host {
 
 using JobDetails = std::remove_pointer_t<decltype(job_record_t::details)>;
 
 /// The cores that reservations keep from a job, as select_p_job_test gets them.
-#if DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_HAS(RESERVED_DEVICES)
 using ReservedCores = resv_exc_t;
 using OwnedReservedCores = resv_exc_t;
 #else
@@ -25,9 +36,9 @@ using OwnedReservedCores = Bitmap;
 #endif
 
 /// The plugin_id of select/cons_tres_dovetail. Up to 24.11 Slurm loads the stock plugin beside it,
-/// and two with one id are fatal. 25.11 loads only one, and knows cons_tres by its id.
+/// and two with one id are fatal. Later ones load only one, and know cons_tres by its id.
 inline constexpr std::uint32_t kNamedSelectId =
-    DOVETAIL_SLURM_SINCE(2511) ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : 171;
+    DOVETAIL_SLURM_HAS(ONE_SELECT_PLUGIN) ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : 171;
 
 /// The arguments of select_p_job_test.
 struct JobTest {

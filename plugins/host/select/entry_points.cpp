@@ -3,50 +3,50 @@
 
 extern "C" {
 
-#if DOVETAIL_SLURM_SINCE(2411)
-
+#if DOVETAIL_SLURM_HAS(SELECT_REQUESTS)
 DOVETAIL_EXPORT int select_p_job_test(job_record_t* job, bitstr_t* nodes, std::uint32_t min_nodes,
                                       std::uint32_t max_nodes, std::uint32_t wanted_nodes,
                                       std::uint16_t mode, list_t* preemptable, list_t** preempted,
                                       host::ReservedCores* reserved, will_run_data_t* window) {
-  const host::JobTest test{job,  nodes,       min_nodes, max_nodes, wanted_nodes,
-                           mode, preemptable, preempted, reserved,  window};
-  // A job without an id stands in for a new reservation, which needs the ledger's own records.
-  return job->job_id == 0 && mode == SELECT_MODE_WILL_RUN ? host::ledger_job_test(test)
-                                                          : host::test_job(test);
-}
-
 #else
-
 DOVETAIL_EXPORT int select_p_job_test(job_record_t* job, bitstr_t* nodes, std::uint32_t min_nodes,
                                       std::uint32_t max_nodes, std::uint32_t wanted_nodes,
                                       std::uint16_t mode, list_t* preemptable, list_t** preempted,
                                       host::ReservedCores* reserved) {
-  return host::test_job(
-      {job, nodes, min_nodes, max_nodes, wanted_nodes, mode, preemptable, preempted, reserved});
+  void* window = nullptr;
+#endif
+  const host::JobTest test{job,  nodes,       min_nodes, max_nodes, wanted_nodes,
+                           mode, preemptable, preempted, reserved,  window};
+  // A job without an id stands in for a new reservation, which needs the ledger's own records.
+  const bool is_reservation =
+      DOVETAIL_SLURM_HAS(RESERVED_DEVICES) && job->job_id == 0 && mode == SELECT_MODE_WILL_RUN;
+  return is_reservation ? host::ledger_job_test(test) : host::test_job(test);
 }
 
 // clang-format off
+#if !DOVETAIL_SLURM_HAS(NO_SELECT_PRINTING)
 FORWARD_AND_WAKE(select_p_update_node_config, (int node), (node))
 FORWARD(int, select_p_job_signal, (job_record_t* job, int signal), (job, signal))
 FORWARD(char*, select_p_select_jobinfo_sprint,
         (select_jobinfo_t* data, char* text, std::size_t size, int mode), (data, text, size, mode))
 FORWARD(char*, select_p_select_jobinfo_xstrdup, (select_jobinfo_t* data, int mode), (data, mode))
+#endif
+
+#if !DOVETAIL_SLURM_HAS(RESERVED_DEVICES)
 FORWARD(bitstr_t*, select_p_resv_test,
         (resv_desc_msg_t* request, std::uint32_t count, bitstr_t* nodes, bitstr_t** cores),
         (request, count, nodes, cores))
+#endif
 // clang-format on
 
-#endif
-
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_HAS(MEMORY_REDUCTION)
 
 DOVETAIL_EXPORT void select_p_job_mem_reduce(job_record_t* job) {
   host::wake_planner();
   LEDGER(select_p_job_mem_reduce)(job);
 }
 
-#elif !DOVETAIL_SLURM_SINCE(2511)
+#elif !DOVETAIL_SLURM_HAS(ONE_SELECT_PLUGIN)
 
 DOVETAIL_EXPORT int select_p_select_jobinfo_pack(select_jobinfo_t* job, buf_t* buffer,
                                                  std::uint16_t version) {

@@ -46,9 +46,12 @@ extern "C" {
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
 
-#if DOVETAIL_SLURM_SINCE(2411)
+// Headers come, go and move between releases.
+#if __has_include("src/common/core_array.h")
 #include "src/common/core_array.h"
 #include "src/common/extra_constraints.h"
+#endif
+#if __has_include("src/interfaces/select.h")
 #include "src/common/job_features.h"
 #include "src/interfaces/burst_buffer.h"
 #include "src/interfaces/gres.h"
@@ -77,21 +80,22 @@ extern "C" {
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/state_save.h"
 
-#if DOVETAIL_SLURM_SINCE(2411)
-#include "src/slurmctld/proc_req.h"
-#else
+#if __has_include("src/slurmctld/burst_buffer.h")
 #include "src/slurmctld/burst_buffer.h"
+#endif
+#if __has_include("src/slurmctld/srun_comm.h")
 #include "src/slurmctld/srun_comm.h"
+#else
+#include "src/slurmctld/proc_req.h"
 #endif
 
 #undef operator
 
-#if !DOVETAIL_SLURM_SINCE(2411)
+// The oldest release lacks these names.
 using list_t = struct xlist;
 using list_itr_t = struct listIterator;
-#endif
 
-#if DOVETAIL_SLURM_SINCE(2511)
+#ifndef CR_CORE
 // SelectTypeParameters, by the names that slurm.conf gives them.
 #define CR_CORE SELECT_CORE
 #define CR_LLN SELECT_LLN
@@ -101,8 +105,9 @@ using list_itr_t = struct listIterator;
 #endif
 
 // Clients and slurmd load libdovetail.so too. Functions are bound when first called, but data is
-// bound at once, so each variable that we use must be listed here; so must each function whose
-// address we take. Outside slurmctld such an address may be null.
+// bound at once, so each variable that we use must be listed here, or in host/release if not
+// all releases have it; so must each function whose address we take. Outside slurmctld such an
+// address may be null.
 #define DOVETAIL_WEAK(name) extern decltype(name) name __attribute__((weak))
 DOVETAIL_WEAK(accounting_enforce);
 DOVETAIL_WEAK(acct_db_conn);
@@ -113,6 +118,7 @@ DOVETAIL_WEAK(assoc_mgr_tres_array);
 DOVETAIL_WEAK(assoc_mgr_tres_name_array);
 DOVETAIL_WEAK(avail_node_bitmap);
 DOVETAIL_WEAK(cg_node_bitmap);
+DOVETAIL_WEAK(config_list);
 DOVETAIL_WEAK(g_qos_max_priority);
 DOVETAIL_WEAK(g_tres_count);
 DOVETAIL_WEAK(g_user_assoc_count);
@@ -135,15 +141,5 @@ DOVETAIL_WEAK(slurmctld_diag_stats);
 DOVETAIL_WEAK(slurmctld_tres_cnt);
 DOVETAIL_WEAK(up_node_bitmap);
 DOVETAIL_WEAK(xfree_ptr);
-#if DOVETAIL_SLURM_SINCE(2511)
-DOVETAIL_WEAK(external_node_bitmap);
-#endif
-#if DOVETAIL_SLURM_SINCE(2411)
-DOVETAIL_WEAK(config_list);
-#else
-DOVETAIL_WEAK(license_list);
-DOVETAIL_WEAK(switch_record_cnt);
-DOVETAIL_WEAK(switch_record_table);
-#endif
 }
 // clang-format on

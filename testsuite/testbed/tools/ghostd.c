@@ -17,24 +17,24 @@
 #include "src/common/slurm_protocol_defs.h"
 #include "src/common/xmalloc.h"
 
-#if DOVETAIL_SLURM_RELEASE >= 2511
+#if DOVETAIL_SLURM_RELEASE >= 2505
 #include "src/interfaces/conn.h"
 #endif
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_RELEASE >= 2311
 #include "src/interfaces/select.h"
 #include "src/interfaces/topology.h"
 #endif
 
 struct caller {
   slurm_addr_t address;
-#if DOVETAIL_SLURM_RELEASE >= 2511
+#if DOVETAIL_SLURM_RELEASE >= 2505
   void* connection;
 #else
   int fd;
 #endif
 };
 
-#if DOVETAIL_SLURM_RELEASE >= 2511
+#if DOVETAIL_SLURM_RELEASE >= 2505
 
 static bool pick_up(int listener, struct caller* caller) {
   caller->connection = slurm_accept_msg_conn(listener, &caller->address);
@@ -107,10 +107,10 @@ static void* serve(void* argument) {
 /* Later releases no longer load on demand the plugins that unpack and forward messages. */
 static void start_slurm(void) {
   slurm_init(NULL);
-#if DOVETAIL_SLURM_RELEASE >= 2411
+#if DOVETAIL_SLURM_RELEASE >= 2311
   topology_g_init();
 #endif
-#if DOVETAIL_SLURM_RELEASE == 2411
+#if DOVETAIL_SLURM_RELEASE >= 2311 && DOVETAIL_SLURM_RELEASE < 2505
   select_g_init(false);
 #endif
 }
