@@ -20,7 +20,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES = libpolicy.la
 check_LTLIBRARIES =
-pkglib_LTLIBRARIES = libdovetail.la
+pkglib_LTLIBRARIES =
 overlay_LTLIBRARIES =
 dist_man_MANS =
 dist_doc_DATA =
@@ -95,17 +95,20 @@ include plugins/host/sched/module.am
 include plugins/host/select/module.am
 include plugins/host/priority/module.am
 include plugins/host/submit/module.am
+if PLUGINS
+pkglib_LTLIBRARIES += libdovetail.la
 include plugins/sched/module.am
 include plugins/priority/module.am
 include plugins/select/module.am
 include plugins/job_submit/module.am
 include plugins/spank/module.am
+include testsuite/testbed/module.am
+include testsuite/benchmark/module.am
+endif
 include testsuite/unit/module.am
 include testsuite/golden/module.am
 include testsuite/cluster/module.am
 include testsuite/fuzz/module.am
-include testsuite/testbed/module.am
-include testsuite/benchmark/module.am
 include doc/module.am
 include contrib/module.am
 include unity.am

@@ -10,7 +10,7 @@ AC_DEFUN([DOVETAIL_CXX20], [
                      [[std::span<int> none; return std::stop_token().stop_requested();]])],
     [AC_MSG_RESULT([yes])],
     [AC_MSG_RESULT([no])
-     AC_MSG_ERROR([Dovetail needs C++20. Install g++ 12 or newer, and name it with CXX=.])])
+     AC_MSG_ERROR([Dovetail needs C++20. Install g++ 11 or newer, and name it with CXX=.])])
   CXXFLAGS=$dovetail_saved_flags
 ])
 

@@ -17,7 +17,6 @@ AC_DEFUN([DOVETAIL_LIBRARIES], [
   DOVETAIL_LIBRARY([CSV], [csv], [csv.h], [libcsv-dev])
   DOVETAIL_MODULE([RAPIDJSON], [RapidJSON], [rapidjson-dev])
   DOVETAIL_MODULE([UTF8PROC], [libutf8proc], [libutf8proc-dev])
-  DOVETAIL_MODULE([MUNGE], [munge], [libmunge-dev])
   DOVETAIL_MODULE([HWLOC], [hwloc >= 2], [libhwloc-dev])
   DOVETAIL_MODULE([CLI11], [CLI11], [libcli11-dev])
   DOVETAIL_MODULE([FMT], [fmt], [libfmt-dev])
@@ -27,7 +26,8 @@ AC_DEFUN([DOVETAIL_LIBRARIES], [
 # DOVETAIL_TEST_LIBRARIES: what `make check` needs.
 AC_DEFUN([DOVETAIL_TEST_LIBRARIES], [
   AC_ARG_ENABLE([unit-tests],
-    [AS_HELP_STRING([--disable-unit-tests], [do without Check, RapidCheck and make check])])
+    [AS_HELP_STRING([--disable-unit-tests], [do without Check, RapidCheck and make check])],
+    [], [enable_unit_tests=$enable_plugins])
   AS_IF([test "x$enable_unit_tests" != xno], [
     DOVETAIL_MODULE([CHECK], [check >= 0.13], [check])
     DOVETAIL_LIBRARY([RAPIDCHECK], [rapidcheck], [rapidcheck/Seq.h], [librapidcheck-dev])])

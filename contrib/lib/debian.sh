@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # What the scripts in contrib/ need from Debian: packages, and the source of the installed Slurm.
 
-BUILD_PACKAGES=(
-  autoconf automake libtool make g++ pkg-config dpkg-dev python3 check librapidcheck-dev
-  libcctz-dev libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libmunge-dev libutf8proc-dev
-  rapidjson-dev tzdata zlib1g-dev
+COMMAND_PACKAGES=(
+  libcctz-dev libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libutf8proc-dev rapidjson-dev
+  tzdata zlib1g-dev autoconf automake libtool make g++ pkg-config
 )
+# Slurm's own configure wants MUNGE's headers.
+BUILD_PACKAGES=("${COMMAND_PACKAGES[@]}" dpkg-dev libmunge-dev python3 check librapidcheck-dev)
 
 # Debian 12's default, 14, cannot parse the ranges of its own C++ library.
 # shellcheck disable=SC2034
@@ -96,6 +97,14 @@ install_slurm() {
   fi
 }
 
+install_command_packages() {
+  install_missing "${COMMAND_PACKAGES[@]}"
+  # A host without slurmctld may still have a site's own Slurm.
+  if [[ -n $(debian_slurm_version) ]] || ! command -v sinfo >/dev/null; then
+    install_slurm libslurm-dev
+  fi
+}
+
 install_build_packages() {
   install_missing "${BUILD_PACKAGES[@]}"
   install_slurm slurmctld libslurm-dev
@@ -153,6 +162,26 @@ fetch_slurm_source() {
   ) || exit
   mv "$dir"/apt/slurm-wlm-*/ "$dir/source"
   rm -rf "$dir/apt"
+}
+
+# unpack_slurm_source FILE DIR: unpacks a tarball or a source RPM of Slurm as DIR/source.
+unpack_slurm_source() {
+  local file=$1 dir=$2 found
+  say "Unpacking $file"
+  rm -rf "$dir/unpacked"
+  mkdir -p "$dir"/unpacked/{rpm,tree}
+  if [[ $file == *.rpm ]]; then
+    rpm2archive - <"$file" | tar -C "$dir/unpacked/rpm" -xz || die "$file is no RPM"
+    found=$(find "$dir/unpacked/rpm" -name 'slurm*.tar*' -print -quit)
+    [[ -n $found ]] || die "$file holds no tarball of Slurm: give its source RPM"
+    [[ -z $(find "$dir/unpacked/rpm" -name '*.patch') ]] ||
+      die "$file has patches. Apply them with rpmbuild -rp, and give the folder that it makes."
+    file=$found
+  fi
+  tar -C "$dir/unpacked/tree" --strip-components=1 --no-same-owner -xf "$file" ||
+    die "$file is no tarball"
+  mv "$dir/unpacked/tree" "$dir/source"
+  rm -rf "$dir/unpacked"
 }
 
 # configure_slurm_source SOURCE DIR: generates Slurm's config.h in DIR. Of the options that Debian

@@ -35,7 +35,6 @@ BuildRequires:  pkgconfig(RapidJSON)
 BuildRequires:  pkgconfig(fmt)
 BuildRequires:  pkgconfig(hwloc)
 BuildRequires:  pkgconfig(libutf8proc)
-BuildRequires:  pkgconfig(munge)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  slurm-devel = %{slurm_version}
 BuildRequires:  slurm-slurmctld = %{slurm_version}
