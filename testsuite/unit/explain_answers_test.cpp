@@ -18,8 +18,8 @@ namespace dovetail::explain {
 namespace {
 
 /// Two nodes of 24 cores: one with four a100, and one with four v100.
-Facts gpu_cluster() {
-  Facts facts = cluster({24, 24});
+ExampleFacts gpu_cluster() {
+  ExampleFacts facts = cluster({24, 24});
   facts.config.books_memory = true;
   facts.partitions[0].default_memory = {1000, true};
   facts.nodes[0].devices = {{"gpu", 4}, {"gpu:a100", 4}};
@@ -33,8 +33,8 @@ JobFacts& with_memory(JobFacts& job, std::int64_t memory_mb) {
   return job;
 }
 
-void hold_a100(Facts& facts, std::int64_t gpus, Seconds minutes) {
-  run(facts, 0, 1, minutes);
+void hold_a100(ExampleFacts& facts, std::int64_t gpus, Seconds minutes) {
+  facts.run(0, 1, minutes);
   facts.jobs.back().holdings[0].devices = {{"gpu", gpus}, {"gpu:a100", gpus}};
 }
 
@@ -66,9 +66,9 @@ std::string error_of(const auto& action) {
 }  // namespace
 
 TEST(a_lack_of_gpus_is_given_in_numbers_with_another_type_to_take) {
-  Facts facts = gpu_cluster();
+  ExampleFacts facts = gpu_cluster();
   hold_a100(facts, 2, 60);
-  with_memory(submit(facts, 1, 30), 1000).geometry.devices = {{"gpu", "a100", 0, 4}};
+  with_memory(facts.submit(1, 30), 1000).geometry.devices = {{"gpu", "a100", 0, 4}};
   PlannedCluster cluster(facts);
   const Why why = why_last(cluster);
   const Scarcity& lack = why.obstacles.scarcity.value();
@@ -78,11 +78,11 @@ TEST(a_lack_of_gpus_is_given_in_numbers_with_another_type_to_take) {
 }
 
 TEST(a_lack_of_memory_is_given_in_numbers_with_the_most_that_would_start) {
-  Facts facts = cluster({24});
+  ExampleFacts facts = cluster({24});
   facts.config.books_memory = true;
-  run(facts, 0, 1, 60);
+  facts.run(0, 1, 60);
   facts.jobs[0].holdings[0].memory_mb = 130000;
-  with_memory(submit(facts, 1, 30), 64 * 1024);
+  with_memory(facts.submit(1, 30), 64 * 1024);
   PlannedCluster cluster(facts);
   const Why why = why_last(cluster);
   const Scarcity& lack = why.obstacles.scarcity.value();
@@ -92,10 +92,10 @@ TEST(a_lack_of_memory_is_given_in_numbers_with_the_most_that_would_start) {
 
 TEST(a_long_job_is_not_told_to_become_a_very_short_one) {
   for (const Seconds minutes : {600, 2880}) {
-    Facts facts = cluster({24, 24});
-    run(facts, 0, 24, 29);
-    submit(facts, 48, 60);
-    submit(facts, 24, minutes);
+    ExampleFacts facts = cluster({24, 24});
+    facts.run(0, 24, 29);
+    facts.submit(48, 60);
+    facts.submit(24, minutes);
     PlannedCluster cluster(facts);
     ck_assert(why_last(cluster).advice.time_limit.value_or(0) ==
               (minutes == 600 ? 28 * kMinute : 0));
@@ -103,15 +103,15 @@ TEST(a_long_job_is_not_told_to_become_a_very_short_one) {
 }
 
 TEST(a_limit_above_a_year_is_within_a_partition_that_has_none) {
-  Facts facts = cluster({24});
-  ck_assert(starts_now(facts, submit(facts, 1, 2 * kYear / kMinute).id));
+  ExampleFacts facts = cluster({24});
+  ck_assert(starts_now(facts, facts.submit(1, 2 * kYear / kMinute).id));
   ck_assert(!PlannedCluster(facts).is_too_long(facts.jobs[0]));
 }
 
 TEST(the_job_that_decides_a_start_is_named_however_far_ahead_it_lies) {
-  Facts facts = cluster({24});
-  run(facts, 0, 24, 60);
-  for (int i = 0; i < 12; ++i) submit(facts, 24, 60);
+  ExampleFacts facts = cluster({24});
+  facts.run(0, 24, 60);
+  for (int i = 0; i < 12; ++i) facts.submit(24, 60);
   PlannedCluster cluster(facts);
   const Why why = why_last(cluster);
   ck_assert(why.obstacles.blockers.back().job == 12 && why.obstacles.blockers.back().decides);
@@ -119,13 +119,13 @@ TEST(the_job_that_decides_a_start_is_named_however_far_ahead_it_lies) {
 }
 
 TEST(a_jobs_other_partitions_are_its_own) {
-  Facts facts = cluster({24, 24, 24});
+  ExampleFacts facts = cluster({24, 24, 24});
   facts.partitions[0].nodes = {0};
   facts.partitions.push_back({.name = "second", .nodes = {1, 2}});
-  run(facts, 0, 24, 30);
-  run(facts, 1, 24, 60);
-  submit(facts, 48, 60).partitions = {"second"};
-  submit(facts, 24, 600).partitions = {"batch", "second"};
+  facts.run(0, 24, 30);
+  facts.run(1, 24, 60);
+  facts.submit(48, 60).partitions = {"second"};
+  facts.submit(24, 600).partitions = {"batch", "second"};
   PlannedCluster cluster(facts);
   const Why why = why_last(cluster);
   ck_assert(why.nodes_in_other_partitions == 2 && why.excluded_nodes.empty());
@@ -133,10 +133,10 @@ TEST(a_jobs_other_partitions_are_its_own) {
 }
 
 TEST(a_chain_of_dependencies_is_followed_to_its_start_or_to_a_broken_link) {
-  Facts facts = cluster({24});
-  run(facts, 0, 1, 60);
+  ExampleFacts facts = cluster({24});
+  facts.run(0, 1, 60);
   for (JobId id = 1; id < 4; ++id) {
-    JobFacts& job = submit(facts, 1, 5);
+    JobFacts& job = facts.submit(1, 5);
     job.reason = "Dependency";
     job.dependency = "afterok:" + std::to_string(id) + "(unfulfilled)";
   }
@@ -148,9 +148,9 @@ TEST(a_chain_of_dependencies_is_followed_to_its_start_or_to_a_broken_link) {
 }
 
 TEST(each_task_of_an_array_has_its_own_name_and_start) {
-  Facts facts = cluster({24});
-  run(facts, 0, 24, 60);
-  JobFacts& array = submit(facts, 24, 60);
+  ExampleFacts facts = cluster({24});
+  facts.run(0, 24, 60);
+  JobFacts& array = facts.submit(24, 60);
   array.array_id = array.id;
   array.array_task = 3;
   array.copies = 4;
@@ -165,10 +165,11 @@ TEST(each_task_of_an_array_has_its_own_name_and_start) {
 }
 
 TEST(jobs_that_a_filter_leaves_out_still_take_their_nodes) {
-  Facts facts = cluster({24});
-  run(facts, 0, 24, 60);
-  submit(facts, 24, 60).account = "physics";
-  submit(facts, 24, 60).user = "bob";
+  ExampleFacts facts = cluster({24});
+  facts.run(0, 24, 60).account = "biology";
+  facts.submit(24, 60);
+  facts.submit(24, 60).user = "bob";
+  facts.jobs.back().account = "biology";
   PlannedCluster cluster(facts);
   for (const auto& [filter, job] :
        {std::pair(JobFilter{.users = "bob,eve"}, 3U),
@@ -182,10 +183,10 @@ TEST(jobs_that_a_filter_leaves_out_still_take_their_nodes) {
 TEST(when_gives_the_start_that_the_job_gets_and_each_alternative_holds) {
   int alternatives = 0;
   for (unsigned seed = 0; seed < 20; ++seed) {
-    const Facts facts = busy_cluster(seed);
+    const ExampleFacts facts = busy_cluster(seed);
     const auto start_of = [&](const JobFacts& form) {
-      Facts changed = facts;
-      submit(changed, static_cast<std::int32_t>(form.geometry.tasks), form.time_limit / kMinute);
+      ExampleFacts changed = facts;
+      changed.submit(static_cast<std::int32_t>(form.geometry.tasks), form.time_limit / kMinute);
       PlannedCluster after(changed);
       return why_last(after).slot->time.start;
     };
@@ -203,7 +204,7 @@ TEST(when_gives_the_start_that_the_job_gets_and_each_alternative_holds) {
 }
 
 TEST(when_names_the_reason_that_a_job_would_never_start) {
-  Facts facts = gpu_cluster();
+  ExampleFacts facts = gpu_cluster();
   facts.partitions[0].max_time = kDay;
   PlannedCluster cluster(facts);
   Draft many = draft_of(1, 5);
@@ -220,7 +221,7 @@ TEST(when_names_the_reason_that_a_job_would_never_start) {
 }
 
 TEST(a_new_job_is_ranked_by_the_clusters_weights) {
-  Facts facts = cluster({24, 24});
+  ExampleFacts facts = cluster({24, 24});
   facts.priorities = {.multifactor = true, .settings = {.weights = {.qos = 1000}}};
   facts.qos = {
       {.name = "normal", .priority = 1}, {.name = "high", .priority = 10}, {.name = "staff"}};
@@ -232,8 +233,8 @@ TEST(a_new_job_is_ranked_by_the_clusters_weights) {
                          .is_default = true,
                          .default_qos = "normal",
                          .allowed_qos = {"normal", "high"}}};
-  run(facts, 0, 24, 30);
-  submit(facts, 48, 60).priority = 500;
+  facts.run(0, 24, 30);
+  facts.submit(48, 60).priority = 500;
   PlannedCluster cluster(facts);
   Draft draft = draft_of(24, 120);
   ck_assert(find_openings(cluster, draft).empty());
@@ -245,7 +246,7 @@ TEST(a_new_job_is_ranked_by_the_clusters_weights) {
   ck_assert(error_of([&] { find_openings(cluster, draft); }).find("may not use") !=
             std::string::npos);
 
-  JobFacts& job = submit(facts, 24, 120);
+  JobFacts& job = facts.submit(24, 120);
   job.association = 2;
   job.qos = "normal";
   job.priority = 100;
@@ -254,14 +255,14 @@ TEST(a_new_job_is_ranked_by_the_clusters_weights) {
 }
 
 TEST(other_shares_move_jobs_and_the_same_shares_move_none) {
-  Facts facts = cluster({24});
+  ExampleFacts facts = cluster({24});
   facts.priorities = {.multifactor = true, .settings = {.weights = {.fairshare = 1000}}};
   facts.associations = {{.id = 1, .account = "root", .usage = 30},
                         {.id = 2, .parent = 1, .account = "root", .user = "ann", .usage = 10},
                         {.id = 3, .parent = 1, .account = "root", .user = "bob", .usage = 20}};
-  run(facts, 0, 24, 60);
+  facts.run(0, 24, 60);
   for (const std::uint32_t association : {2U, 3U}) {
-    JobFacts& job = submit(facts, 24, 120);
+    JobFacts& job = facts.submit(24, 120);
     job.association = association;
     job.user = facts.associations[association - 1].user;
     job.priority = association == 2 ? 1000 : 500;
@@ -285,7 +286,7 @@ TEST(other_shares_move_jobs_and_the_same_shares_move_none) {
 
 TEST(the_idle_causes_add_up_to_what_no_job_holds) {
   for (unsigned seed = 0; seed < 40; ++seed) {
-    Facts facts = busy_cluster(seed);
+    ExampleFacts facts = busy_cluster(seed);
     facts.nodes[seed % 6].usable = seed % 3 != 0;
     std::int64_t left = 180;
     for (const JobFacts& job : facts.jobs) left -= job.holdings.empty() ? 0 : job.holdings[0].cpus;
@@ -296,13 +297,13 @@ TEST(the_idle_causes_add_up_to_what_no_job_holds) {
 }
 
 TEST(idle_cores_are_counted_under_their_cause) {
-  Facts base = cluster({24});
+  ExampleFacts base = cluster({24});
   base.config.books_memory = true;
-  run(base, 0, 4, 60);
+  base.run(0, 4, 60);
   ck_assert_int_eq(idle_cores(base, IdleCause::no_demand), 20);
 
-  Facts facts = base;
-  with_memory(submit(facts, 24, 60), 1000);
+  ExampleFacts facts = base;
+  with_memory(facts.submit(24, 60), 1000);
   ck_assert_int_eq(idle_cores(facts, IdleCause::kept), 20);
   facts.jobs[0].holdings[0].memory_mb = 189500;
   ck_assert_int_eq(idle_cores(facts, IdleCause::stranded_by_memory), 20);
@@ -310,21 +311,21 @@ TEST(idle_cores_are_counted_under_their_cause) {
   facts = base;
   facts.licences = {{"matlab", 1, 1}};
   facts.jobs[0].licences = {{"matlab", 1}};
-  with_memory(submit(facts, 8, 60), 1000).licences = {{"matlab", 1}};
+  with_memory(facts.submit(8, 60), 1000).licences = {{"matlab", 1}};
   ck_assert_int_eq(idle_cores(facts, IdleCause::limit), 8);
   ck_assert_int_eq(idle_cores(facts, IdleCause::no_demand), 12);
 
   facts = base;
   facts.reservations = {
       {.name = "works", .start = kNow + 2 * kHour, .end = kNow + kDay, .nodes = {0}}};
-  with_memory(submit(facts, 8, 600), 1000);
+  with_memory(facts.submit(8, 600), 1000);
   ck_assert_int_eq(idle_cores(facts, IdleCause::reserved), 20);
 }
 
 TEST(a_plan_is_stale_only_if_a_job_has_come_since) {
-  Facts facts = cluster({24});
-  run(facts, 0, 24, 60);
-  submit(facts, 24, 60).eligible_time = kNow - 10 * kMinute;
+  ExampleFacts facts = cluster({24});
+  facts.run(0, 24, 60);
+  facts.submit(24, 60).eligible_time = kNow - 10 * kMinute;
   PlannedCluster cluster(facts);
   const Status well = status_of(cluster, Cycles{.last_at = kNow - 10 * kMinute});
   ck_assert(well.problems.empty() && well.gate_closed);

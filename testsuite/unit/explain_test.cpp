@@ -88,13 +88,13 @@ TEST(the_largest_size_is_found_across_gaps_within_its_budget) {
 }
 
 TEST(only_jobs_ahead_and_on_its_nodes_block_a_job) {
-  Facts facts = cluster({24, 24, 24});
+  ExampleFacts facts = cluster({24, 24, 24});
   facts.partitions[0].nodes = {0, 1};
-  run(facts, 0, 24, 60);
-  run(facts, 2, 24, 60);
-  submit(facts, 48, 60);
-  submit(facts, 24, 600);
-  submit(facts, 48, 60);
+  facts.run(0, 24, 60);
+  facts.run(2, 24, 60);
+  facts.submit(48, 60);
+  facts.submit(24, 600);
+  facts.submit(48, 60);
   PlannedCluster cluster(facts);
   const Why why = explain_job(cluster, find_job(facts, "4"));
   std::vector<JobId> blockers;
@@ -109,11 +109,11 @@ TEST(advice_holds_a_minute_later_and_no_longer_limit_would_do) {
   int limits = 0;
   int spans = 0;
   for (unsigned seed = 0; seed < 60; ++seed) {
-    const Facts facts = busy_cluster(seed);
+    const ExampleFacts facts = busy_cluster(seed);
     PlannedCluster cluster(facts);
     for (const JobFacts& job : facts.jobs) {
       const Advice advice = explain_job(cluster, {&job}).advice;
-      Facts changed = facts;
+      ExampleFacts changed = facts;
       JobFacts& own = changed.jobs[job.id - 1];
       if (advice.span) {
         own.geometry.span = *advice.span;
@@ -135,12 +135,12 @@ TEST(advice_holds_a_minute_later_and_no_longer_limit_would_do) {
 TEST(an_opening_starts_now_and_no_larger_job_does) {
   int checked = 0;
   for (unsigned seed = 0; seed < 8; ++seed) {
-    const Facts facts = busy_cluster(seed);
+    const ExampleFacts facts = busy_cluster(seed);
     PlannedCluster cluster(facts);
     for (const Opening& opening : find_openings(cluster, {})) {
       for (std::int32_t tasks = opening.tasks; tasks < opening.tasks + 25; ++tasks) {
-        Facts changed = facts;
-        const JobId id = submit(changed, tasks, opening.time_limit / kMinute + 1).id;
+        ExampleFacts changed = facts;
+        const JobId id = changed.submit(tasks, opening.time_limit / kMinute + 1).id;
         changed.jobs.back().time_limit = std::min(kYear, changed.jobs.back().time_limit);
         ck_assert_msg(starts_now(changed, id) == (tasks == opening.tasks), "seed %u, %d tasks",
                       seed, tasks);
@@ -152,7 +152,7 @@ TEST(an_opening_starts_now_and_no_larger_job_does) {
 }
 
 TEST(an_opening_is_never_larger_than_memory_allows) {
-  Facts facts = cluster({36});
+  ExampleFacts facts = cluster({36});
   facts.config.books_memory = true;
   PlannedCluster cluster(facts);
   Draft query;
@@ -162,10 +162,10 @@ TEST(an_opening_is_never_larger_than_memory_allows) {
 }
 
 TEST(a_published_plan_breaks_ties_between_nodes) {
-  Facts facts = cluster({24, 24});
-  run(facts, 0, 24, 60);
-  run(facts, 1, 24, 60);
-  submit(facts, 24, 60).start_time = kNow + kHour;
+  ExampleFacts facts = cluster({24, 24});
+  facts.run(0, 24, 60);
+  facts.run(1, 24, 60);
+  facts.submit(24, 60).start_time = kNow + kHour;
   for (const NodeIndex node : {0U, 1U}) {
     facts.jobs.back().planned_nodes = {node};
     PlannedCluster cluster(facts);
@@ -174,18 +174,18 @@ TEST(a_published_plan_breaks_ties_between_nodes) {
 }
 
 TEST(a_saved_facts_loads_as_it_was_and_plans_alike_without_names) {
-  Facts facts = busy_cluster(1);
+  ExampleFacts facts = busy_cluster(1);
   facts.settings.partition_rules["batch"].enabled = false;
   facts.nodes[5].features = {"hugemem"};
   facts.licences = {{"matlab", 1, 0}};
-  submit(facts, 1, 50).features = "(hugemem|tiny)*1";
-  for (int i = 0; i < 2; ++i) submit(facts, 1, 50).licences = {{"matlab", 1}};
+  facts.submit(1, 50).features = "(hugemem|tiny)*1";
+  for (int i = 0; i < 2; ++i) facts.submit(1, 50).licences = {{"matlab", 1}};
   const std::string saved = save_facts(facts);
   Facts loaded = load_facts(saved, "f.json");
   ck_assert(save_facts(loaded) == saved);
 
   anonymise(loaded);
-  for (const char* name : {"\"ann\"", "batch", "host1", "hugemem", "tiny", "matlab"}) {
+  for (const char* name : {"\"ann\"", "batch", "\"n1\"", "hugemem", "tiny", "matlab"}) {
     ck_assert_msg(save_facts(loaded).find(name) == std::string::npos, "%s", name);
   }
   PlannedCluster before(facts);

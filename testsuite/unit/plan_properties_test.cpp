@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
 #include <string>
@@ -131,8 +132,9 @@ Snapshot native_jobs_of(Snapshot snapshot) {
   return snapshot;
 }
 
-/// A plain scenario has nothing that may move a start: no preemption, and no order of classes.
-enum class Variety : std::uint8_t { plain, everything };
+/// A steady scenario lacks what moves a start as time passes: booting, patience, --switches, mere
+/// estimates, and the order of classes.
+enum class Variety : std::uint8_t { steady, everything };
 /// Small clusters meet the odd corners. Large ones reach the hole indexes, their pages, and the
 /// limit on the nodes that are compared.
 enum class Size : std::uint8_t { small, large };
@@ -154,7 +156,9 @@ class Scenario {
     }
     for (int job = 1; job <= jobs; ++job) {
       add_job();
-      if (everything_) add_rare_options();
+      maybe(script_, 5, " --preempts");
+      if (everything_) add_unsteady_options();
+      if (dice.one_in(8)) add_component();
     }
   }
 
@@ -274,13 +278,14 @@ class Scenario {
     }
   }
 
-  void add_rare_options() {
-    maybe(script_, 5, " --preempts");
+  void add_unsteady_options() {
     maybe(script_, 10, " --patience=", 1, 50);
     maybe(script_, 10, " --switches=1 --switches-until=", 1, 200);
     maybe(script_, 10, " --no-reserve");
     maybe(script_, 15, " -Lc:cpus");
-    if (!dice_.one_in(8)) return;
+  }
+
+  void add_component() {
     const std::string component = " --array=1 --het=" + std::to_string(last_id_);
     script_ += component;
     add_job();
@@ -329,18 +334,20 @@ std::string describe(const Booking& booking) {
          std::to_string((booking.time.start - kNow) / kMinute);
 }
 
-/// Runs a queue of fixed ranks, whose jobs arrive one by one at its tail.
+/// Runs a queue of fixed ranks, whose jobs arrive one by one at its tail. The jobs that run at the
+/// beginning can be preempted.
 class Churn {
  public:
   Churn(Dice& dice, const Snapshot& snapshot, bool ends_early)
-      : dice_(dice), state_(snapshot), ends_early_(ends_early) {
-    for_each_component(snapshot, [&](const Component& job) { arrivals_.push_back(job); });
+      : dice_(dice), state_(snapshot), ends_early_(ends_early), arrivals_(snapshot.waiting) {
     // Slurm wants room for a job's whole limit, but only the part before the cut is booked.
     for (Reservation& reservation : state_.reservations) reservation.overrun = kYear;
     // What a reservation's job uses of it counts twice for all other jobs. So its jobs rank first,
     // as in Slurm's queue, and two reservations share nothing.
-    std::ranges::stable_partition(arrivals_,
-                                  [](const Component& job) { return job.reservation >= 0; });
+    std::ranges::stable_partition(arrivals_, [](const WaitingJob& job) {
+      return std::ranges::any_of(components_of(job),
+                                 [](const Component& each) { return each.reservation >= 0; });
+    });
     for (Reservation& reservation : state_.reservations) {
       if (state_.reservations.size() == 1) break;
       reservation.licences.clear();
@@ -355,7 +362,8 @@ class Churn {
     Plan previous;
     for (int cycle = 0; cycle < 25; ++cycle) {
       for (int count = dice_.roll(0, 3); count > 0 && !arrivals_.empty(); --count) {
-        enqueue(state_, arrivals_.back());
+        for (const Component& each : components_of(arrivals_.back()))
+          enqueue(state_, each, 1, arrivals_.back().id);
         arrivals_.pop_back();
       }
       Plan plan = planning(state_, {}, &previous);
@@ -375,32 +383,48 @@ class Churn {
     return found == plan.bookings.end() ? nullptr : &*found;
   }
 
+  static const std::vector<Component>& components_of(const WaitingJob& job) {
+    return job.alternatives.front().components;
+  }
+
   [[nodiscard]] std::string find_slip(const Plan& before, const Plan& after) const {
     std::vector<Interval> moved_ahead;
     for (const WaitingJob& waiting : state_.waiting) {
-      const Component& job = waiting.alternatives.front().lead();
-      const Booking* old = booking_of(before, job.id);
-      const Booking* fresh = booking_of(after, job.id);
-      if (old != nullptr) {
-        const bool displaced = std::ranges::any_of(
-            moved_ahead, [&](const Interval& time) { return time.overlaps(old->time); });
-        const bool slips = fresh == nullptr || fresh->time.start > old->time.start;
+      const bool displaced = std::ranges::any_of(components_of(waiting), [&](const Component& job) {
+        const Booking* old = booking_of(before, job.id);
+        return old != nullptr && std::ranges::any_of(moved_ahead, [&](const Interval& time) {
+                 return time.overlaps(old->time);
+               });
+      });
+      const bool may_move = has_gained_room_ || !moved_ahead.empty();
+      for (const Component& job : components_of(waiting)) {
+        const Booking* old = booking_of(before, job.id);
+        const Booking* fresh = booking_of(after, job.id);
+        const bool slips =
+            old != nullptr && (fresh == nullptr || fresh->time.start > old->time.start);
         if (slips && !displaced) return fault_of(*old, "slips");
+        if (fresh == nullptr) continue;
+        if (old != nullptr && old->time == fresh->time && old->layout == fresh->layout) continue;
+        // The search for a heterogeneous job does not try every slot, so it may find one later on.
+        const bool is_excused =
+            old == nullptr || may_move ||
+            (fresh->started && fresh->time.start == old->time.start) ||
+            (components_of(waiting).size() > 1 && fresh->time.start < old->time.start);
+        if (!is_excused)
+          return fault_of(*old, "moves from " + describe(*old) + " to " + describe(*fresh));
+        moved_ahead.push_back({fresh->time.start, fresh->time.end + job.time_limit});
       }
-      if (fresh == nullptr) continue;
-      if (old != nullptr && old->time == fresh->time && old->layout == fresh->layout) continue;
-      const bool starts_on_time = old != nullptr && fresh->started && old->time == fresh->time;
-      if (old != nullptr && !ends_early_ && !starts_on_time && moved_ahead.empty()) {
-        return fault_of(*old, "moves from " + describe(*old) + " to " + describe(*fresh));
-      }
-      moved_ahead.push_back({fresh->time.start, fresh->time.end + job.time_limit});
     }
     return "";
   }
 
   void advance(const Plan& plan) {
     Seconds next = state_.now + dice_.roll(1, 30) * kMinute;
+    // A victim ends early in any case.
+    has_gained_room_ = ends_early_;
     for (const Booking& booking : plan.bookings) {
+      for (const std::uint32_t victim : booking.victims) state_.running[victim].end = state_.now;
+      has_gained_room_ |= !booking.victims.empty();
       const Component& job = state_.component_of(booking);
       if (!booking.started) next = std::min(next, booking.time.start);
       if (!booking.started) continue;
@@ -414,18 +438,23 @@ class Churn {
     std::erase_if(state_.running, [&](const RunningJob& job) {
       return job.end <= next || (ends_early_ && dice_.one_in(5));
     });
+    for (std::vector<std::uint32_t>& victims : state_.victim_sets) {
+      victims.resize(std::ranges::count(state_.running, kNow - kHour, &RunningJob::start));
+      std::iota(victims.begin(), victims.end(), 0);
+    }
     state_.now = next;
   }
 
   Dice& dice_;
   Snapshot state_;
   bool ends_early_;
-  std::vector<Component> arrivals_;
+  bool has_gained_room_ = false;
+  std::vector<WaitingJob> arrivals_;
 };
 
 template <bool kEndsEarly>
 std::string churn_trial(Dice& dice, Size size, const Planning& planning) {
-  const Scenario scenario(dice, Variety::plain, size, 25);
+  const Scenario scenario(dice, Variety::steady, size, 25);
   return scenario.with(Churn(dice, scenario.snapshot(), kEndsEarly).run(planning));
 }
 
@@ -510,4 +539,24 @@ TEST(the_properties_catch_a_planner_that_serves_the_last_first) {
   expect_caught(safety_trial, backwards, "depends on the jobs behind it");
   expect_caught(churn_trial<false>, backwards, "slips");
   expect_caught(churn_trial<true>, backwards, "slips");
+}
+
+TEST(the_churn_catches_a_planner_that_forgets_where_jobs_were) {
+  const Planning forgetful = [](const Snapshot& snapshot, const BackfillPolicy& policy,
+                                const Plan* /*previous*/) { return make_plan(snapshot, policy); };
+  expect_caught(churn_trial<false>, forgetful, "moves from");
+}
+
+TEST(the_churn_catches_a_planner_that_gives_up_preempting_or_splits_a_job) {
+  const Planning tiring = misreading([](Snapshot& snapshot) {
+    if (snapshot.now < minute(20)) return;
+    for_each_component(snapshot, [](Component& job) { job.victim_set = -1; });
+  });
+  const Planning first_components = misreading([](Snapshot& snapshot) {
+    for (WaitingJob& job : snapshot.waiting) job.alternatives.front().components.resize(1);
+  });
+  for (const Trial trial : {churn_trial<false>, churn_trial<true>}) {
+    expect_caught(trial, tiring, "slips");
+    expect_caught(trial, first_components, "without its other components");
+  }
 }
