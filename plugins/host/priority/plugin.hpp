@@ -3,13 +3,14 @@
 
 #include <cstdint>
 
+#include "host/release/capabilities.hpp"
 #include "host/slurm/export.hpp"
 #include "host/slurm/slurm_headers.hpp"
 
 namespace dovetail::host::prio {
 
 // Later releases say when to start the passes.
-inline constexpr bool kStartsPassesItself = !DOVETAIL_SLURM_SINCE(2411);
+inline constexpr bool kStartsPassesItself = !DOVETAIL_SLURM_HAS(PRIORITY_THREAD_START);
 
 // Outside slurmctld these three do nothing. `plugin_type` is for the log.
 DOVETAIL_EXPORT bool load(const char* plugin_type) noexcept;
@@ -31,8 +32,8 @@ DOVETAIL_EXPORT double classic_factor(long double effective_usage,
 // partition read locks.
 DOVETAIL_EXPORT list_t* sprio_rows(uid_t viewer) noexcept;
 
-#if !DOVETAIL_SLURM_SINCE(2411)
-// The same for 22.05, where the controller filters the rows, and the caller holds no lock.
+#if !DOVETAIL_SLURM_HAS(NO_SPRIO_REQUEST)
+// The same for the sprio of 22.05, which has the controller filter the rows.
 DOVETAIL_EXPORT list_t* sprio_rows(const priority_factors_request_msg_t& request,
                                    uid_t viewer) noexcept;
 #endif

@@ -59,7 +59,7 @@ list_t* sprio_rows(uid_t viewer) noexcept {
   });
 }
 
-#if !DOVETAIL_SLURM_SINCE(2411)
+#if !DOVETAIL_SLURM_HAS(NO_SPRIO_REQUEST)
 list_t* sprio_rows(const priority_factors_request_msg_t& request, uid_t viewer) noexcept {
   return guarded("sprio", nullptr, [&] {
     std::set<std::uint32_t> jobs;
@@ -70,7 +70,9 @@ list_t* sprio_rows(const priority_factors_request_msg_t& request, uid_t viewer) 
     std::istringstream names{std::string(view(request.partitions))};
     for (std::string name; std::getline(names, name, ',');) partitions.insert(name);
 
+#if !DOVETAIL_SLURM_HAS(SEPARATE_FACTORS)  // later ones call with the locks held
     const ControllerLock lock({.job = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK});
+#endif
     return rows_for(viewer, [&](const job_record_t& job, const part_record_t& partition) {
       return (request.job_id_list == nullptr || jobs.contains(job.job_id)) &&
              (request.uid_list == nullptr || users.contains(job.user_id)) &&
