@@ -77,6 +77,9 @@ struct Component {
   Seconds time_limit = kYear;
   /// --time-min, or zero.
   Seconds min_time = 0;
+  /// Under time_min_as_soft_limit, time_limit is its --time-min, and it may run for this long.
+  /// Otherwise zero.
+  Seconds hard_limit = 0;
   Seconds not_before = 0;
   Seconds deadline = kNever;
   Seconds eligible_since = 0;

@@ -59,6 +59,8 @@ struct Snapshot {
   std::vector<std::vector<std::uint32_t>> victim_sets;
   /// Victims must be taken in that order, even where others would be fewer.
   bool strict_victim_order = false;
+  /// Slurm's reorder count: how many other orders are tried in search of fewer victims.
+  std::int32_t victim_reorders = 1;
   std::vector<std::string> accounts;
 
   [[nodiscard]] const Alternative& alternative_at(std::size_t entry) const {

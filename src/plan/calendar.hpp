@@ -22,6 +22,7 @@ class Calendar {
   /// Up to date with all bookings.
   Availability& availability(const View& view);
 
+  [[nodiscard]] const BookingLog& log() const { return log_; }
   /// Whether the node is owed to a waiting job before this time.
   [[nodiscard]] bool promised_before(NodeIndex node, Seconds time) const {
     return first_promised_[node] < time;

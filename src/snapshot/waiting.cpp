@@ -28,10 +28,17 @@ void set_times(const JobFacts& job, const Verdict& verdict, const Terms& terms, 
     limit = std::min(limit, (job.deadline - now) / kMinute * kMinute);
   if (job.deadline > 0 && (has_own_limit || job.min_time > 0)) component.deadline = job.deadline;
   component.time_limit = std::max(kMinute, limit);
-  // Under this option, the user counts on running past --time-min.
-  const bool keeps_limit = job.min_time > 0 && text::option_value(facts.config.scheduler_parameters,
-                                                                  "time_min_as_soft_limit");
-  component.min_time = keeps_limit ? component.time_limit : job.min_time;
+  component.min_time = job.min_time;
+  if (job.min_time > 0 &&
+      text::option_value(facts.config.scheduler_parameters, "time_min_as_soft_limit")) {
+    // The user counts on running past --time-min, and a deadline must hold even then.
+    if (job.deadline > 0) {
+      component.min_time = component.time_limit;
+    } else {
+      component.hard_limit =
+          std::exchange(component.time_limit, std::exchange(component.min_time, 0));
+    }
+  }
   component.not_before = std::max(job.eligible_time, verdict.not_before);
   component.eligible_since = job.eligible_time != 0 ? job.eligible_time : now;
   component.max_switches = job.max_switches;

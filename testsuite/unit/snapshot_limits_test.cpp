@@ -116,6 +116,11 @@ TEST(time_min_grows_past_the_partitions_limit_under_partitiontimelimit) {
   ck_assert_int_eq(Planned(site).minutes_of(job), 200);
 
   site.config.scheduler_parameters = "time_min_as_soft_limit";
+  const Planned soft(site);
+  ck_assert_int_eq(soft.start_of(job), 0);
+  ck_assert_int_eq(soft.minutes_of(job), 120);
+  ck_assert_int_eq(soft.snapshot.component_at(0).hard_limit, 300 * kMinute);
+  job.deadline = site.now + 600 * kMinute;
   ck_assert_int_eq(Planned(site).start_of(job), 250);
   ck_assert_int_eq(Planned(site).minutes_of(job), 300);
 

@@ -1,5 +1,7 @@
 #include "host/sched/job_setup.hpp"
 
+#include "text/options.hpp"
+
 #include "host/shared/planned_start.hpp"
 #include "host/slurm/records.hpp"
 
@@ -70,7 +72,12 @@ JobSetup::JobSetup(job_record_t& job, const Proposal& proposal, const LiveSnapsh
     job.priority = choice.priority;
   use_features(job, choice.preferred);
   if (reservation != nullptr) enter_reservation(reservation, choice.magnetic);
-  const bool cut = entry.min_time > 0 || (job.deadline != 0 && job.deadline != NO_VAL);
+  hard_limit_ = entry.hard_limit;
+  reclaims_licences_ =
+      !proposal.victims.empty() && !entry.reclaims &&
+      text::option_value(live.facts->config.preempt_parameters, "reclaim_licenses");
+  const bool cut =
+      entry.min_time > 0 || hard_limit_ > 0 || (job.deadline != 0 && job.deadline != NO_VAL);
   if (cut && proposal.time_limit < kYear)
     job.time_limit = static_cast<std::uint32_t>(proposal.time_limit / kMinute);
 
@@ -92,6 +99,7 @@ JobSetup::~JobSetup() {
   if (!found_) return;
   if (confined_ && job_.details != nullptr) set_excluded(job_, copy_of(excluded_.get()));
   if (names_nodes_ && job_.details != nullptr) set_required(job_, copy_of(required_.get()));
+  if (hard_limit_ > 0 && holds_resources(job_)) lift_soft_limit();
   // Starting a task splits its array: the record becomes the task, and a copy takes over the id.
   job_record_t* waiting = find_job_record(id_);
   if (waiting != nullptr && is_pending(*waiting)) restore(*waiting);
@@ -106,6 +114,15 @@ void JobSetup::enter_reservation(slurmctld_resv_t* reservation, bool magnetic) {
   } else if (job_.resv_list != nullptr) {
     job_queue_rec_resv_list(&record);
   }
+}
+
+void JobSetup::lift_soft_limit() const {
+  const std::uint32_t minutes =
+      hard_limit_ == kYear ? INFINITE : static_cast<std::uint32_t>(hard_limit_ / kMinute);
+  acct_policy_alter_job(&job_, minutes);
+  job_.time_limit = minutes;
+  job_end_time_reset(&job_);
+  jobacct_storage_g_job_start(acct_db_conn, &job_);
 }
 
 void JobSetup::restore(job_record_t& record) const {
@@ -133,7 +150,7 @@ int JobSetup::objection() const {
     job_fail_qos(job, "dovetail", false);
     return ESLURM_INVALID_QOS;
   }
-  if (license_job_test(job, time(nullptr), true) != SLURM_SUCCESS) {
+  if (!reclaims_licences_ && license_job_test(job, time(nullptr), true) != SLURM_SUCCESS) {
     set_reason(job_, WAIT_LICENSES);
     return ESLURM_INVALID_LICENSES;
   }

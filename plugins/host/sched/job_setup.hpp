@@ -24,6 +24,7 @@ class JobSetup {
 
  private:
   void enter_reservation(slurmctld_resv_t* reservation, bool magnetic);
+  void lift_soft_limit() const;
   void restore(job_record_t& record) const;
 
   job_record_t& job_;
@@ -33,6 +34,10 @@ class JobSetup {
   std::uint32_t qos_id_;
   std::uint32_t priority_;
   std::uint32_t time_limit_;
+  /// The job starts under its soft limit, which may end before a reservation, and then gets this.
+  Seconds hard_limit_ = 0;
+  /// Its victims may hold the licences that it needs. The ledger checks that.
+  bool reclaims_licences_ = false;
   bool found_ = true;
   /// Beside the stock select plugin, the job is confined to its nodes by excluding all others.
   bool confined_ = false;
