@@ -4,6 +4,7 @@
 #include <string>
 
 #include "host/records/verdicts.hpp"
+#include "host/select/coscheduling.hpp"
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
 #include "host/select/unplanned_job.hpp"
@@ -182,6 +183,7 @@ void job_allocated(job_record_t& job) noexcept {
     note_requeueable(job, tally.last_job == &job);
     note_allocation(job);
     if (std::exchange(tally.last_job, nullptr) != &job) return;
+    set_yield_switches(job);
     ++tally.starts;
     if (PlannedStart::current() == nullptr) {
       count_unplanned_start();
