@@ -6,6 +6,7 @@
 
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
+#include "model/weights.hpp"
 #include "placement/footprint.hpp"
 #include "text/hostlist.hpp"
 #include "text/words.hpp"
@@ -49,6 +50,7 @@ std::string tres_of_pool(const Pool& pool) {
   if (pool.kind == Pool::Kind::licence) return "licence";
   if (pool.kind == Pool::Kind::throttle) return "task";
   if (pool.kind == Pool::Kind::ownership) return "core";
+  if (pool.kind == Pool::Kind::gpu_ownership) return "gres/gpu";
   const std::vector<std::string_view> words = text::split(pool.name, " ");
   return words.size() > 1 && words[1] != "of" ? std::string(words[1]) : kJobs;
 }
@@ -252,7 +254,10 @@ std::string pool_words(const Snapshot& snapshot, const explain::PoolShortage& sh
   const Pool& pool = snapshot.pools[shortage.pool];
   const std::string tres = tres_of_pool(pool);
   const bool by_time = pool.kind == Pool::Kind::time_to_run;
-  const std::int64_t unit = (tres == "node" ? kNodeParts : 1) * (by_time ? kMinute : 1);
+  const std::int64_t parts = pool.kind == Pool::Kind::gpu_ownership ? kPartsOfGpu
+                             : tres == "node"                       ? kNodeParts
+                                                                    : 1;
+  const std::int64_t unit = parts * (by_time ? kMinute : 1);
   const auto number = [&](std::int64_t amount) {
     const std::int64_t units = divide_up(amount, unit);
     return tres == "mem" ? format_memory(units) : std::to_string(units);

@@ -119,7 +119,7 @@ Agenda agenda_of(PlannedCluster& cluster, const JobFilter& filter) {
 
 std::string describe(const Pool& pool) {
   if (pool.kind == Pool::Kind::licence) return "licence " + pool.name;
-  if (pool.kind == Pool::Kind::ownership) return pool.name;
+  if (pool.is_of_classes()) return pool.name;
   return (pool.kind == Pool::Kind::throttle ? "the " : "the limit ") + pool.name;
 }
 

@@ -60,7 +60,8 @@ std::optional<std::size_t> entry_of(const PlannedCluster& cluster, Why& why) {
   }
   for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
     for (const Component& job : snapshot.alternative_at(entry).components) {
-      if (job.id != why.job->id || job.protection == Protection::now_only || job.reclaims) continue;
+      if (job.id != why.job->id || job.protection == Protection::now_only) continue;
+      if (job.reclaims || job.serves_goal) continue;
       why.entry = &job;
       return entry;
     }

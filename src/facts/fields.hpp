@@ -93,6 +93,18 @@ void fields(auto& visit, PlacementRules& it) {
   visit("given", it.given);
 }
 
+void fields(auto& visit, WeeklyWindow& it) {
+  visit("days", it.days);
+  visit("opens", it.opens);
+  visit("closes", it.closes);
+}
+
+void fields(auto& visit, Goal& it) {
+  visit("kind", it.kind);
+  visit("value", it.value);
+  visit("window", it.window);
+}
+
 void fields(auto& visit, ServiceClass& it) {
   visit("name", it.name, Naming::service_class);
   visit("accounts", it.accounts, Naming::account);
@@ -105,6 +117,13 @@ void fields(auto& visit, ServiceClass& it) {
   visit("reclaim_within", it.reclaim_within);
   visit("lends", it.lends);
   visit("borrows", it.borrows);
+  visit("qos", it.qos, Naming::qos);
+  visit("partitions", it.partitions, Naming::partition);
+  visit("gpu_type", it.gpu_type);
+  visit("nodes", it.nodes, Naming::node);
+  visit("owns_all", it.owns_all);
+  visit("reclaim_grace", it.reclaim_grace);
+  visit("goals", it.goals);
 }
 
 void fields(auto& visit, SoftLimit& it) {
@@ -112,6 +131,9 @@ void fields(auto& visit, SoftLimit& it) {
   visit("name", it.name, naming_of(it.scope));
   visit("max_jobs", it.max_jobs);
   visit("max_cores", it.max_cores);
+  visit("max_gpus", it.max_gpus);
+  visit("max_memory_mb", it.max_memory_mb);
+  visit("max_queued", it.max_queued);
 }
 
 void fields(auto& visit, Settings& it) {

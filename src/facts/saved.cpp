@@ -60,7 +60,8 @@ Names words(JobFacts::State /*type*/) {
   return {"pending", "running", "suspended", "completing", "over"};
 }
 Names words(Settings::Ordering /*type*/) { return {"default", "responsive", "promise"}; }
-Names words(ServiceClass::Unit /*type*/) { return {"node", "core"}; }
+Names words(ServiceClass::Unit /*type*/) { return {"node", "core", "gpu"}; }
+Names words(Goal::Kind /*type*/) { return {"velocity", "throughput", "deadline"}; }
 Names words(SoftLimit::Scope /*type*/) { return {"user", "account", "class"}; }
 
 template <typename Value>

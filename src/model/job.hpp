@@ -108,6 +108,12 @@ struct Component {
   /// requeue.
   bool reclaims = false;
   bool past_soft_limit = false;
+  /// Past MaxQueued, so it books nothing.
+  bool past_queued_limit = false;
+  /// It goes first for a goal of its class, from not_before.
+  bool serves_goal = false;
+  /// Its group's other classes, whose idle nodes it may use as its own.
+  std::vector<std::int32_t> further_classes;
   /// For whoever made the snapshot, to find its own record after sorting.
   std::uint32_t tag = 0;
 

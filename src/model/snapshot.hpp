@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -24,8 +25,10 @@ struct Partition {
 
 struct ClassNodes {
   ServiceClass settings;
-  /// Those that meet its constraint.
+  /// Those on which it may have what it owns.
   NodeSet nodes;
+  /// Of the GPUs that it counts in.
+  std::size_t gpu_slot = kGpuSlot;
 };
 
 /// A point in the queue at which the planner tries one of a job's alternatives.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/weights.hpp"
 #include "placement/offer.hpp"
 
 namespace dovetail {
@@ -37,6 +38,9 @@ std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
         break;
       case Claim::Measure::node_parts:
         amount += cores * kNodeParts / std::max(1, node.capacity.cores);
+        break;
+      case Claim::Measure::gpu_parts:
+        amount += gpu_parts(node, share.taken, static_cast<std::size_t>(claim.value));
         break;
       default:
         amount += share.taken.devices[static_cast<std::size_t>(claim.value)];

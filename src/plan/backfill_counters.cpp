@@ -52,6 +52,8 @@ bool BackfillCounters::may_start() const { return !reached(starts_, policy_.max_
 
 void BackfillCounters::count_booking(const Component& job, Wait wait) {
   if (wait == Wait::nodes) held_up_.insert({partition_of(job), job.reservation});
+  // A goal always has bookings, which would leave none for the jobs behind them.
+  if (job.serves_goal) return;
   ++booked_;
   ++booked_in_partition_[partition_of(job)];
 }

@@ -102,9 +102,9 @@ std::optional<Slot> SlotFinder::find_in_windows(Attempt& attempt) {
   const Component& job = attempt.job;
   const Seconds from = std::max({snapshot_.now, job.not_before, attempt.query.from});
   const Seconds until = attempt.query.until;
-  const Wait wait = from == snapshot_.now    ? Wait::nothing
-                    : from == job.not_before ? Wait::begin_time
-                                             : Wait::nodes;
+  const Wait wait = from == snapshot_.now                        ? Wait::nothing
+                    : from == job.not_before && !job.serves_goal ? Wait::begin_time
+                                                                 : Wait::nodes;
   const Reservation* reservation = binding_reservation(snapshot_, job);
   if (reservation == nullptr) return find_with_pools(attempt, from, until, wait);
   for (const Interval& window : reservation->windows) {
@@ -236,8 +236,8 @@ bool SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
   bool chosen = false;
   for (const IndexedShape& shape : shapes_like(attempt, slot)) {
     attempt.nodes.shape = &shape;
-    std::optional<Preemption> choice =
-        choose_victims(attempt.availability, attempt.nodes, candidates, preempted_);
+    std::optional<Preemption> choice = choose_victims(attempt.availability, attempt.nodes,
+                                                      candidates, preempted_, attempt.job.reclaims);
     if (!choice || (chosen && choice->victims.size() >= slot.booking.victims.size())) continue;
     slot.booking.layout = std::move(choice->layout);
     slot.booking.victims = std::move(choice->victims);

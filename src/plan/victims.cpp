@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "model/weights.hpp"
 #include "placement/block_counts.hpp"
 #include "placement/chooser.hpp"
 #include "plan/hole_scan.hpp"
@@ -27,6 +28,8 @@ struct Candidate {
   std::int32_t smallness = 0;
   /// In the list of candidates.
   std::uint32_t place = 0;
+  /// What it costs to preempt it.
+  std::int64_t weight = 1;
 
   auto operator<=>(const Candidate&) const = default;
 };
@@ -161,8 +164,8 @@ class Eviction {
  public:
   struct Result {
     Preemption preemption;
-    /// Of the victims that would have stayed: the highest standing, and their number.
-    std::pair<std::uint32_t, std::size_t> harm;
+    /// Of the victims that would have stayed: the highest standing, and their weight.
+    std::pair<std::uint32_t, std::int64_t> harm;
   };
 
   Eviction(const Snapshot& snapshot, const NodeQuery& query, std::span<const std::uint32_t> list,
@@ -242,8 +245,9 @@ class Eviction {
       });
       if (!fits) {
         result.preemption.victims.push_back(list_[candidate.place]);
-        auto& [standing, count] = result.harm;
-        if (candidate.stays) result.harm = {std::max(standing, job.standing), count + 1};
+        auto& [standing, weight] = result.harm;
+        if (candidate.stays)
+          result.harm = {std::max(standing, job.standing), weight + candidate.weight};
         continue;
       }
       for (const Share& share : job.layout) {
@@ -269,7 +273,8 @@ class Eviction {
 
 std::optional<Preemption> choose_victims(Availability& availability, const NodeQuery& query,
                                          std::span<const std::uint32_t> candidates,
-                                         const std::set<std::uint32_t>& preempted) {
+                                         const std::set<std::uint32_t>& preempted,
+                                         bool spares_work) {
   const Snapshot& snapshot = availability.snapshot();
   // A long list of candidates is quicker looked up in a table than in the set.
   std::vector<bool> table;
@@ -289,7 +294,8 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
       clearing.keep_exempt(job);
     } else if (const std::int32_t cores = clearing.keep(job); cores > 0) {
       by_size.push_back({!job.leaving && !is_preempted(candidates[place]),
-                         snapshot.strict_victim_order ? 0 : job.standing, -cores, place});
+                         snapshot.strict_victim_order ? 0 : job.standing, -cores, place,
+                         spares_work ? work_done(job, snapshot.nodes, snapshot.now) : 1});
     }
   }
   clearing.count();

@@ -132,7 +132,7 @@ std::unordered_map<std::string, std::int64_t> booked_of_pools(const Plan& plan,
     if (booking.started || !booking.guaranteed) continue;
     for (const Claim& claim : snapshot.component_of(booking).claims) {
       const Pool::Kind kind = snapshot.pools[claim.pool].kind;
-      if (kind == Pool::Kind::throttle || kind == Pool::Kind::ownership) continue;
+      if (kind == Pool::Kind::throttle || snapshot.pools[claim.pool].is_of_classes()) continue;
       const std::int64_t amount = amount_of(claim, booking.layout, snapshot.nodes);
       changes.emplace_back(claim.pool, booking.time.start, amount);
       changes.emplace_back(claim.pool, booking.time.end, -amount);
