@@ -62,18 +62,16 @@ inline const char* preempt_parameters_of([[maybe_unused]] const slurm_conf_t& co
 #endif
 }
 
-/// The name under which `scontrol show topology` has the partition's switches: empty for the
-/// cluster's own, and null if there are none.
+/// The name under which `scontrol show topology` has the partition's switches or blocks: empty for
+/// the cluster's own, and null if there are none.
 inline const char* topology_of([[maybe_unused]] const partition_info_t& partition,
                                [[maybe_unused]] const slurm_conf_t& conf) {
 #if DOVETAIL_SLURM_HAS(PARTITION_TOPOLOGIES)
   // With topology.yaml, TopologyPlugin says nothing.
   return partition.topology_name != nullptr ? partition.topology_name : "";
 #else
-  return conf.topology_plugin != nullptr &&
-                 std::string_view(conf.topology_plugin) == "topology/tree"
-             ? ""
-             : nullptr;
+  const std::string_view plugin = conf.topology_plugin != nullptr ? conf.topology_plugin : "";
+  return plugin == "topology/tree" || plugin == "topology/block" ? "" : nullptr;
 #endif
 }
 
