@@ -80,6 +80,7 @@ include src/model/module.am
 include src/priority/module.am
 include src/placement/module.am
 include src/plan/module.am
+include src/forecast/module.am
 include src/classes/module.am
 include src/config/module.am
 include src/replay/module.am

@@ -113,6 +113,17 @@ void write_advice(JsonWriter& json, const explain::Advice& advice) {
   json.field("top", advice.top);
 }
 
+/// `planned` is zero for a job without a slot.
+void write_outlook(JsonWriter& json, const JobFacts& job, bool is_first_task, Seconds planned,
+                   Seconds now) {
+  const explain::LikelyStart likely = explain::likely_start(job, is_first_task, planned, now);
+  json.field("likely_start", time_or_null(likely.start));
+  json.field("likely_range", only_if(planned > 0, std::vector{likely.earliest, likely.latest}));
+  json.field("is_forecast", likely.is_forecast);
+  json.field("promised_start", time_or_null(is_first_task ? job.outlook.promised : 0));
+  json.field("overdue", is_first_task && job.outlook.overdue);
+}
+
 void write_items(JsonWriter& json, const Snapshot& snapshot, const std::vector<Item>& items) {
   for (const Item& item : items) {
     if (item.job == nullptr) continue;
@@ -126,6 +137,7 @@ void write_items(JsonWriter& json, const Snapshot& snapshot, const std::vector<I
       if (item.kind == Item::Kind::running) return;
       json.field("guaranteed", item.kind != Item::Kind::estimated);
       json.field("waits_for", item.waits_for);
+      write_outlook(json, *item.job, item.is_first_task(), item.time.start, snapshot.now);
     });
   }
 }
@@ -216,6 +228,8 @@ std::string why_json(const explain::PlannedCluster& cluster, const explain::Why&
                why.slot ? std::optional(explain::node_list(cluster.snapshot(), why.slot->layout))
                         : std::nullopt);
     json.field("guaranteed", why.slot && why.slot->guaranteed);
+    write_outlook(json, job, why.tasks_before == 0, why.slot ? why.slot->time.start : 0,
+                  cluster.facts().now);
     json.field("published_start", time_or_null(job.start_time));
     write_obstacles(json, cluster.snapshot(), why);
     json.object("starts_now_with", [&] { write_advice(json, why.advice); });
@@ -234,6 +248,7 @@ std::string lines_json(const Facts& facts, const std::vector<JobLine>& lines) {
     json.list("jobs", lines, [&](const JobLine& line) {
       write_identity(json, *line.job);
       json.field("planned_start", time_or_null(line.start));
+      write_outlook(json, *line.job, true, line.start, facts.now);
       json.field("summary", line.summary);
     });
   });

@@ -35,7 +35,19 @@ std::string table_of(const explain::PlannedCluster& cluster, std::span<const Ite
                     cut_to(explain::node_list(snapshot, item.layout), kNodeColumns),
                     item.waits_for});
   }
-  return format_table(rows, "lllllrrlll");
+  const auto likely = [&](const Item& item) {
+    return explain::likely_start(*item.job, item.is_first_task(), item.time.start, snapshot.now);
+  };
+  if (std::ranges::none_of(items, &explain::LikelyStart::is_forecast, likely))
+    return format_table(rows, "lllllrrlll");
+  constexpr std::ptrdiff_t kAfterStart = 8;
+  rows[0].insert(rows[0].begin() + kAfterStart, "LIKELY");
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    const explain::LikelyStart each = likely(items[row - 1]);
+    rows[row].insert(rows[row].begin() + kAfterStart,
+                     each.is_forecast ? format_time(each.start, snapshot.now) : "-");
+  }
+  return format_table(rows, "lllllrrllll");
 }
 
 std::string trial_text(const explain::Agenda& agenda, std::size_t most) {

@@ -162,12 +162,15 @@ std::string_view mistake_in(const ReplayOptions& options) {
     return "--from-sacct excludes --time-zone";
   if (options.procs > 0 && !options.clusters.empty()) return "--procs excludes --clusters";
   if (options.component > 0 && options.clusters.empty()) return "--component needs --clusters";
+  if (!options.forecasts.empty() && policy_names(options).size() > 1)
+    return "--forecasts takes one policy";
   return {};
 }
 
 void publish(const ReplayReport& report, const ReplayOptions& options) {
   std::cout << (options.json ? replay_json(report) : replay_text(report)) << std::flush;
   if (!options.starts.empty()) save_file(options.starts, replay_starts(report));
+  if (!options.forecasts.empty()) save_file(options.forecasts, replay_forecasts(report));
   if (!options.html.empty()) save_file(options.html, replay_html(report));
 }
 
@@ -238,7 +241,8 @@ int replay_files(const ReplayOptions& options) {
     ProgressBar bar(names[index], workload.log.jobs.size());
     replay::Schedule schedule =
         replay::simulate(workload, cluster, priorities, policies[index],
-                         {.progress = [&bar](std::size_t done) { bar.show(done); }});
+                         {.forecasts = !options.forecasts.empty(),
+                          .progress = [&bar](std::size_t done) { bar.show(done); }});
     replay::Metrics metrics = replay::measure(workload.log, schedule, cluster.cpus, cluster.gpus);
     report.results.push_back({names[index], std::move(schedule), std::move(metrics)});
   }
@@ -255,6 +259,7 @@ int run_replay(const ReplayOptions& options) {
     return 2;
   }
   check_output(options.starts, options);
+  check_output(options.forecasts, options);
   check_output(options.html, options);
   return options.from_sacct.empty() ? replay_files(options)
                                     : with_fetched_inputs(options, replay_files);

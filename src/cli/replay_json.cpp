@@ -40,6 +40,18 @@ void write_estimates(const std::optional<replay::EstimateMetrics>& estimates,
   });
 }
 
+void write_forecasts(const std::optional<replay::ForecastMetrics>& forecasts,
+                     text::JsonWriter& json) {
+  if (!forecasts) return json.field("forecasts", nullptr);
+  json.object("forecasts", [&] {
+    json.field("jobs", forecasts->jobs);
+    json.field("mean_error", forecasts->mean_error);
+    json.field("median_error", forecasts->median_error);
+    json.field("in_range", forecasts->in_range);
+    json.field("median_range", forecasts->median_range);
+  });
+}
+
 void write_comparison(const Answer& answer, text::JsonWriter& json) {
   json.object("comparison", [&] {
     json.field("baseline", answer.baseline->policy);
@@ -72,6 +84,8 @@ void write_policy(const PolicyResult& result, const ReplayReport& report, text::
   json.field("fairness", metrics.fairness);
   json.field("requeues", metrics.requeues);
   write_estimates(metrics.estimates, json);
+  write_forecasts(metrics.forecasts, json);
+  json.field("broken_promises", metrics.broken_promises);
   if (report.answer && report.answer->subject == &result) write_comparison(*report.answer, json);
   write_remarks("skipped", report.log.skipped, json);
   write_remarks("notes", report.log.notes, json);

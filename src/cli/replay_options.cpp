@@ -16,8 +16,9 @@ std::vector<ReplayOption> options_of(ReplayOptions& options) {
        "In place of LOG: fetch this cluster's jobs and settings, as in 90days",
        &options.from_sacct},
       {"--policy", "NAMES",
-       "With commas: logged, stock, default, responsive, fcfs, easy, conservative, smart, gang; or "
-       "for --clusters gs, ls-or, ls-rd, ls-ro, ls-do, gp, lp-lf, lp-gf, lp-rd, gs-backfill. "
+       "With commas: logged, stock, default, responsive, promise, fcfs, easy, conservative, smart, "
+       "gang; or for --clusters gs, ls-or, ls-rd, ls-ro, ls-do, gp, lp-lf, lp-gf, lp-rd, "
+       "gs-backfill. "
        "Groups: all, queues",
        &options.policies},
       {"--procs", "N", "Use a flat pool of N processors", &options.procs},
@@ -47,6 +48,8 @@ std::vector<ReplayOption> options_of(ReplayOptions& options) {
        {"point", "comma"}},
       {"--column", "MEANING=HEADING", "What a column means, as in gpus=gpu_num", &options.columns},
       {"--starts", "FILE", "Write each job's id and start time", &options.starts},
+      {"--forecasts", "FILE", "Forecast the starts of a sample of jobs, and write them as CSV",
+       &options.forecasts},
       {"--html", "FILE", "Write a page with plots", &options.html},
   };
 }

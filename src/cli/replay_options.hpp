@@ -31,6 +31,7 @@ struct ReplayOptions {
   std::string time_zone;
   std::string decimal;
   std::string starts;
+  std::string forecasts;
   std::string html;
   bool json = false;
 };

@@ -182,8 +182,24 @@ Rows replay_figures(const ReplayReport& report) {
   add("Their median error", [](const Metrics& m) {
     return m.estimates ? format_duration(m.estimates->median_error) : "-";
   });
-  if (std::ranges::any_of(report.results,
-                          [](const auto& result) { return result.metrics.requeues > 0; })) {
+  const auto any_has = [&](auto field) {
+    return std::ranges::any_of(report.results, [&](const PolicyResult& result) {
+      return static_cast<bool>(result.metrics.*field);
+    });
+  };
+  if (any_has(&Metrics::forecasts)) {
+    add("Median error of the likely start", [](const Metrics& m) {
+      return m.forecasts ? format_duration(m.forecasts->median_error) : "-";
+    });
+    add("Starts within its range",
+        [](const Metrics& m) { return m.forecasts ? percent(m.forecasts->in_range) : "-"; });
+  }
+  if (any_has(&Metrics::broken_promises)) {
+    add("Promises broken", [](const Metrics& m) {
+      return m.broken_promises ? std::to_string(*m.broken_promises) : "-";
+    });
+  }
+  if (any_has(&Metrics::requeues)) {
     add("Requeues", [](const Metrics& m) { return std::to_string(m.requeues); });
   }
   return rows;
@@ -220,6 +236,21 @@ std::string replay_starts(const ReplayReport& report) {
       text.append(" ").append(std::to_string(result.schedule.starts[job]));
     }
     text += '\n';
+  }
+  return text;
+}
+
+std::string replay_forecasts(const ReplayReport& report) {
+  const replay::Schedule& schedule = report.results.front().schedule;
+  std::string text = "job,arrival,start,planned,likely,earliest,latest\n";
+  for (const auto& [job, planned, forecast] : schedule.estimates) {
+    if (!forecast) continue;
+    std::string id = as_plain_cell(report.log.jobs[job].id);
+    std::ranges::replace_if(
+        id, [](char c) { return c == ',' || c == '"'; }, '_');
+    text +=
+        fmt::format("{},{},{},{},{},{},{}\n", id, report.log.jobs[job].submit, schedule.starts[job],
+                    planned, forecast->likely, forecast->earliest, forecast->latest);
   }
   return text;
 }

@@ -61,5 +61,7 @@ std::string replay_json(const ReplayReport& report);
 std::string replay_html(const ReplayReport& report);
 /// For each job its id, and its start under each policy.
 std::string replay_starts(const ReplayReport& report);
+/// CSV, of the first policy.
+std::string replay_forecasts(const ReplayReport& report);
 
 }  // namespace dovetail::cli

@@ -67,6 +67,27 @@ std::string heading(const Why& why) {
   return styled(Style::bold, printable(text)) + "\n";
 }
 
+std::string outlook_text(const Why& why, const Facts& facts) {
+  if (why.tasks_before > 0) return "";
+  const auto at = [&](Seconds time) { return format_time(time, facts.now); };
+  const Outlook& outlook = why.job->outlook;
+  const explain::LikelyStart likely =
+      explain::likely_start(*why.job, true, why.slot->time.start, facts.now);
+  std::string text =
+      likely.is_forecast
+          ? fmt::format("Likely start: {}, in {}; four times in five between {} and {}.\n",
+                        at(likely.start), format_duration(likely.start - facts.now),
+                        at(likely.earliest), at(likely.latest))
+          : "Likely start: the same, as there is no forecast from a history of run times yet.\n";
+  if (outlook.promised != 0) text += "It is promised a start by " + at(outlook.promised) + ".\n";
+  if (outlook.overdue) {
+    text += "Later arrivals have pushed it back by " +
+            format_duration(facts.settings.promise_slack) +
+            " (PromiseSlack), so it now goes first in its tier.\n";
+  }
+  return text;
+}
+
 std::string start_text(const explain::PlannedCluster& cluster, const Why& why) {
   if (!why.slot || why.slot->started) return "";
   const Seconds now = cluster.snapshot().now;
@@ -76,12 +97,14 @@ std::string start_text(const explain::PlannedCluster& cluster, const Why& why) {
                   format_time(start, now), format_duration(std::max<Seconds>(0, start - now)));
   if (!why.slot->layout.empty())
     text += ", on " + printable(explain::node_list(cluster.snapshot(), why.slot->layout));
-  text += why.slot->guaranteed ? ".\n" : ". Jobs behind it may overtake it.\n";
+  text += why.slot->guaranteed ? ".\n"
+          : why.is_dependent   ? ". It books nothing until its dependencies are met.\n"
+                               : ". Jobs behind it may overtake it.\n";
   const Seconds published = why.job->start_time;
   if (published > 0 && why.tasks_before == 0 && std::abs(published - start) > kMinute) {
     text += fmt::format("The controller has published {}.\n", format_time(published, now));
   }
-  return text;
+  return text + outlook_text(why, cluster.facts());
 }
 
 std::string blockers_text(const explain::PlannedCluster& cluster, const Why& why) {

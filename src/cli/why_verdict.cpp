@@ -67,7 +67,7 @@ class VerdictWriter {
   [[nodiscard]] std::string sentence() const {
     if (job_.state != JobFacts::State::pending) return after_start();
     if (why_.omitted) return "It has no place in the plan: " + omission() + ".";
-    if (cluster_.facts().hides_the_queue() || !why_.slot)
+    if (cluster_.facts().hides_the_queue() || !why_.slot || why_.is_dependent)
       return "It waits: " + explain::describe_hold(cluster_, job_) + chain() + ".";
     const Booking& slot = *why_.slot;
     if (!slot.started) return cause(slot) + booting(slot.layout);

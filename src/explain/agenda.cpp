@@ -38,6 +38,11 @@ std::vector<Item> waiting_items(PlannedCluster& cluster) {
     (added || job.copies > 1 ? items.emplace_back() : items[position->second]) =
         item_of(cluster, job, booking);
   }
+  for (const Booking& booking : cluster.plan().after_dependencies) {
+    const JobFacts& job = *cluster.job(booking.job);
+    items.push_back({&job, Item::Kind::estimated, job.partitions.front(), booking.time,
+                     booking.layout, "the jobs that it depends on"});
+  }
   std::ranges::stable_sort(items, {}, [](const Item& item) { return item.time.start; });
   std::unordered_map<const JobFacts*, std::vector<Item*>> arrays;
   for (Item& item : items) {
@@ -78,6 +83,13 @@ std::int64_t Item::cores() const {
   std::int64_t total = 0;
   for (const Share& share : layout) total += share.taken.cores;
   return total;
+}
+
+LikelyStart likely_start(const JobFacts& job, bool is_first_task, Seconds planned, Seconds now) {
+  const Outlook& outlook = job.outlook;
+  if (outlook.likely == 0 || !is_first_task || planned <= now) return {planned, planned, planned};
+  return {std::max(now, outlook.likely), std::max(now, outlook.earliest),
+          std::max(now, outlook.latest), true};
 }
 
 Agenda agenda_of(PlannedCluster& cluster, const JobFilter& filter) {

@@ -25,9 +25,23 @@ struct Item {
   /// Which of an array's waiting tasks it is, if that is known.
   std::optional<std::uint32_t> task = {};
 
+  [[nodiscard]] bool is_first_task() const { return !task || *task == job->array_task; }
   [[nodiscard]] std::string label() const { return label_of(*job, task); }
   [[nodiscard]] std::int64_t cores() const;
 };
+
+/// When a waiting job will probably start.
+struct LikelyStart {
+  Seconds start = 0;
+  /// The real start lies between these four times in five.
+  Seconds earliest = 0;
+  Seconds latest = 0;
+  /// False if there is none, and the planned start stands in for all three.
+  bool is_forecast = false;
+};
+
+/// Only an array's first waiting task has a forecast.
+LikelyStart likely_start(const JobFacts& job, bool is_first_task, Seconds planned, Seconds now);
 
 struct Unplanned {
   const JobFacts* job = nullptr;

@@ -9,6 +9,7 @@
 #include "explain/what_if.hpp"
 #include "placement/footprint.hpp"
 #include "plan/planner.hpp"
+#include "plan/promises.hpp"
 #include "snapshot/choices.hpp"
 
 namespace dovetail::explain {
@@ -38,6 +39,21 @@ PlannedCluster::PlannedCluster(const Facts& facts)
   }
   builder_.add_jobs();
   if (has_classes_or_limits(snapshot_)) apply_classes(under_classes_.emplace(snapshot_));
+  if (facts.settings.policy == Settings::Ordering::promise && !facts.hides_the_queue())
+    add_fallbacks();
+}
+
+/// The controller's promises are known, but not exactly where it keeps room for them.
+void PlannedCluster::add_fallbacks() {
+  Snapshot& planned = under_classes_ ? *under_classes_ : snapshot_;
+  Promises promises;
+  for (const WaitingJob& job : planned.waiting) {
+    const Seconds promised = jobs_.at(job.id)->outlook.promised;
+    if (promised == 0) continue;
+    promises.by_job[job.id] = {job.copies,
+                               {{.promised = promised, .start = promised - kPromiseMargin}}};
+  }
+  keep_promises(planned, facts_.settings.promise_slack, promises);
 }
 
 const Plan& PlannedCluster::plan() {

@@ -59,6 +59,7 @@ class PlannedCluster {
   std::map<Exclusion, std::uint32_t> exclusions(const Component& component);
 
  private:
+  void add_fallbacks();
   void add_published(const JobFacts& job);
   [[nodiscard]] const Terms& terms_of(const JobFacts& job, const PartitionFacts& partition) const;
 

@@ -22,8 +22,12 @@ std::vector<NamedLevel> levels_of(const Facts& facts, std::uint32_t association)
 /// The earliest booking that is left after the tasks before it, or why there is none.
 void find_slot(const Plan& plan, Why& why) {
   std::vector<const Booking*> own;
-  for (const Booking& booking : plan.bookings) {
-    if (booking.job == why.job->id) own.push_back(&booking);
+  for (const auto* bookings : {&plan.bookings, &plan.after_dependencies}) {
+    for (const Booking& booking : *bookings) {
+      if (booking.job != why.job->id) continue;
+      own.push_back(&booking);
+      why.is_dependent = bookings == &plan.after_dependencies;
+    }
   }
   std::ranges::stable_sort(own, {}, [](const Booking* each) { return each->time.start; });
   if (why.tasks_before < own.size()) why.slot = *own[why.tasks_before];
@@ -54,6 +58,7 @@ void count_ranks(const Snapshot& snapshot, std::size_t entry, Why& why) {
 /// component that is explained.
 std::optional<std::size_t> entry_of(const PlannedCluster& cluster, Why& why) {
   const Snapshot& snapshot = cluster.snapshot();
+  if (why.is_dependent) return std::nullopt;
   if (why.slot && !cluster.facts().hides_the_queue()) {
     why.entry = &snapshot.component_of(*why.slot);
     return why.slot->entry;

@@ -62,6 +62,8 @@ struct Why {
   std::vector<NamedLevel> levels;
 
   std::optional<Booking> slot;
+  /// The slot is one of Plan::after_dependencies.
+  bool is_dependent = false;
   std::optional<Omission::Cause> omitted;
   std::map<Exclusion, std::uint32_t> excluded_nodes;
   /// Outside the partition that is explained, but in another of the job's.

@@ -290,6 +290,8 @@ struct Choice {
 struct Verdict {
   /// None if the job may not start, as things stand.
   std::vector<Choice> choices;
+  /// They are only for once its dependencies are met.
+  bool dependent = false;
   /// Ruled out by --extra and the like.
   NodeSet unfit_nodes;
   /// It would not start where it was planned, so the ledger places it.

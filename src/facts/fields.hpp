@@ -361,6 +361,7 @@ void fields(auto& visit, Choice& it) {
 
 void fields(auto& visit, Verdict& it) {
   visit("choices", it.choices);
+  visit("dependent", it.dependent);
   visit("unfit_nodes", it.unfit_nodes);
   visit("required_nodes", it.required_nodes);
   visit("licences", it.licences, Naming::licence);

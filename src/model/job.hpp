@@ -45,15 +45,22 @@ struct Rank {
   /// The job's id, or its array's.
   JobId id = 0;
   std::uint32_t array_task = 0;
+  /// Later arrivals have pushed it back for so long that it goes first in its tier.
+  bool overdue = false;
 
   bool operator==(const Rank&) const = default;
 };
 
+/// Whether one is in a higher tier than the other, or what Slurm puts before tiers says so.
+inline bool stands_above(const Rank& a, const Rank& b) {
+  return std::tie(b.expedited, a.preempted_by, b.in_reservation, b.tier) <
+         std::tie(a.expedited, b.preempted_by, a.in_reservation, a.tier);
+}
+
 inline bool ahead_of(const Rank& a, const Rank& b) {
-  if (a.expedited != b.expedited) return a.expedited;
-  return std::tie(a.preempted_by, b.in_reservation, b.tier, b.priority, a.submit_time, a.id,
-                  a.array_task) < std::tie(b.preempted_by, a.in_reservation, a.tier, a.priority,
-                                           b.submit_time, b.id, b.array_task);
+  if (stands_above(a, b) || stands_above(b, a)) return stands_above(a, b);
+  return std::tie(b.overdue, b.priority, a.submit_time, a.id, a.array_task) <
+         std::tie(a.overdue, a.priority, b.submit_time, b.id, b.array_task);
 }
 
 /// What the plan does for a job that cannot start at once.
@@ -94,6 +101,10 @@ struct Component {
   Seconds leaves_within = kNever;
   /// In Snapshot::victim_sets: the running jobs that it may preempt. Otherwise -1.
   std::int32_t victim_set = -1;
+  /// A number that it shares with all waiting jobs that may preempt the same. Otherwise -1.
+  std::int32_t preemptor = -1;
+  /// In Snapshot::preemptor_sets: those that could end it as soon as it ran. Otherwise -1.
+  std::int32_t yields_to = -1;
   /// It preempts nobody to start this much earlier, or less.
   Seconds patience = 0;
   /// OverSubscribe: the host may find room on cores that are in use.
@@ -128,6 +139,25 @@ struct Alternative {
   [[nodiscard]] const Component& lead() const { return components.front(); }
 };
 
+/// Under Policy=promise: the slot that is kept for a job, in case it cannot start sooner.
+struct Fallback {
+  struct Part {
+    Seconds end = 0;
+    Layout layout;
+
+    bool operator==(const Part&) const = default;
+  };
+
+  /// What its owner has been told. No earlier than the start.
+  Seconds promised = 0;
+  Seconds start = 0;
+  std::uint32_t alternative = 0;
+  /// Beside the alternative's components.
+  std::vector<Part> parts;
+
+  bool operator==(const Fallback&) const = default;
+};
+
 struct WaitingJob {
   /// Of its first component.
   JobId id = 0;
@@ -135,6 +165,32 @@ struct WaitingJob {
   std::uint32_t copies = 1;
   /// Its partitions, QOS and reservations, and its features with and without --prefer.
   std::vector<Alternative> alternatives;
+  /// Its next task is queued as Rank::overdue.
+  bool overdue = false;
+  /// Set by keep_promises: one for each of its next tasks, the earliest first.
+  std::vector<Fallback> fallbacks = {};
+};
+
+struct Dependency {
+  enum class On : std::uint8_t {
+    starts,
+    ends,
+    /// Each task of an array waits for the end of the other array's task in the same place.
+    own_task,
+  };
+
+  On on = On::ends;
+  /// In Snapshot::job_sets.
+  std::uint32_t jobs = 0;
+  Seconds delay = 0;
+};
+
+/// A job that waits for others. It is in no queue, and only gets a start time.
+struct DependentJob {
+  WaitingJob job;
+  std::vector<Dependency> dependencies;
+  /// One of them is enough.
+  bool any = false;
 };
 
 struct RunningJob {

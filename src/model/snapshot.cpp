@@ -11,8 +11,11 @@ void order_queue(Snapshot& snapshot) {
   for (std::uint32_t position = 0; position < snapshot.waiting.size(); ++position) {
     const WaitingJob& job = snapshot.waiting[position];
     for (std::uint32_t alternative = 0; alternative < job.alternatives.size(); ++alternative) {
-      ranked.push_back(
-          {job.alternatives[alternative].lead().rank, {position, alternative, job.copies}});
+      Rank rank = job.alternatives[alternative].lead().rank;
+      if (!job.overdue || job.copies > 1)
+        ranked.push_back({rank, {position, alternative, job.copies}});
+      rank.overdue = true;
+      if (job.overdue) ranked.push_back({rank, {position, alternative, 1}});
     }
   }
   std::ranges::stable_sort(ranked, ahead_of,

@@ -54,6 +54,7 @@ struct Snapshot {
   std::vector<WaitingJob> waiting;
   /// The order in which they are planned; see order_queue.
   std::vector<QueueEntry> queue;
+  std::vector<DependentJob> dependent;
 
   // Tables that many jobs point into. The planner does its preparation once for each entry.
   std::vector<Request> requests;
@@ -64,6 +65,10 @@ struct Snapshot {
   bool strict_victim_order = false;
   /// Slurm's reorder count: how many other orders are tried in search of fewer victims.
   std::int32_t victim_reorders = 1;
+  /// Ascending values of Component::preemptor.
+  std::vector<std::vector<std::int32_t>> preemptor_sets;
+  /// The jobs that a dependency names. Those that have ended are left out.
+  std::vector<std::vector<JobId>> job_sets;
   std::vector<std::string> accounts;
 
   [[nodiscard]] const Alternative& alternative_at(std::size_t entry) const {

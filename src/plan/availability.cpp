@@ -64,11 +64,12 @@ Availability::Availability(const Snapshot& snapshot, const BookingLog& log)
   }
 }
 
-Availability::Availability(Availability& base, const View& view)
+Availability::Availability(Availability& base, const View& view, const Disregarded& disregarded)
     : snapshot_(base.snapshot_),
       log_(base.log_),
       base_(&base),
       view_(view),
+      disregarded_(disregarded.on_nodes),
       occupations_seen_(base.occupations_seen_) {
   if (view.victim_set >= 0) {
     victims_ = snapshot_.victim_sets[static_cast<std::size_t>(view.victim_set)];
@@ -77,14 +78,21 @@ Availability::Availability(Availability& base, const View& view)
   nodes_ = nodes_that_differ();
   for (const NodeIndex node : nodes_) positions_.emplace(node, positions_.size());
   add_timelines();
+  for (const std::uint32_t position : disregarded.in_pools) {
+    const Occupation& occupation = log_.occupations()[position];
+    for (const Claim& claim : occupation.claims) own_pool(claim.pool);
+    charge(occupation, -1);
+  }
   // Slurm checks licences and limits before it preempts, so a victim's do not come free.
   const Reservation* own = reservation_at(snapshot_, view.reservation);
   if (own == nullptr) return;
   for (const Claim& licence : own->licences) {
-    PoolTimeline& pool =
-        own_pools_.try_emplace(licence.pool, base.pools_[licence.pool]).first->second;
-    for (const Interval& window : own->windows) pool.take(window, -licence.value);
+    for (const Interval& window : own->windows) own_pool(licence.pool).take(window, -licence.value);
   }
+}
+
+PoolTimeline& Availability::own_pool(std::uint32_t pool) {
+  return own_pools_.try_emplace(pool, base_->pools_[pool]).first->second;
 }
 
 NodeSet Availability::nodes_that_differ() const {
@@ -92,6 +100,9 @@ NodeSet Availability::nodes_that_differ() const {
   NodeSet nodes = own != nullptr ? own->nodes : NodeSet{};
   for (const std::uint32_t victim : victims_) {
     for (const Share& share : snapshot_.running[victim].layout) nodes.push_back(share.node);
+  }
+  for (const std::uint32_t position : disregarded_) {
+    for (const Share& share : log_.occupations()[position].layout) nodes.push_back(share.node);
   }
   // A job that cannot leave its reservation's nodes never looks at those of another.
   if (own == nullptr || own->flex || own->any_nodes) {
@@ -174,6 +185,7 @@ void Availability::update_nodes() {
 }
 
 void Availability::occupy(std::uint32_t position, const BookingLog::Stay& stay) {
+  if (std::ranges::binary_search(disregarded_, stay.occupation)) return;
   const Occupation& occupation = log_.occupations()[stay.occupation];
   Resources taken = stay.share->taken;
   if (!counts_cores_of(occupation.reservation)) taken.cores = 0;

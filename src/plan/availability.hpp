@@ -31,6 +31,15 @@ struct View {
   auto operator<=>(const View&) const = default;
 };
 
+/// Bookings that one job need not respect, as ascending positions in the log.
+struct Disregarded {
+  std::vector<std::uint32_t> on_nodes;
+  /// Those of them whose licences and room under limits it may have too.
+  std::vector<std::uint32_t> in_pools;
+
+  bool operator==(const Disregarded&) const = default;
+};
+
 /// What the claim takes from its pool, for a job that lies like this.
 std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
                        std::span<const Node> nodes);
@@ -61,7 +70,7 @@ class Availability {
   /// The default view.
   Availability(const Snapshot& snapshot, const BookingLog& log);
   /// Another view, beside the default one, which must be up to date.
-  Availability(Availability& base, const View& view);
+  Availability(Availability& base, const View& view, const Disregarded& disregarded = {});
   Availability(const Availability&) = delete;
   Availability& operator=(const Availability&) = delete;
 
@@ -102,6 +111,7 @@ class Availability {
   [[nodiscard]] NodeSet nodes_that_differ() const;
   [[nodiscard]] bool must_avoid(const Reservation& other) const;
   [[nodiscard]] bool counts_cores_of(std::int32_t reservation) const;
+  PoolTimeline& own_pool(std::uint32_t pool);
   void add_timelines();
   void add_reservations(NodeIndex node, Timeline& timeline) const;
   void occupy(std::uint32_t position, const BookingLog::Stay& stay);
@@ -116,6 +126,8 @@ class Availability {
   View view_;
   /// Ascending positions in Snapshot::running.
   std::vector<std::uint32_t> victims_;
+  /// Ascending positions in the log.
+  std::vector<std::uint32_t> disregarded_;
   std::size_t stays_seen_ = 0;
   std::size_t occupations_seen_ = 0;
 
@@ -125,7 +137,7 @@ class Availability {
   std::vector<std::pair<HoleIndex*, std::uint32_t>> members_;
   /// In nodes_. The default view needs none.
   std::unordered_map<NodeIndex, std::uint32_t> positions_;
-  /// All pools in the default view, and in another those of its reservation's licences.
+  /// All pools in the default view, and in another those that it sees differently.
   std::vector<PoolTimeline> pools_;
   std::map<std::uint32_t, PoolTimeline> own_pools_;
 

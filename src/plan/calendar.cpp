@@ -1,6 +1,7 @@
 #include "plan/calendar.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace dovetail {
 
@@ -12,10 +13,19 @@ void Calendar::promise(const Occupation& occupation) {
 
 Availability& Calendar::availability(const View& view) {
   default_.update();
-  if (view == View{}) return default_;
-  Availability& other = others_.try_emplace(view, default_, view).first->second;
+  if (view == View{} && !disregards_) return default_;
+  Availability& other = disregards_
+                            ? without_.try_emplace(view, default_, view, disregarded_).first->second
+                            : others_.try_emplace(view, default_, view).first->second;
   other.update();
   return other;
+}
+
+Calendar::Without::Without(Calendar& calendar, Disregarded bookings) : calendar_(calendar) {
+  calendar.disregards_ = !bookings.on_nodes.empty();
+  if (!calendar.disregards_ || bookings == calendar.disregarded_) return;
+  calendar.without_.clear();
+  calendar.disregarded_ = std::move(bookings);
 }
 
 }  // namespace dovetail

@@ -69,6 +69,8 @@ struct Plan {
   /// several partitions can have several, of which the last is the earliest.
   std::vector<Booking> bookings;
   std::vector<Omission> omissions;
+  /// Estimates for Snapshot::dependent. Their entries are positions there.
+  std::vector<Booking> after_dependencies;
   /// False if the starter broke it off.
   bool complete = true;
 };

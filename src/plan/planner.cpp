@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "plan/dependents.hpp"
 #include "plan/heterogeneous.hpp"
 
 namespace dovetail {
@@ -18,6 +19,7 @@ Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const P
       policy_(policy),
       starter_(starter),
       finder_(snapshot, policy_),
+      fallbacks_(snapshot, finder_.calendar()),
       counters_(snapshot, policy_),
       budget_(snapshot),
       progress_(snapshot.waiting.size()) {
@@ -41,9 +43,12 @@ void Planner::plan_until(std::size_t entry) {
     const Entries entries = entries_at(next_entry_);
     if (next_entry_ + entries.count > entry) return;
     next_entry_ += entries.count;
-    const std::size_t bookings = plan_.bookings.size();
+    // An owner takes its nodes back whatever others were promised.
+    const Component& job = snapshot_.component_at(entries.first);
+    if (!job.reclaims && fallbacks_.book_for(job.rank)) start_due_jobs(entries.first);
     plan_job(entries, Pass::bookings);
-    const bool blocked = plan_.bookings.size() == bookings || !plan_.bookings.back().started;
+    const QueueEntry& place = snapshot_.queue[entries.first];
+    const bool blocked = progress_[place.job].started < place.copies;
     has_blocked_job_ |= blocked;
     if (blocked && policy_.first_come_first_served) next_entry_ = snapshot_.queue.size();
   }
@@ -51,9 +56,17 @@ void Planner::plan_until(std::size_t entry) {
 
 Plan Planner::finish() {
   plan_until(snapshot_.queue.size());
+  if (!plan_.complete) return std::move(plan_);
+  fallbacks_.book_all();
+  for (std::size_t entry = 0; entry < snapshot_.queue.size();) {
+    const Entries entries = entries_at(entry);
+    show_fallbacks(entries, progress_[snapshot_.queue[entry].job]);
+    entry += entries.count;
+  }
   for (const Entries entries : to_estimate_) {
     if (plan_.complete) plan_job(entries, Pass::estimates);
   }
+  if (plan_.complete && policy_.estimates) estimate_dependents(finder_, plan_);
   return std::move(plan_);
 }
 
@@ -65,14 +78,6 @@ Planner::Entries Planner::entries_at(std::size_t entry) const {
     ++end;
   }
   return {static_cast<std::uint32_t>(entry), static_cast<std::uint32_t>(end - entry)};
-}
-
-/// Whether holds(entry, its first component) is true for any of the entries.
-bool Planner::any_lead(Entries entries, const auto& holds) const {
-  for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
-    if (holds(entry, snapshot_.component_at(entry))) return true;
-  }
-  return false;
 }
 
 void Planner::plan_job(Entries entries, Pass pass) {
@@ -93,16 +98,18 @@ Planner::Step Planner::plan_task(Entries entries, Pass pass, Progress& progress)
   const Component& job = snapshot_.component_at(entries.first + entries.count - 1);
   const std::uint32_t task = std::min(progress.served() + 1, snapshot_.queue[entries.first].copies);
   const bool uncounted = pass == Pass::bookings && progress.counted < task;
-  if (uncounted && !counters_.admits(job)) pass = Pass::starts;
+  const Fallback* fallback = fallbacks_.of(snapshot_.queue[entries.first].job, progress.served());
+  const bool is_due = fallbacks_.is_due(snapshot_.queue[entries.first].job, progress.served());
+  if (uncounted && !is_due && !counters_.admits(job)) pass = Pass::starts;
   const auto is_open = [&](std::uint32_t entry, const Component& lead) {
     return !refused_.contains(entry) && (pass != Pass::starts || counters_.is_next_in_line(lead));
   };
   // A job that is refused in one partition or QOS may be welcome in another.
   Step step = Step::none;
   while (any_lead(entries, is_open) &&
-         (step = try_task(entries, pass, progress)) == Step::refused) {
+         (step = try_sooner(entries, pass, progress)) == Step::refused) {
   }
-  if (pass == Pass::starts && step == Step::none && progress.served() == 0) {
+  if (pass == Pass::starts && step == Step::none && progress.served() == 0 && fallback == nullptr) {
     omit(entries, Omission::Cause::policy);
   }
   // A preference that cannot be had now is no look at the job.
@@ -145,6 +152,12 @@ Planner::Step Planner::try_task(Entries entries, Pass pass, Progress& progress) 
 void Planner::leave_without_slot(Entries entries, Pass pass, const Progress& progress) {
   const Component& last = snapshot_.component_at(entries.first + entries.count - 1);
   const Protection protection = counters_.protection(last);
+  if (fallbacks_.of(snapshot_.queue[entries.first].job, progress.served()) != nullptr) {
+    // Its fallback is the earliest that it can have, and counts as its booking.
+    if (pass == Pass::bookings && protection == Protection::booked)
+      counters_.count_booking(last, Wait::nothing);
+    return;
+  }
   if (pass == Pass::bookings && protection != Protection::booked) {
     if (protection == Protection::estimated && policy_.estimates) to_estimate_.push_back(entries);
   } else if (progress.served() == 0) {
@@ -186,12 +199,18 @@ Planner::Slots Planner::find_slots(Entries entries, Pass pass, const Progress& p
 Planner::Slots Planner::find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress,
                                        Seconds until) {
   const std::vector<Component>& components = snapshot_.alternative_at(entry).components;
+  const Fallback* fallback = fallbacks_.of(snapshot_.queue[entry].job, progress.served());
+  const bool is_due = fallback != nullptr && fallback->start <= snapshot_.now;
+  const std::vector<Booking> kept =
+      is_due ? as_previous(*fallback, snapshot_.now) : std::vector<Booking>();
   const auto previous_of = [&](std::size_t component) {
+    if (component < kept.size()) return &kept[component];
     const bool known = component < progress.previous.size() &&
                        progress.previous[component].job == components[component].id;
     return known ? &progress.previous[component] : nullptr;
   };
   if (!may_wait(entry, pass, progress)) until = std::min(until, snapshot_.now);
+  if (fallback != nullptr) until = std::min(until, std::max(snapshot_.now, fallback->start - 1));
   const bool has_slot = progress.planned > 0 && progress.served() >= snapshot_.queue[entry].copies;
   if (has_slot) until = std::min(until, plan_.bookings[progress.booking].time.start - 1);
   if (components.size() > 1) {
@@ -291,9 +310,12 @@ void Planner::record(Slots slots, Progress& progress) {
   const std::size_t first = plan_.bookings.size();
   std::size_t nodes = 0;
   for (Slot& slot : slots) {
+    if (policy_.real_end) slot.booking.time.end = policy_.real_end(slot.booking);
     const Booking& kept = plan_.bookings.emplace_back(std::move(slot.booking));
-    const Occupation occupation = occupation_of(snapshot_.component_of(kept), kept);
-    finder_.calendar().book(occupation);
+    const Component& job = snapshot_.component_of(kept);
+    const Occupation occupation = occupation_of(job, kept);
+    const std::uint32_t position = finder_.calendar().book(occupation);
+    if (job.preemptor >= 0 && !kept.started) preemptors_[job.preemptor].push_back(position);
     nodes += kept.layout.size();
     if (kept.started) {
       counters_.count_start();
@@ -304,6 +326,7 @@ void Planner::record(Slots slots, Progress& progress) {
   const Booking& lead = plan_.bookings[first];
   if (lead.started) {
     ++progress.started;
+    fallbacks_.note_start(snapshot_.queue[lead.entry].job);
   } else {
     budget_.count(snapshot_.queue[lead.entry].job, progress.planned++, nodes);
     progress.booking = first;

@@ -11,6 +11,7 @@
 #include "model/snapshot.hpp"
 #include "plan/backfill_counters.hpp"
 #include "plan/booking_budget.hpp"
+#include "plan/fallbacks.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
 #include "plan/slot_finder.hpp"
@@ -67,7 +68,18 @@ class Planner {
   [[nodiscard]] Entries entries_at(std::size_t entry) const;
   void plan_job(Entries entries, Pass pass);
   Step plan_task(Entries entries, Pass pass, Progress& progress);
-  [[nodiscard]] bool any_lead(Entries entries, const auto& holds) const;
+  /// Whether holds(entry, its first component) is true for any of the entries.
+  [[nodiscard]] bool any_lead(Entries entries, const auto& holds) const {
+    for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
+      if (holds(entry, snapshot_.component_at(entry))) return true;
+    }
+    return false;
+  }
+  Step try_sooner(Entries entries, Pass pass, Progress& progress);
+  [[nodiscard]] bool has_room_now(Entries entries, Seconds length);
+  [[nodiscard]] std::vector<std::uint32_t> bookings_of_preemptors(const Component& job) const;
+  void start_due_jobs(std::size_t from);
+  void show_fallbacks(Entries entries, Progress& progress);
   Step try_task(Entries entries, Pass pass, Progress& progress);
   void leave_without_slot(Entries entries, Pass pass, const Progress& progress);
   [[nodiscard]] bool may_wait(std::uint32_t entry, Pass pass, const Progress& progress) const;
@@ -82,6 +94,7 @@ class Planner {
   BackfillPolicy policy_;
   Starter* starter_;
   SlotFinder finder_;
+  FallbackBookings fallbacks_;
   BackfillCounters counters_;
   BookingBudget budget_;
   Plan plan_;
@@ -90,6 +103,8 @@ class Planner {
   /// Beside Snapshot::waiting.
   std::vector<Progress> progress_;
   std::vector<Entries> to_estimate_;
+  /// By Component::preemptor: where its bookings are in the calendar's log.
+  std::map<std::int32_t, std::vector<std::uint32_t>> preemptors_;
   /// The entries that the starter has refused: in their slots, and outside the plan.
   std::unordered_set<std::uint32_t> refused_;
   std::unordered_set<std::uint32_t> refused_anywhere_;

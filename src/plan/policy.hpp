@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/time.hpp"
+#include "plan/plan.hpp"
 
 namespace dovetail {
 
@@ -19,6 +21,8 @@ struct BackfillPolicy {
   bool first_come_first_served = false;
   /// Whether jobs that are not protected get a start time all the same.
   bool estimates = true;
+  /// Only a forecast sets this: where a booking ends once it is made, if before its limit.
+  std::function<Seconds(const Booking&)> real_end = nullptr;
 
   // From SchedulerParameters, with the meaning that slurm.conf(5) gives them.
   std::uint32_t max_jobs_per_user = 0;

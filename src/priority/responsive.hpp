@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
-#include <vector>
 
 #include "priority/settings.hpp"
 
@@ -12,28 +10,6 @@ namespace dovetail::priority {
 // How many blocked jobs the policy protects, unless the site says otherwise. More would let
 // newcomers book the future in an order that the next arrival overturns.
 inline constexpr std::uint32_t kResponsiveDepth = 1;
-
-// How much of their time limits each user's recent jobs have used.
-class RunHistory {
- public:
-  void record(std::uint32_t user, Seconds limit, Seconds ran);
-
-  // A guess, for ordering only. It is the limit for a user without history, and never more.
-  [[nodiscard]] double expected_run(std::uint32_t user, Seconds limit) const;
-
- private:
-  // Fractions of a limit, as running geometric means.
-  struct Habit {
-    Seconds limit = 0;
-    double fraction = 1;
-  };
-  struct Habits {
-    double overall = 1;
-    std::vector<Habit> by_limit;  // the most recent last
-  };
-
-  std::unordered_map<std::uint32_t, Habits> users_;
-};
 
 struct ResponsiveFacts {
   std::uint32_t cpus = 1;

@@ -39,6 +39,24 @@ std::optional<EstimateMetrics> measure_estimates(const Schedule& schedule) {
                          ratio(kept, errors.size())};
 }
 
+std::optional<ForecastMetrics> measure_forecasts(const Schedule& schedule) {
+  std::vector<Seconds> errors;
+  std::vector<Seconds> ranges;
+  std::size_t in_range = 0;
+  for (const Estimate& estimate : schedule.estimates) {
+    if (!estimate.forecast) continue;
+    const Seconds start = schedule.starts[estimate.job];
+    errors.push_back(std::abs(start - estimate.forecast->likely));
+    ranges.push_back(estimate.forecast->latest - estimate.forecast->earliest);
+    if (estimate.forecast->earliest <= start && start <= estimate.forecast->latest) ++in_range;
+  }
+  if (errors.empty()) return std::nullopt;
+  std::ranges::sort(errors);
+  std::ranges::sort(ranges);
+  return ForecastMetrics{errors.size(), mean_of(errors), percentile(errors, 50),
+                         ratio(in_range, errors.size()), percentile(ranges, 50)};
+}
+
 Seconds end_of(const Log& log, const Schedule& schedule, std::size_t job) {
   return schedule.ends.empty() ? schedule.starts[job] + log.jobs[job].run : schedule.ends[job];
 }
@@ -122,6 +140,8 @@ Metrics measure(const Log& log, const Schedule& schedule, std::int32_t cluster_c
                   .sizes = by_count(log, schedule, &LoggedJob::cpus),
                   .gpus = by_count(log, schedule, &LoggedJob::gpus),
                   .estimates = measure_estimates(schedule),
+                  .forecasts = measure_forecasts(schedule),
+                  .broken_promises = schedule.broken_promises,
                   .requeues = schedule.requeues};
   std::vector<Seconds> waits;
   double cpu_seconds = 0;

@@ -30,6 +30,16 @@ struct EstimateMetrics {
   double kept = 0;
 };
 
+struct ForecastMetrics {
+  std::size_t jobs = 0;
+  /// Of the distance between the likely start and the real one.
+  double mean_error = 0;
+  Seconds median_error = 0;
+  /// The part of the jobs that started within their range, and the median length of a range.
+  double in_range = 0;
+  Seconds median_range = 0;
+};
+
 /// Times are in seconds.
 struct Metrics {
   std::size_t jobs = 0;
@@ -57,6 +67,8 @@ struct Metrics {
   std::vector<GroupMetrics> gpus;
   /// Nothing if no job that was asked about had to wait.
   std::optional<EstimateMetrics> estimates;
+  std::optional<ForecastMetrics> forecasts;
+  std::optional<std::size_t> broken_promises;
   std::size_t requeues = 0;
 };
 

@@ -26,6 +26,7 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& p
                    !(workload.idle.classes.empty() && workload.idle.soft_limits.empty())),
       preempts_(policy.order == Policy::Order::priority && workload.preempts()),
       prunes_(prunes && !has_classes_),
+      slack_(policy.promises ? std::optional(policy.slack) : std::nullopt),
       site_(workload.facts),
       snapshot_(workload.idle),
       request_positions_(workload.idle.requests.size()) {
@@ -40,6 +41,7 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& p
 
 const std::vector<Start>& Passes::find_starts(const State& state) {
   starts_.clear();
+  if (slack_) return find_starts_within_promises(state);
   if (state.disturbed) standing_.clear();
   if (prunes_ && !preempts_) {
     // A job that waits for a limit need not count towards the depth, so CPUs cannot tell its reach.
@@ -71,6 +73,68 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
   // With one node there is no choice that a later plan could keep to.
   if (!cluster_->flat) previous_ = planner.plan();
   return starts_;
+}
+
+/// Nothing in a replay moves a fallback but preemption, a higher tier and service classes, so
+/// without those they are looked at again only for a job that has none.
+const std::vector<Start>& Passes::find_starts_within_promises(const State& state) {
+  const bool is_promised = promises_.by_job.size() == state.queue.size();
+  const auto fits = [&](const Waiting& job) { return job.cpus <= state.free_cpus; };
+  const bool stands = prunes_ && cluster_->flat && is_promised;
+  if (stands && std::ranges::none_of(state.queue, fits)) return starts_;
+  fill_all(state);
+  if (stands) {
+    for (WaitingJob& job : snapshot_.waiting) job.fallbacks = promises_.by_job.at(job.id).fallbacks;
+  } else {
+    keep_promises(snapshot_, *slack_, promises_);
+    for (const auto& [id, job] : promises_.by_job)
+      first_promises_.try_emplace(id - 1, job.fallbacks.front().promised);
+  }
+  if (!prunes_ || preempts_ || std::ranges::any_of(state.queue, fits)) {
+    previous_ = make_plan(snapshot_, policy_, &previous_);
+    for (const Booking& booking : previous_.bookings) {
+      if (booking.started) note_start(state, booking);
+    }
+  }
+  return starts_;
+}
+
+Seconds Passes::next_fallback(const State& state) const {
+  Seconds next = kNever;
+  for (const auto& [id, job] : promises_.by_job) {
+    if (const Seconds start = job.fallbacks.front().start; start > state.now)
+      next = std::min(next, start);
+  }
+  return next;
+}
+
+Seconds Passes::end_promise(std::uint32_t job) {
+  promises_.by_job.erase(job + 1);
+  const auto first = first_promises_.extract(job);
+  return first ? first.mapped() : kNever;
+}
+
+void Passes::note_delays(const State& state, Seconds slack) {
+  fill_all(state);
+  delays_.note(snapshot_, make_plan(snapshot_, policy_, &previous_), slack);
+}
+
+std::optional<Forecast> Passes::forecast(const State& state, std::uint32_t position,
+                                         const Learning& learning) {
+  fill_all(state);
+  ForecastQuery query{.only = state.queue[position].job + 1};
+  for (const Waiting& each : state.queue)
+    query.jobs[each.job + 1] = traits_of(workload_->log.jobs[each.job]);
+  for (const Running& each : state.running)
+    query.jobs[each.job + 1] = traits_of(workload_->log.jobs[each.job]);
+  const auto forecasts = forecast_starts(snapshot_, learning, query);
+  return forecasts.empty() ? std::nullopt : std::optional(forecasts.begin()->second);
+}
+
+void Passes::fill_all(const State& state) {
+  select_first(state.queue.size());
+  fill_running(state, false);
+  fill_queue(state);
 }
 
 const std::vector<Start>& Passes::find_stock_starts(const State& state, bool backfill) {
@@ -145,6 +209,10 @@ void Passes::note_start(const State& state, const Booking& booking) {
 }
 
 std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t position) {
+  if (slack_) {
+    const auto promise = first_promises_.find(state.queue[position].job);
+    return promise != first_promises_.end() ? std::optional(promise->second) : std::nullopt;
+  }
   select_first(prunes_ ? position + 1 : state.queue.size());
   BackfillPolicy policy = policy_;
   policy.estimates = true;
@@ -183,6 +251,7 @@ void Passes::fill_queue(const State& state) {
     }
     snapshot_.queue[entry] = {.job = static_cast<std::uint32_t>(entry)};
     WaitingJob& whole = snapshot_.waiting[entry];
+    whole.fallbacks.clear();
     whole.alternatives.resize(1);
     whole.alternatives.front().components.resize(1);
     Component& job = whole.alternatives.front().components.front();
@@ -219,12 +288,12 @@ void Passes::rebuild_classes() {
   apply_classes(snapshot_);
 }
 
-void Passes::fill_running(const State& state) {
+void Passes::fill_running(const State& state, bool may_merge) {
   snapshot_.now = state.now;
   // No job names a reservation, so their positions may change.
   std::erase_if(snapshot_.reservations,
                 [&state](const Reservation& each) { return each.windows.back().end <= state.now; });
-  const bool merging = prunes_ && cluster_->flat;
+  const bool merging = may_merge && prunes_ && cluster_->flat;
   if (merging) merge_running(state, selection_, merged_);
   const std::vector<Running>& running = merging ? merged_ : state.running;
   snapshot_.running.resize(running.size());

@@ -3,12 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
+#include "forecast/forecast.hpp"
 #include "model/snapshot.hpp"
+#include "plan/delays.hpp"
 #include "plan/planner.hpp"
+#include "plan/promises.hpp"
 #include "replay/cluster.hpp"
 #include "replay/policies.hpp"
 #include "replay/pruning.hpp"
@@ -38,6 +42,19 @@ class Passes {
 
   /// The start that a whole plan gives the job at this position of the queue.
   std::optional<Seconds> estimate(const State& state, std::uint32_t position);
+  std::optional<Forecast> forecast(const State& state, std::uint32_t position,
+                                   const Learning& learning);
+
+  /// Makes a whole plan, and notes how far it has pushed each job back.
+  void note_delays(const State& state, Seconds slack);
+  [[nodiscard]] bool is_overdue(std::uint32_t job) const {
+    return delays_.overdue.contains(job + 1);
+  }
+
+  /// When the next fallback begins, or kNever.
+  [[nodiscard]] Seconds next_fallback(const State& state) const;
+  /// For a job that starts: what it was first promised, or kNever.
+  Seconds end_promise(std::uint32_t job);
 
  private:
   /// A booking of an earlier pass.
@@ -54,12 +71,14 @@ class Passes {
     JobFacts facts;
   };
 
+  const std::vector<Start>& find_starts_within_promises(const State& state);
+  void fill_all(const State& state);
   void select_first(std::size_t count);
   [[nodiscard]] bool bookings_stand() const;
   void pass_over_standing(const State& state);
   void fill_queue(const State& state);
   void rebuild_classes();
-  void fill_running(const State& state);
+  void fill_running(const State& state, bool may_merge = true);
   void add_victims(const State& state);
   void plan_candidates(Planner& planner) const;
   void note_start(const State& state, const Booking& booking);
@@ -72,6 +91,11 @@ class Passes {
   bool preempts_;
   /// Service classes and soft limits reorder the queue and preempt, which no shortcut allows for.
   bool prunes_;
+  /// PromiseSlack, under that policy.
+  std::optional<Seconds> slack_;
+  Promises promises_;
+  std::map<std::uint32_t, Seconds> first_promises_;
+  Delays delays_;
   Site site_;
   std::unordered_map<std::uint32_t, Holder> holders_;
   Plan previous_;

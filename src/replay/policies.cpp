@@ -26,11 +26,15 @@ Gang gang_from(const SlurmConf& slurm) {
   return result;
 }
 
-Policy dovetails_own(bool responsive, const Settings& settings, const Priorities& priorities) {
+Policy dovetails_own(std::string_view name, const Settings& settings,
+                     const Priorities& priorities) {
   Policy policy{.order = Policy::Order::priority,
                 .backfill = {.reservation_depth = settings.reservation_depth},
+                .slack = settings.promise_slack,
+                .promises = name == "promise" || (name != "responsive" &&
+                                                  settings.policy == Settings::Ordering::promise),
                 .has_classes = true};
-  if (responsive || settings.policy == Settings::Ordering::responsive) {
+  if (name == "responsive" || name == "promise" || settings.orders_responsively()) {
     if (!settings.depth_is_given) policy.backfill.reservation_depth = priority::kResponsiveDepth;
     policy.responsive_weight = settings.responsive_weight.value_or(
         priority::default_responsive_weight(priorities.settings.weights));
@@ -45,8 +49,8 @@ Policy policy_named(std::string_view name, const Settings& settings, const Prior
   if (name == "fcfs") return {.backfill = {.first_come_first_served = true}};
   if (name == "easy") return {.backfill = {.reservation_depth = 1}};
   if (name == "conservative") return {};
-  if (name == "default" || name == "responsive" || name == "gs-backfill") {
-    return dovetails_own(name == "responsive", settings, priorities);
+  if (name == "default" || name == "responsive" || name == "promise" || name == "gs-backfill") {
+    return dovetails_own(name, settings, priorities);
   }
   if (name == "smart") {
     return {.order = Policy::Order::shelves,

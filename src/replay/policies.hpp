@@ -15,8 +15,8 @@
 namespace dovetail::replay {
 
 /// What "all" stands for.
-inline constexpr std::array<std::string_view, 5> kPlannerPolicies = {"fcfs", "easy", "conservative",
-                                                                     "default", "responsive"};
+inline constexpr std::array<std::string_view, 6> kPlannerPolicies = {
+    "fcfs", "easy", "conservative", "default", "responsive", "promise"};
 /// What "queues" stands for. The first nine are in the order of Queues.
 inline constexpr std::array<std::string_view, 10> kQueuePolicies = {
     "gs", "ls-or", "ls-rd", "ls-ro", "ls-do", "gp", "lp-lf", "lp-gf", "lp-rd", "gs-backfill"};
@@ -29,6 +29,10 @@ struct Policy {
   Order order = Order::arrival;
   BackfillPolicy backfill = {};
   std::uint32_t responsive_weight = 0;
+  /// PromiseSlack. With `promises`, each job has a fallback so far away; without, a job that is
+  /// pushed back so far is overdue.
+  Seconds slack = kNever;
+  bool promises = false;
   /// Whether dovetail.conf's service classes and soft limits apply.
   bool has_classes = false;
 

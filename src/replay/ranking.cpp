@@ -122,6 +122,12 @@ bool Ranking::changes_with_time() const {
   return responsive_weight_ != 0 || settings_.weights.age != 0 || settings_.weights.fairshare != 0;
 }
 
+bool Ranking::can_overtake() const {
+  const priority::Weights& weights = settings_.weights;
+  return responsive_weight_ != 0 || weights.fairshare != 0 || weights.job_size != 0 ||
+         weights.partition != 0 || weights.qos != 0 || !weights.tres.empty();
+}
+
 void Ranking::Use::advance_to(Seconds now) {
   cost += rate * static_cast<double>(now - since);
   since = now;
@@ -150,7 +156,9 @@ void Ranking::recalculate(Seconds now) {
   if (settings_.weights.fairshare != 0) charge_usage(now);
   for (const std::size_t index : finished_) {
     const LoggedJob& job = workload_->log.jobs[index];
-    history_.record(job.user, job.limit, job.run);
+    history_.record({traits_of(job), job.run});
+    expected_runs_.erase(expected_runs_.lower_bound({job.user}),
+                         expected_runs_.lower_bound({job.user + 1}));
   }
   finished_.clear();
 }
@@ -174,6 +182,12 @@ double Ranking::fairshare_of(std::size_t job) {
   return standings_[workload_->kind_of(job).component.association - 1].factor;
 }
 
+double Ranking::expected_run(const JobTraits& job) {
+  const auto [known, added] = expected_runs_.try_emplace(job);
+  if (added) known->second = history_.expected_run(job);
+  return known->second;
+}
+
 Rank Ranking::rank_of(std::size_t index, Seconds now) {
   const LoggedJob& job = workload_->log.jobs[index];
   const auto all_cpus = static_cast<std::uint32_t>(cluster_->cpus);
@@ -187,12 +201,11 @@ Rank Ranking::rank_of(std::size_t index, Seconds now) {
   facts.time_limit_minutes =
       static_cast<std::uint32_t>(std::min(job.limit + kMinute - 1, kYear) / kMinute);
   if (responsive_weight_ != 0) {
-    facts.site =
-        priority::responsive_points({.cpus = facts.cpus,
-                                     .cluster_cpus = all_cpus,
-                                     .expected_run = history_.expected_run(job.user, job.limit),
-                                     .age = facts.age},
-                                    responsive_weight_);
+    facts.site = priority::responsive_points({.cpus = facts.cpus,
+                                              .cluster_cpus = all_cpus,
+                                              .expected_run = expected_run(traits_of(job)),
+                                              .age = facts.age},
+                                             responsive_weight_);
   }
   return {.preempted_by = workload_->kind_of(index).component.rank.preempted_by,
           .tier = workload_->kind_of(index).component.rank.tier,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/slurm_conf.hpp"
+#include "forecast/run_history.hpp"
 #include "model/job.hpp"
 #include "priority/factors.hpp"
 #include "priority/fair_share.hpp"
@@ -16,6 +17,10 @@
 #include "replay/workload.hpp"
 
 namespace dovetail::replay {
+
+inline JobTraits traits_of(const LoggedJob& job) {
+  return {job.user, job.limit, static_cast<std::uint32_t>(job.cpus)};
+}
 
 /// The Priority* keys of slurm.conf.
 struct Priorities {
@@ -42,6 +47,9 @@ class Ranking {
   /// Whether a recalculation can change the order of the queue.
   [[nodiscard]] bool changes_with_time() const;
 
+  /// Whether a job can rank above an older one.
+  [[nodiscard]] bool can_overtake() const;
+
   void job_started(std::size_t job, Seconds now);
   void job_left(std::size_t job, Seconds now, bool finished);
   void recalculate(Seconds now);
@@ -62,6 +70,7 @@ class Ranking {
 
   Use& use_of(std::size_t job, Seconds now);
   void charge_usage(Seconds now);
+  double expected_run(const JobTraits& job);
   double fairshare_of(std::size_t job);
 
   const Workload* workload_;
@@ -79,7 +88,9 @@ class Ranking {
   std::vector<priority::Standing> standings_;
   Seconds charged_until_ = 0;
 
-  priority::RunHistory history_;
+  RunHistory history_;
+  /// For the waiting jobs, until their users' next runs are learnt.
+  std::map<JobTraits, double> expected_runs_;
   std::vector<std::size_t> finished_;
 };
 

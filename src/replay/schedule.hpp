@@ -2,16 +2,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "forecast/forecast.hpp"
 #include "model/time.hpp"
 
 namespace dovetail::replay {
 
-/// The start that the plan promised a job which could not start on arrival.
+/// The start that the plan gave a job which could not start on arrival, or its promise.
 struct Estimate {
   std::uint32_t job = 0;
   Seconds start = 0;
+  /// Only under Effort::forecasts.
+  std::optional<Forecast> forecast = {};
 };
 
 struct Schedule {
@@ -21,6 +25,8 @@ struct Schedule {
   std::vector<Seconds> ends = {};
   std::vector<Estimate> estimates = {};
   std::size_t requeues = 0;
+  /// Under the policy promise: how many jobs started after their first promise.
+  std::optional<std::size_t> broken_promises = {};
 };
 
 }  // namespace dovetail::replay

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <queue>
 #include <set>
@@ -34,12 +35,13 @@ class Simulation {
     if (policy.order == Policy::Order::priority)
       ranking_.emplace(workload, cluster, priorities, policy.responsive_weight);
     for (const ReservationFacts& each : workload.facts.reservations) releases_.insert(each.end);
+    if (policy.promises) schedule_.broken_promises = 0;
     schedule_.starts.assign(jobs_->size(), kNotStarted);
   }
 
   Schedule run() && {
     while (arrived_ < jobs_->size() || !ends_.empty() || backfill_at_ != kNever ||
-           next_release() != kNever) {
+           next_release() != kNever || passes_.next_fallback(state_) != kNever) {
       advance_to(next_event());
       finish_jobs();
       const std::size_t first_arrival = arrived_;
@@ -52,6 +54,7 @@ class Simulation {
       schedule(arrived_ > first_arrival);
       // The victims may fit elsewhere, and may have left room for others.
       if (schedule_.requeues > requeues) schedule(true);
+      find_overdue_jobs();
       for (std::size_t index = first_arrival; index < arrived_; ++index) maybe_estimate(index);
     }
     if (!state_.queue.empty()) {
@@ -75,7 +78,7 @@ class Simulation {
 
   [[nodiscard]] Seconds next_event() const {
     Seconds next = arrived_ < jobs_->size() ? job(arrived_).submit : kNever;
-    next = std::min({next, backfill_at_, next_release()});
+    next = std::min({next, backfill_at_, next_release(), passes_.next_fallback(state_)});
     if (!ends_.empty()) next = std::min(next, ends_.top().first);
     if (recalculates() && state_.queue.size() > 1 && state_.free_cpus > 0) {
       // The bound keeps a job that runs for centuries from taking as long to replay.
@@ -93,9 +96,25 @@ class Simulation {
     recalculated_ = due;
     ranking_->recalculate(due);
     for (Waiting& waiting : state_.queue) waiting.rank = ranking_->rank_of(waiting.job, due);
+    order_queue();
+  }
+
+  void order_queue() {
+    for (Waiting& waiting : state_.queue) waiting.rank.overdue = passes_.is_overdue(waiting.job);
     if (std::ranges::is_sorted(state_.queue, ranks_higher)) return;
     std::ranges::sort(state_.queue, ranks_higher);
     state_.disturbed = true;
+  }
+
+  /// The controller does this after each plan. Here it takes a whole plan of its own, so an hour
+  /// passes between two, and nobody is overtaken while ranks follow the order of arrival.
+  void find_overdue_jobs() {
+    const bool applies = policy_->slack != kNever && !policy_->promises && !state_.queue.empty();
+    if (!applies || state_.now < delays_noted_ + kHour || !ranking_->can_overtake()) return;
+    delays_noted_ = state_.now;
+    passes_.note_delays(state_, policy_->slack);
+    order_queue();
+    if (state_.disturbed) schedule(false);
   }
 
   void enqueue(std::size_t index) {
@@ -129,12 +148,15 @@ class Simulation {
     state_.running.erase(running);
     state_.disturbed = true;
     passes_.release(index);
+    if (finished && effort_->forecasts)
+      learning_.history.record({traits_of(job(index)), job(index).run});
     if (ranking_) ranking_->job_left(index, state_.now, finished);
     return true;
   }
 
   /// Stock Slurm backfills only at its next turn after something has changed.
   void schedule(bool arrivals) {
+    if (policy_->promises) return schedule_within_promises();
     if (policy_->scheduler != Policy::Scheduler::stock)
       return start_jobs(passes_.find_starts(state_));
     const Seconds interval = policy_->stock.interval;
@@ -147,6 +169,13 @@ class Simulation {
     const std::vector<Start>& starts = passes_.find_stock_starts(state_, true);
     backfill_at_ = starts.empty() ? kNever : state_.now + interval;
     start_jobs(starts);
+  }
+
+  /// A job that starts gives up its fallback, which may make room for another.
+  void schedule_within_promises() {
+    for (std::size_t waiting = 0;
+         std::exchange(waiting, state_.queue.size()) != state_.queue.size();)
+      start_jobs(passes_.find_starts(state_));
   }
 
   void start_jobs(const std::vector<Start>& starts) {
@@ -177,6 +206,9 @@ class Simulation {
         running);
     state_.free_cpus -= cpus;
     schedule_.starts[waiting.job] = state_.now;
+    if (state_.now > passes_.end_promise(waiting.job)) ++*schedule_.broken_promises;
+    if (const auto open = forecasts_.extract(waiting.job))
+      learning_.errors.record(open.mapped(), state_.now);
     ends_.emplace(state_.now + job(waiting.job).run, waiting.job);
     if (ranking_) ranking_->job_started(waiting.job, state_.now);
     waiting.cpus = 0;
@@ -188,9 +220,17 @@ class Simulation {
     if (index % ((jobs_->size() - 1) / jobs_asked_ + 1) != 0) return;
     const auto waiting = std::ranges::find(state_.queue, index, &Waiting::job);
     const auto position = static_cast<std::uint32_t>(waiting - state_.queue.begin());
-    if (const std::optional<Seconds> start = passes_.estimate(state_, position)) {
-      schedule_.estimates.push_back({waiting->job, *start});
+    const std::optional<Seconds> start = passes_.estimate(state_, position);
+    if (!start) return;
+    Estimate& estimate = schedule_.estimates.emplace_back(Estimate{waiting->job, *start});
+    if (!effort_->forecasts) return;
+    estimate.forecast = passes_.forecast(state_, position, learning_);
+    if (!estimate.forecast) {
+      estimate.forecast = {.likely = *start, .earliest = *start, .latest = *start};
+      return;
     }
+    forecasts_[waiting->job] = *estimate.forecast;
+    if (policy_->promises) estimate.forecast->limit_to(*start);
   }
 
   const std::vector<LoggedJob>* jobs_;
@@ -210,6 +250,10 @@ class Simulation {
   std::size_t finished_ = 0;
   Seconds recalculated_ = 0;
   Seconds backfill_at_ = kNever;
+  Seconds delays_noted_ = -kNever;
+  Learning learning_;
+  /// Of the jobs that have not started yet.
+  std::map<std::uint32_t, Forecast> forecasts_;
   Schedule schedule_;
 };
 

@@ -16,6 +16,8 @@ struct Effort {
   /// Each estimate takes a whole plan, so only this many jobs, evenly spread, are asked about.
   /// On real nodes it is a quarter of them.
   std::size_t jobs_asked = 1000;
+  /// Whether those jobs get a likely start too, which takes hundreds of plans for each.
+  bool forecasts = false;
   /// False plans everything at every event. That is slower, and gives the same starts.
   bool prunes = true;
   /// Called now and then with the number of jobs that have finished.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "snapshot/dependencies.hpp"
 #include "text/slurm_text.hpp"
 
 namespace dovetail {
@@ -12,8 +13,7 @@ bool is_eligible(const JobFacts& job) {
   const std::string& reason = job.reason;
   const bool limited =
       reason.starts_with("Assoc") || reason.starts_with("QOS") || reason.starts_with("Max");
-  return job.priority != 0 && !reason.starts_with("Dependency") &&
-         job.dependency.find("(unfulfilled)") == std::string::npos &&
+  return job.priority != 0 && reason != "DependencyNeverSatisfied" &&
          !reason.starts_with("Invalid") && reason != "AccountNotAllowed" &&
          (!limited || is_planned_limit(reason));
 }
@@ -41,7 +41,8 @@ bool draws_in(const ReservationFacts& reservation, const JobFacts& job, const Te
 void add_choices(const JobFacts& job, const Terms& terms, Choice choice, const Site& site,
                  std::vector<Choice>& choices) {
   const Facts& facts = site.facts;
-  const bool is_queued = job.eligible_time <= facts.now && job.reason != "JobArrayTaskLimit";
+  const bool is_queued = job.eligible_time <= facts.now && job.reason != "JobArrayTaskLimit" &&
+                         !has_open_dependency(job);
   const auto add = [&](const std::string& reservation, bool magnetic) {
     choice.reservation = reservation;
     choice.magnetic = magnetic;

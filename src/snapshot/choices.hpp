@@ -11,7 +11,7 @@ namespace dovetail {
 /// Whether the partition takes the job, under these terms.
 bool may_wait_under(const Terms& terms, const JobFacts& job, const ConfigFacts& config);
 
-/// None for a job that is held, dependent, or kept back by a limit that the plan does not know.
+/// None for a job that is held, or kept back by a limit that the plan does not know.
 std::vector<Choice> choices_of(const JobFacts& job, Site& site);
 
 }  // namespace dovetail

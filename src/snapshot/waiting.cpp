@@ -1,10 +1,12 @@
 // Waiting jobs, each with its alternatives.
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "snapshot/builder.hpp"
 #include "snapshot/choices.hpp"
+#include "snapshot/dependencies.hpp"
 #include "snapshot/heterogeneous.hpp"
 #include "text/options.hpp"
 
@@ -137,13 +139,21 @@ std::vector<Alternative> SnapshotBuilder::alternatives_of(const JobFacts& job) {
 
 void SnapshotBuilder::add_waiting() {
   std::map<JobId, std::vector<WaitingJob>> groups;
+  std::optional<DependencyReader> dependencies;
   snapshot_.waiting.reserve(facts_.jobs.size() -
                             std::min(facts_.jobs.size(), snapshot_.running.size()));
   sources_.reserve(snapshot_.waiting.capacity());
   for (const JobFacts& job : facts_.jobs) {
     if (job.state != JobFacts::State::pending) continue;
-    WaitingJob waiting{job.id, job.copies, alternatives_of(job)};
-    if (job.group != 0) {
+    WaitingJob waiting{job.id, job.copies, alternatives_of(job), job.outlook.overdue};
+    if (facts_.verdicts.empty() ? has_open_dependency(job) : verdict_on(job).dependent) {
+      if (!dependencies) dependencies.emplace(facts_, snapshot_.job_sets);
+      std::optional<DependentJob> dependent = dependencies->of(job);
+      if (job.group != 0) groups[job.group].push_back({job.id});
+      if (!dependent || job.group != 0 || waiting.alternatives.empty()) continue;
+      dependent->job = std::move(waiting);
+      snapshot_.dependent.push_back(std::move(*dependent));
+    } else if (job.group != 0) {
       groups[job.group].push_back(std::move(waiting));
     } else if (!waiting.alternatives.empty()) {
       snapshot_.waiting.push_back(std::move(waiting));

@@ -11,6 +11,7 @@
 #include "classes/apply_classes.hpp"
 #include "placement/chooser.hpp"
 #include "plan/planner.hpp"
+#include "plan/promises.hpp"
 #include "unit/cluster_builder.hpp"
 #include "unit/plan_checker.hpp"
 #include "unit/property.hpp"
@@ -458,6 +459,51 @@ std::string churn_trial(Dice& dice, Size size, const Planning& planning) {
   return scenario.with(Churn(dice, scenario.snapshot(), kEndsEarly).run(planning));
 }
 
+/// Jobs arrive at random ranks and end early at random. A job that misses its time shows
+/// as a broken promise in the next cycle.
+std::string promise_trial(Dice& dice, Size size, const Planning& planning) {
+  const Scenario scenario(dice, Variety::steady, size, 20);
+  Snapshot state = scenario.snapshot();
+  // What a reservation's job uses counts twice for others, and a preemptor is of a higher tier.
+  dequeue_if(state, [](const Component& job) { return job.reservation >= 0; });
+  for_each_component(state, [](Component& job) { job.victim_set = -1; });
+  std::vector<WaitingJob> arrivals = std::exchange(state.waiting, {});
+  const Seconds slack = dice.roll(0, 3) * 40 * kMinute;
+  Promises promises;
+  for (int cycle = 0; cycle < 60; ++cycle) {
+    if (!arrivals.empty() && dice.one_in(2)) {
+      state.waiting.push_back(std::move(arrivals.back()));
+      arrivals.pop_back();
+    }
+    for_each_component(state, [&](Component& job) { job.rank.priority = dice.roll(1, 9); });
+    order_queue(state);
+    const std::vector<BrokenPromise> broken = keep_promises(state, slack, promises);
+    if (!broken.empty())
+      return scenario.with("the promise to job " + std::to_string(broken[0].job) +
+                           " is broken at minute " + std::to_string((state.now - kNow) / kMinute) +
+                           ", for " + std::to_string((broken[0].promised - kNow) / kMinute));
+    const Plan plan = planning(state, {.reservation_depth = 1}, nullptr);
+    for (const Booking& booking : plan.bookings) {
+      if (!booking.started) continue;
+      const Component& job = state.component_of(booking);
+      state.running.push_back(
+          {job.id, job.owner, state.now, booking.time.end, booking.layout, job.claims});
+      if (booking.component == 0) --state.waiting[state.queue[booking.entry].job].copies;
+    }
+    std::erase_if(state.waiting, [](const WaitingJob& job) { return job.copies == 0; });
+    Seconds next = state.now + dice.roll(1, 30) * kMinute;
+    for (const WaitingJob& job : state.waiting) {
+      for (const Fallback& fallback : job.fallbacks) {
+        if (fallback.start > state.now) next = std::min(next, fallback.start);
+      }
+    }
+    std::erase_if(state.running,
+                  [&](const RunningJob& job) { return job.end <= next || dice.one_in(8); });
+    state.now = next;
+  }
+  return "";
+}
+
 using Trial = std::string (*)(Dice&, Size, const Planning&);
 
 void check_planner(Trial trial, int small, int large) {
@@ -493,6 +539,15 @@ TEST(no_job_overbooks_or_delays_one_ahead_of_it) { check_planner(safety_trial, 3
 TEST(no_start_moves_while_jobs_run_to_their_limits) { check_planner(churn_trial<false>, 60, 2); }
 
 TEST(a_start_slips_only_for_a_job_ahead_of_it) { check_planner(churn_trial<true>, 60, 2); }
+
+TEST(no_promise_is_broken_while_jobs_keep_their_limits) { check_planner(promise_trial, 60, 2); }
+
+TEST(the_properties_catch_a_planner_that_ignores_promises) {
+  const Planning forgetful = misreading([](Snapshot& snapshot) {
+    for (WaitingJob& job : snapshot.waiting) job.fallbacks.clear();
+  });
+  expect_caught(promise_trial, forgetful, "is broken");
+}
 
 TEST(every_property_catches_an_empty_plan) {
   for (const Trial trial :

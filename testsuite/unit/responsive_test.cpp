@@ -50,37 +50,6 @@ TEST(the_factor_stays_between_zero_and_one) {
   }
 }
 
-TEST(a_user_without_history_is_taken_at_their_word) {
-  RunHistory history;
-  history.record(1, kHour, kMinute);
-  ck_assert_double_eq(history.expected_run(2, kHour), kHour);
-}
-
-TEST(jobs_with_the_same_limit_predict_best) {
-  RunHistory history;
-  history.record(1, 1000, 10);
-  history.record(1, 2000, 2000);
-  ck_assert_double_eq_tol(history.expected_run(1, 1000), 10, 1e-9);
-  ck_assert_double_eq_tol(history.expected_run(1, 2000), 2000, 1e-9);
-  ck_assert_double_eq_tol(history.expected_run(1, 3000), 300, 1e-9);
-  history.record(1, 1000, 1000);
-  ck_assert_double_eq_tol(history.expected_run(1, 1000), 100, 1e-9);
-}
-
-TEST(a_prediction_never_exceeds_the_limit) {
-  RunHistory history;
-  history.record(1, 60, 600);
-  history.record(1, 0, 600);
-  ck_assert_double_eq(history.expected_run(1, 60), 60);
-}
-
-TEST(only_recent_limits_are_remembered) {
-  RunHistory history;
-  history.record(1, 1000, 10);
-  for (Seconds limit = 2000; limit < 2040; ++limit) history.record(1, limit, limit);
-  ck_assert_double_eq_tol(history.expected_run(1, 1000), 1000, 1e-3);
-}
-
 TEST(the_default_weight_yields_to_the_sites_own) {
   ck_assert_uint_eq(default_responsive_weight({}), 1'000'000);
   ck_assert_uint_eq(default_responsive_weight({.age = 1000, .job_size = 1000}), 1'000'000);

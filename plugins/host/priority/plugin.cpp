@@ -22,8 +22,8 @@
 #include "host/priority/charging.hpp"
 #include "host/priority/jobs.hpp"
 #include "host/priority/plugin.hpp"
-#include "host/priority/responsive.hpp"
 #include "host/priority/shares.hpp"
+#include "host/shared/learning.hpp"
 #include "host/shared/run_events.hpp"
 
 namespace dovetail::host::prio {
@@ -130,7 +130,7 @@ Charger* update_controller() {
     guarded("charging usage", [&] { charge_usage(jobs, conf, now); });
     guarded("fair share", [&] { update_standings(conf.settings); });
   }
-  if (conf.responsive_weight != 0) learn_run_times(now);
+  if (conf.responsive_weight != 0) learn_run_times();
   if (Scorer(conf, now).score_all(jobs)) wake_planner();
   warn_about_weights(conf.settings);
   return state().charger.get();
@@ -138,6 +138,7 @@ Charger* update_controller() {
 
 void run_pass() noexcept {
   const std::scoped_lock lock(state().pass_mutex);
+  guarded("keeping the run times", [] { sync_learning(); });
   if (state().fresh_conf) guarded("reading dovetail.conf", reload_settings);
   if (Charger* books = guarded("the priority pass", nullptr, update_controller)) {
     guarded("saving the priority state", [&] { books->save(); });

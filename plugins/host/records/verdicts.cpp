@@ -64,6 +64,16 @@ std::vector<Attempt> eligible_later(job_record_t* job) {
   return attempts;
 }
 
+bool waits_for_other_jobs(const job_record_t& job) {
+  return job.state_reason == WAIT_DEPENDENCY && wants_to_start(job) && !is_completing(job) &&
+         job.part_ptr != nullptr;
+}
+
+/// Slurm does not try it yet, and its reason says why.
+bool is_for_later(const job_record_t& job) {
+  return waits_for_a_known_time(job) || waits_for_other_jobs(job);
+}
+
 bool needs_a_reboot(const JobDetails& details) {
   for (const job_feature_t* feature : each<job_feature_t>(details.feature_list_use)) {
     if (feature->changeable) return true;
@@ -95,7 +105,7 @@ void add_choice(job_record_t* job, const Attempt& attempt, Reader& reader, Limit
   const InQos in_qos(*job, attempt.qos);
   const std::uint32_t objection = reader.access().objection(*job);
   if (objection != WAIT_NO_REASON) {
-    if (verdict.choices.empty() && !waits_for_a_known_time(*job)) set_reason(*job, objection);
+    if (verdict.choices.empty() && !is_for_later(*job)) set_reason(*job, objection);
     return;
   }
   if (job->state_reason == WAIT_QOS || job->state_reason == WAIT_ACCOUNT)
@@ -103,7 +113,7 @@ void add_choice(job_record_t* job, const Attempt& attempt, Reader& reader, Limit
   // This also works out the job's memory and CPUs for this partition.
   if (job->part_ptr_list != nullptr) job_limits_check(&job, true);
   use_features(*job, attempt.preferred_features);
-  if (!limits.can_be_planned(*job, !waits_for_a_known_time(*job))) return;
+  if (!limits.can_be_planned(*job, !is_for_later(*job))) return;
   Choice& choice = verdict.choices.emplace_back(choice_of(*job, attempt.reservation, reader));
   choice.priority = attempt.priority;
   choice.magnetic = attempt.reservation != nullptr && job->resv_name == nullptr;
@@ -177,11 +187,12 @@ Facts read_with_verdicts(Reader& reader, std::vector<JobId>& waiting) {
     Verdict& verdict = facts.verdicts[position];
     const auto own = std::ranges::equal_range(attempts, job, {}, &Attempts::value_type::first);
     for (const auto& each : own) add_choice(job, each.second, reader, limits, verdict);
-    if (own.empty() && waits_for_a_known_time(*job)) {
+    verdict.dependent = own.empty() && waits_for_other_jobs(*job);
+    if (own.empty() && is_for_later(*job)) {
       for (const Attempt& attempt : eligible_later(job))
         add_choice(job, attempt, reader, limits, verdict);
     }
-    if (!verdict.choices.empty()) complete(*job, facts.now, verdict);
+    if (!verdict.choices.empty() && !verdict.dependent) complete(*job, facts.now, verdict);
   }
   add_chosen_licences(facts);
   return facts;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "host/sched/cycle.hpp"
 #include "host/sched/publish.hpp"
@@ -92,9 +93,12 @@ void stand_back() {
   rest(kAfterFailure);
 }
 
-bool keeps_running() {
+/// Whoever waits for the stop must also wait for the last save, and for the forecast's thread.
+bool keeps_running(std::unique_ptr<Cycle>& cycle) {
+  if (stop_requested() && cycle)
+    guarded("saving the planner's state", [&] { std::exchange(cycle, nullptr)->save(); });
   const std::scoped_lock lock(agent().mutex);
-  agent().running = !stop_requested();
+  agent().running = !stop_requested() || cycle;
   agent().stopped.notify_all();
   return agent().running;
 }
@@ -103,7 +107,7 @@ void work() {
   pthread_setname_np(pthread_self(), "dovetail-plan");
   std::unique_ptr<Cycle> cycle;
   FailureLog failures;
-  while (keeps_running()) {
+  while (keeps_running(cycle)) {
     // Slurm loads us before its state, its federation and its other plugins.
     if (!controller_is_up()) {
       rest(kWhileStarting);

@@ -1,6 +1,7 @@
 #include "host/sched/cycle.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <string>
 
@@ -11,6 +12,7 @@
 #include "host/records/verdicts.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
+#include "host/shared/learning.hpp"
 #include "host/shared/options_log.hpp"
 #include "host/shared/settings_check.hpp"
 #include "host/shared/settings_store.hpp"
@@ -30,11 +32,22 @@ constexpr milliseconds kDeferral{100};
 /// Each job that passes the gate may cut a cycle short. After so many in a row, none may.
 constexpr int kMostCutShort = 2;
 
-Clock::duration thread_cpu_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
+/// A forecast ages even while nothing happens, as running jobs outlast what was expected of them.
+constexpr Seconds kForecastLife = 2 * kMinute;
+
+/// For sdiag. Slurm purges no old jobs meanwhile, but does in the rest that follows.
+class Active {
+ public:
+  Active() { set(1); }
+  Active(const Active&) = delete;
+  Active& operator=(const Active&) = delete;
+  ~Active() { set(0); }
+
+ private:
+  static void set(std::uint32_t value) {
+    std::atomic_ref(slurmctld_diag_stats.bf_active).store(value);
+  }
+};
 
 /// As long as the cycle worked, so that half a core stays free. Short cycles spend much of their
 /// time under the locks, and rest twice as long.
@@ -75,6 +88,16 @@ NodeSet nodes_of_completing_partitions() {
   return waits_by_partition() && job_is_completing(nodes.get()) ? node_set(nodes.get()) : NodeSet();
 }
 
+NodeSet silent_nodes() {
+  NodeSet nodes;
+  for (NodeIndex index = 0; std::cmp_less(index, node_record_count); ++index) {
+    const node_record_t* node = node_record(index);
+    if (node == nullptr || IS_NODE_DOWN(node) || IS_NODE_DRAIN(node)) continue;
+    if (IS_NODE_NO_RESPOND(node) || IS_NODE_UNKNOWN(node)) nodes.push_back(index);
+  }
+  return nodes;
+}
+
 /// For DebugFlags=BackfillMap. `dovetail plan --load` reads it.
 void dump(Facts facts, const std::string& folder) {
   name_users(facts);
@@ -89,12 +112,14 @@ void Cycle::configure(bool reports) {
   if (reports) log_options_without_effect();
   if (reports && !policy_.enabled)
     log_info("bf_interval=-1: nothing is planned, and Slurm's own loop starts jobs");
+  if (!protections_) protections_.emplace(slurm_conf.state_save_location);
   request_settings_reload();
   due_ = 0;
 }
 
 bool Cycle::is_due() {
   if (time(nullptr) >= due_) return true;
+  if ((forecaster_.collect() || time(nullptr) >= shows_again_) && !is_stopping()) show();
   const bool hinted = await_wake(watch_.interval());
   return !is_stopping() && watch_.changed(reader_, hinted);
 }
@@ -114,9 +139,11 @@ std::optional<Cycle::Reading> Cycle::read() {
                   .state_folder = slurm_conf.state_save_location,
                   .began = Clock::now()};
   reading.facts = read_with_verdicts(reader_, reading.waiting);
+  learn_run_times();
   reading.facts.config.runs_dovetail = true;
   reading.facts.config.places_as_stock = !select_is_ours();
   reading.held_up_nodes = nodes_of_completing_partitions();
+  reading.silent_nodes = silent_nodes();
   failed_starts_.apply(reader_, reading.facts);
   watch_.note_snapshot(!reading.waiting.empty());
   reading.locked = Clock::now() - reading.began;
@@ -127,43 +154,72 @@ Clock::duration Cycle::run() {
   const Clock::duration cpu_before = thread_cpu_time();
   due_ = 0;
   await_settings();
+  sync_learning();
   repair_reservations();
+  const Active active;
   std::optional<Reading> reading = read();
   if (!reading) return kDeferral;
 
-  LiveSnapshot live(std::move(reading->facts), settings(), membership());
+  const std::shared_ptr<const Settings> site = settings();
+  protections_->mark_overdue(reading->facts, *site);
+  LiveSnapshot live(std::move(reading->facts), site, membership());
   Snapshot& snapshot = live.snapshot;
-  if (!reading->waiting.empty()) live.builder.add_jobs();
+  if (!reading->waiting.empty() || std::ranges::any_of(live.facts->verdicts, &Verdict::dependent))
+    live.builder.add_jobs();
   for (const NodeIndex node : reading->held_up_nodes) {
     snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, snapshot.now + 1);
   }
   apply_classes(snapshot);
+  protections_->add_fallbacks(snapshot, *site, reading->silent_nodes);
   if (std::exchange(previous_epoch_, reading->epoch).nodes != reading->epoch.nodes)
     previous_.reset();
-  policy_.reservation_depth = live.settings->reservation_depth;
+  policy_.reservation_depth = site->reservation_depth;
   Launcher launcher(live, policy_, reader_, failed_starts_, reading->epoch,
                     reading->unplanned_starts);
-  Plan plan = make_plan(snapshot, policy_, previous_ ? &*previous_ : nullptr, &launcher);
+  Plan plan = make_plan(snapshot, policy_, previous_ ? &previous_->plan : nullptr, &launcher);
   launcher.finish();
   watch_.compare_with(live.facts);
+  forecaster_.note_starts(plan);
   cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {
-    publish(plan, snapshot, reading->waiting);
-    report(plan, live, *reading);
-    serve_burst_buffers();
-    due_ = launcher.wants_another_cycle() ? 0 : next_due(plan, live, reading->waiting.size());
-    previous_ = std::move(plan);
+    conclude(live, std::move(plan), *reading);
+    if (launcher.wants_another_cycle()) due_ = 0;
   }
   return rest_after(thread_cpu_time() - cpu_before, launcher.time_starting());
 }
 
-void Cycle::report(const Plan& plan, const LiveSnapshot& live, const Reading& reading) {
+/// Takes the snapshot away.
+void Cycle::conclude(LiveSnapshot& live, Plan plan, const Reading& reading) {
+  const bool order_changes = protections_->note(live.snapshot, plan, *live.settings);
+  previous_ = std::make_shared<WholePlan>(WholePlan{std::move(live.snapshot), std::move(plan)});
+  publish(previous_, reading.waiting);
+  notices_ = notices_of(*previous_);
+  forecaster_.collect();
+  forecaster_.offer(previous_, live.facts);
+  show();
+  report(live, reading);
+  serve_burst_buffers();
+  due_ = order_changes ? 0 : next_due(reading.waiting.size());
+}
+
+void Cycle::show() {
+  shows_again_ = add_times(notices_, forecaster_.forecasts(), settings()->start_times);
+  show_plan(notices_);
+}
+
+void Cycle::save() {
+  if (protections_) protections_->save();
+  sync_learning(true);
+}
+
+void Cycle::report(const LiveSnapshot& live, const Reading& reading) {
+  const auto& [snapshot, plan] = *previous_;
   const Clock::duration duration = Clock::now() - reading.began;
-  if (!live.snapshot.queue.empty()) count_cycle(plan, live.snapshot, duration);
+  if (!snapshot.queue.empty()) count_cycle(plan, snapshot, duration);
   if ((reading.debug_flags & DEBUG_FLAG_BACKFILL) != 0) {
-    log_plan(plan, live.snapshot);
-    log_info("planned " + std::to_string(live.snapshot.waiting.size()) + " jobs in " +
+    log_plan(plan, snapshot);
+    log_info("planned " + std::to_string(snapshot.waiting.size()) + " jobs in " +
              std::to_string(duration / std::chrono::microseconds(1)) +
              " us; the snapshot held the locks for " +
              std::to_string(reading.locked / std::chrono::microseconds(1)) + " us");
@@ -192,16 +248,18 @@ void Cycle::serve_burst_buffers() {
 
 /// Holes only shrink as time passes, so nothing new can start before the first planned start. But
 /// the ledger may see room that the plan does not, as soon as a job's time has come.
-Seconds Cycle::next_due(const Plan& plan, const LiveSnapshot& live, std::size_t waiting) const {
-  Seconds due = next_opening(live.snapshot);
+Seconds Cycle::next_due(std::size_t waiting) const {
+  const auto& [snapshot, plan] = *previous_;
+  Seconds due = next_opening(snapshot);
   for (const Booking& booking : plan.bookings) {
     if (!booking.started) due = std::min(due, booking.time.start);
   }
   const bool has_unplanned =
       !plan.omissions.empty() || !failed_starts_.empty() || policy_.min_age_to_book > 0;
-  const bool has_left_out = jobs_in(live.snapshot) < waiting;
-  if (has_left_out || (!live.snapshot.queue.empty() && has_unplanned))
+  const bool has_left_out = jobs_in(snapshot) < waiting;
+  if (has_left_out || (!snapshot.queue.empty() && has_unplanned))
     due = std::min(due, plan.now + kRecheck);
+  if (!notices_.empty() && has_run_times()) due = std::min(due, plan.now + kForecastLife);
   return std::max(due, plan.now + 1);
 }
 

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
 
 // Last: Slurm's macros have everyday names.
+#include "host/sched/forecaster.hpp"
 #include "host/sched/launcher.hpp"
+#include "host/sched/notices.hpp"
+#include "host/sched/protections.hpp"
 #include "host/sched/watch.hpp"
 
 namespace dovetail::host {
@@ -23,6 +27,8 @@ class Cycle {
   bool is_due();
   /// Returns how long to rest before the next.
   Clock::duration run();
+  /// Saves what a later run of the planner will need.
+  void save();
 
  private:
   /// What is done under the locks.
@@ -32,6 +38,8 @@ class Cycle {
     std::vector<JobId> waiting;
     /// With reduce_completing_frag: those of the partitions in which a job is completing.
     NodeSet held_up_nodes;
+    /// See keep_promises.
+    NodeSet silent_nodes;
     Epoch epoch;
     std::uint64_t unplanned_starts = 0;
     std::uint64_t debug_flags = 0;
@@ -43,15 +51,22 @@ class Cycle {
   std::optional<Reading> read();
   [[nodiscard]] bool must_wait() const;
   void serve_burst_buffers();
-  void report(const Plan& plan, const LiveSnapshot& live, const Reading& reading);
-  [[nodiscard]] Seconds next_due(const Plan& plan, const LiveSnapshot& live,
-                                 std::size_t waiting) const;
+  void conclude(LiveSnapshot& live, Plan plan, const Reading& reading);
+  void show();
+  void report(const LiveSnapshot& live, const Reading& reading);
+  [[nodiscard]] Seconds next_due(std::size_t waiting) const;
 
   BackfillPolicy policy_;
   Reader reader_;
   Watch watch_;
   FailedStarts failed_starts_;
-  std::optional<Plan> previous_;
+  std::optional<Protections> protections_;
+  Forecaster forecaster_;
+  /// The last complete plan, and what the jobs show of it.
+  std::shared_ptr<const WholePlan> previous_;
+  Notices notices_;
+  /// By the wall clock; see add_times.
+  Seconds shows_again_ = kNever;
   Epoch previous_epoch_;
   /// By the wall clock.
   Seconds due_ = 0;

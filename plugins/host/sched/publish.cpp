@@ -1,7 +1,6 @@
 #include "host/sched/publish.hpp"
 
 #include <algorithm>
-#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -15,80 +14,18 @@
 namespace dovetail::host {
 namespace {
 
-/// What to show of one waiting job.
-struct Notice {
-  Seconds start = 0;
-  std::string nodes;
-  std::uint32_t reason = WAIT_NO_REASON;
-};
-using Notices = std::unordered_map<JobId, Notice>;
-
-std::string node_names(const Layout& layout, const Snapshot& snapshot) {
-  if (layout.size() == 1) return snapshot.nodes[layout.front().node].name;
-  std::vector<const std::string*> names;
-  for (const Share& share : layout) names.push_back(&snapshot.nodes[share.node].name);
-  return ranged_names(names);
-}
-
-/// As in Slurm's own loop, the first job that waits for nodes in a partition or reservation waits
-/// for Resources, and those behind it for Priority.
-class Reasons {
- public:
-  explicit Reasons(const Snapshot& snapshot) : snapshot_(snapshot) {}
-
-  std::uint32_t of(const Booking& booking) {
-    if (booking.wait == Wait::pool && snapshot_.pools[booking.pool].kind == Pool::Kind::licence) {
-      return WAIT_LICENSES;
-    }
-    const bool waits_for_nodes = booking.wait == Wait::nodes && !waits_for_time(booking.entry);
-    return waits_for_nodes ? first_or_behind(booking.entry) : std::uint32_t{WAIT_PRIORITY};
-  }
-
-  std::uint32_t of(const Omission& omission) const {
-    return omission.cause == Omission::Cause::policy ? WAIT_PRIORITY : WAIT_RESOURCES;
-  }
-
- private:
-  [[nodiscard]] bool waits_for_time(std::uint32_t entry) const {
-    return snapshot_.component_at(entry).not_before > snapshot_.now;
-  }
-
-  std::uint32_t first_or_behind(std::uint32_t entry) {
-    const Component& job = snapshot_.component_at(entry);
-    const bool first =
-        blocked_.emplace(snapshot_.requests[job.request].partition, job.reservation).second;
-    return first || snapshot_.alternative_at(entry).components.size() > 1 ? WAIT_RESOURCES
-                                                                          : WAIT_PRIORITY;
-  }
-
-  const Snapshot& snapshot_;
-  std::set<std::pair<std::uint32_t, std::int32_t>> blocked_;
-};
-
-Notices notices_of(const Plan& plan, const Snapshot& snapshot) {
-  Reasons reasons(snapshot);
-  Notices notices;
-  notices.reserve(snapshot.queue.size());
-  for (const Booking& booking : plan.bookings) {
-    if (booking.started) continue;
-    const std::uint32_t reason = reasons.of(booking);
-    const auto [known, added] = notices.try_emplace(booking.job);
-    Notice& notice = known->second;
-    if (added) notice = {kNever, {}, reason};
-    if (booking.time.start >= notice.start) continue;
-    notice.start = booking.time.start;
-    notice.nodes = node_names(booking.layout, snapshot);
-  }
-  for (const Omission& omission : plan.omissions) {
-    notices.try_emplace(omission.job, Notice{0, {}, reasons.of(omission)});
-  }
-  return notices;
-}
-
 /// Any other reason says more than ours would, or is a hold.
 bool is_ours_to_set(std::uint32_t reason) {
   return reason == WAIT_NO_REASON || reason == WAIT_RESOURCES || reason == WAIT_PRIORITY ||
          reason == WAIT_LICENSES;
+}
+
+void show_outlook(job_record_t& job, const Outlook& outlook) {
+  const std::string comment = with_outlook(view(job.system_comment), outlook);
+  if (comment == view(job.system_comment)) return;
+  XString text = comment.empty() ? nullptr : make_xstring(comment);
+  XString(std::exchange(job.system_comment, text.release())).reset();
+  last_job_update = time(nullptr);
 }
 
 void show(job_record_t& job, const Notice& notice) {
@@ -98,6 +35,7 @@ void show(job_record_t& job, const Notice& notice) {
     XString(std::exchange(job.sched_nodes, nodes.release())).reset();
     last_job_update = time(nullptr);
   }
+  show_outlook(job, notice.outlook);
   if (notice.reason != WAIT_NO_REASON && is_ours_to_set(job.state_reason))
     set_reason(job, notice.reason);
 }
@@ -105,7 +43,10 @@ void show(job_record_t& job, const Notice& notice) {
 void show_jobs(const Notices& notices) {
   const Notice nothing;
   for (job_record_t* job : each<job_record_t>(job_list)) {
-    if (!is_pending(*job) || is_completing(*job) || job->details == nullptr) continue;
+    if (!is_pending(*job) || is_completing(*job) || job->details == nullptr) {
+      if (job->system_comment != nullptr) show_outlook(*job, {});
+      continue;
+    }
     const auto notice = notices.find(job->job_id);
     // A job that has changed since the snapshot brings on another cycle, which corrects this.
     show(*job, notice != notices.end() && wants_to_start(*job) ? notice->second : nothing);
@@ -150,7 +91,8 @@ std::unordered_map<std::string, std::int64_t> booked_of_pools(const Plan& plan,
   return by_name;
 }
 
-PlanSummary summary_of(const Plan& plan, const Snapshot& snapshot, std::span<const JobId> waiting) {
+PlanSummary summary_of(std::shared_ptr<const WholePlan> whole, std::span<const JobId> waiting) {
+  const auto& [snapshot, plan] = *whole;
   PlanSummary summary{.booked_from = std::vector(snapshot.nodes.size(), kNever),
                       .booked_of_pools = booked_of_pools(plan, snapshot)};
   summary.by_job.reserve(waiting.size());
@@ -163,6 +105,10 @@ PlanSummary summary_of(const Plan& plan, const Snapshot& snapshot, std::span<con
       from = std::min(from, booking.time.start);
     }
   }
+  for (const WaitingJob& job : snapshot.waiting) {
+    if (job.overdue) summary.overdue.insert(job.id);
+  }
+  summary.whole = std::move(whole);
   return summary;
 }
 
@@ -194,9 +140,11 @@ const char* cause_of(const Omission& omission) {
 
 }  // namespace
 
-void publish(const Plan& plan, const Snapshot& snapshot, std::span<const JobId> waiting) {
-  const Notices notices = notices_of(plan, snapshot);
-  publish_summary(summary_of(plan, snapshot, waiting));
+void publish(std::shared_ptr<const WholePlan> whole, std::span<const JobId> waiting) {
+  publish_summary(summary_of(std::move(whole), waiting));
+}
+
+void show_plan(const Notices& notices) {
   const ControllerLock lock(kSchedulingLocks);
   show_jobs(notices);
   show_nodes(published_summary()->booked_from);

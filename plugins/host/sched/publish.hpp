@@ -1,19 +1,23 @@
 // Shows a plan in squeue, sinfo, sdiag and the log.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "model/snapshot.hpp"
 #include "plan/plan.hpp"
 
 // Last: Slurm's macros have everyday names.
+#include "host/sched/notices.hpp"
 #include "host/shared/status.hpp"
 
 namespace dovetail::host {
 
-/// Writes start times, planned nodes and reasons into the records. `waiting` are the jobs that were
-/// neither held nor dependent. Takes the locks itself.
-void publish(const Plan& plan, const Snapshot& snapshot, std::span<const JobId> waiting);
+/// Tells the select plugin. `waiting` are the jobs that were neither held nor dependent.
+void publish(std::shared_ptr<const WholePlan> whole, std::span<const JobId> waiting);
+
+/// Writes start times, planned nodes and reasons into the records. Takes the locks itself.
+void show_plan(const Notices& notices);
 
 /// Takes all that back, for when no plan is kept. Takes the locks itself.
 void withdraw();

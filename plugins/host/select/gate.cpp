@@ -87,14 +87,16 @@ Placed pass_the_gate(const JobTest& test) {
       (own == Standing::unseen && job.batch_flag != 0))
     return Placed::no;
   const std::shared_ptr<const Settings> site = settings();
-  const bool reorders = !site->classes.empty() || !site->soft_limits.empty();
+  const bool reorders = !site->classes.empty() || !site->soft_limits.empty() ||
+                        site->policy == Settings::Ordering::promise;
   const Seconds now = time(nullptr);
   Rivalry strongest = Rivalry::none;
   for (const job_record_t* other : each<job_record_t>(job_list)) {
     if (other == &job || !looks_eligible(*other) || other->details->begin_time > now) continue;
     const Standing standing = summary->of(other->job_id);
+    const bool any_rank = reorders || summary->overdue.contains(other->job_id);
     const Rivalry found =
-        standing == Standing::passed_over ? Rivalry::none : rivalry(job, *other, reorders);
+        standing == Standing::passed_over ? Rivalry::none : rivalry(job, *other, any_rank);
     // With fewer nodes to choose from, a job could preempt where it need not.
     const bool stays = standing == Standing::planned && waits_for_a_known_time(*other) &&
                        test.preemptable == nullptr;
@@ -167,7 +169,9 @@ int test_job(const JobTest& test) noexcept {
     if (test.mode == SELECT_MODE_RUN_NOW) {
       result = run_now(test);
     } else if (test.mode == SELECT_MODE_WILL_RUN) {
-      result = predict_unplanned_job(test);
+      const std::shared_ptr<const WholePlan> plan =
+          plan_is_in_force() ? published_summary()->whole : nullptr;
+      result = predict_unplanned_job(test, plan.get());
     } else if (span_is_possible(test)) {
       result = ledger_job_test(test);
     }

@@ -1,7 +1,9 @@
 #include "host/select/unplanned_job.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <optional>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -101,6 +103,31 @@ class Alone {
     });
   }
 
+  /// Books the slots of the jobs that go before it, and gives it its licences and limits back.
+  void queue_behind(const WholePlan& whole) {
+    Snapshot& snapshot = live.snapshot;
+    if (whole.snapshot.nodes.size() != snapshot.nodes.size()) return;
+    std::unordered_map<std::string_view, std::uint32_t> own_pools;
+    for (const Claim& claim : claims_)
+      own_pools.emplace(snapshot.pools[claim.pool].name, claim.pool);
+    for_each_component(snapshot, [&](Component& each) {
+      each.claims.insert(each.claims.end(), claims_.begin(), claims_.end());
+    });
+    for (const Booking& booking : whole.plan.bookings) {
+      if (!goes_first(whole.snapshot, booking)) continue;
+      const Component& other = whole.snapshot.component_of(booking);
+      std::vector<Claim>& claims = booked_claims_.emplace_back();
+      for (const Claim& claim : other.claims) {
+        const auto own = own_pools.find(whole.snapshot.pools[claim.pool].name);
+        if (own != own_pools.end()) claims.emplace_back(claim).pool = own->second;
+      }
+      Occupation occupation = occupation_of(other, booking);
+      occupation.claims = claims;
+      if (std::cmp_greater_equal(other.reservation, snapshot.reservations.size())) continue;
+      finder().calendar().book(occupation);
+    }
+  }
+
   /// For features with counts, slurmctld asks about a part of the job at a time.
   bool is_left_to_ledger() {
     return finder().shapes(*job()).left_to_ledger ||
@@ -117,10 +144,48 @@ class Alone {
     return read_around(reader, job);
   }
 
+  [[nodiscard]] bool goes_first(const Snapshot& planned, const Booking& booking) const {
+    if (booking.started || !booking.guaranteed || booking.job == job()->id) return false;
+    const WaitingJob& other = planned.waiting[planned.queue[booking.entry].job];
+    const Rank& rank = planned.component_of(booking).rank;
+    const bool is_protected = other.overdue || !other.fallbacks.empty();
+    if (is_protected ? stands_above(job()->rank, rank) : !ahead_of(rank, job()->rank)) return false;
+    const job_record_t* record = find_job_record(booking.job);
+    return record != nullptr && is_pending(*record);
+  }
+
   BackfillPolicy policy_ = parse_scheduler_parameters(view(slurm_conf.sched_params)).policy;
   std::vector<Claim> claims_;
+  /// The calendar points into these.
+  std::deque<std::vector<Claim>> booked_claims_;
   std::optional<SlotFinder> finder_;
 };
+
+/// What slurmctld adds to the start that we answer: the time in which the partition's CPUs could do
+/// the waiting work of no lower priority, with each job on whole nodes. Slurm counts one job's work
+/// in 32 bits, and so must this.
+Seconds delay_that_slurm_adds(const job_record_t& job) {
+  const part_record_t& partition = *job.part_ptr;
+  if (partition.total_nodes == 0 || partition.total_cpus == 0) return 0;
+  const std::uint32_t node_size = std::max(1U, partition.total_cpus / partition.total_nodes);
+  const auto or_else = [](std::uint32_t value, std::uint32_t unset) {
+    return value != NO_VAL ? value : unset;
+  };
+  const auto counts = [&](const job_record_t& other) {
+    return other.job_id != job.job_id && other.part_ptr == &partition &&
+           other.priority >= job.priority && is_pending(other) &&
+           (other.job_state & JOB_REVOKED) == 0 && other.details != nullptr;
+  };
+  std::uint64_t cpu_minutes = 0;
+  for (const job_record_t* other : each<job_record_t>(job_list)) {
+    if (!counts(*other)) continue;
+    const std::uint32_t work = std::max(or_else(other->details->min_cpus, 1),
+                                        or_else(other->details->min_nodes, 1) * node_size) *
+                               or_else(other->time_limit, partition.max_time);
+    cpu_minutes += work;
+  }
+  return static_cast<Seconds>(cpu_minutes / partition.total_cpus) * kMinute;
+}
 
 }  // namespace
 
@@ -148,19 +213,31 @@ Placed place_unplanned_job(const JobTest& test, const PlanSummary* plan) {
   return place_by_ledger(test, alone.live);
 }
 
-int predict_unplanned_job(const JobTest& test) {
-  if (test.preemptable != nullptr) return ledger_job_test(test);
+int predict_unplanned_job(const JobTest& test, const WholePlan* plan) {
   Alone alone(test);
   const Component* job = alone.job();
   if (job == nullptr) return span_of(*test.job) ? ledger_job_test(test) : SLURM_ERROR;
-  if (alone.is_left_to_ledger() || job->may_oversubscribe) return ledger_job_test(test);
-  const std::optional<Slot> slot = alone.find(kNever);
-  if (!slot) return SLURM_ERROR;
+  // Only the ledger can name victims, or tell whether it would take a job at all.
+  const bool asks_ledger =
+      test.preemptable != nullptr || alone.is_left_to_ledger() || job->may_oversubscribe;
+  if (asks_ledger) {
+    const int result = ledger_job_test(test);
+    if (result != SLURM_SUCCESS || plan == nullptr || job->may_oversubscribe) return result;
+  }
+  std::optional<Slot> slot = alone.find(kNever);
+  if (!slot) return asks_ledger ? SLURM_SUCCESS : SLURM_ERROR;
+  if (plan != nullptr) {
+    alone.queue_behind(*plan);
+    // A limit that it can never meet is for Slurm to refuse.
+    if (std::optional<Slot> behind = alone.find(kNever)) slot = std::move(behind);
+  }
+  test.job->start_time =
+      slot->booking.time.start - (plan != nullptr ? delay_that_slurm_adds(*test.job) : 0);
+  if (asks_ledger) return SLURM_SUCCESS;
 
   NodeSet nodes;
   for (const Share& share : slot->booking.layout) nodes.push_back(share.node);
   bit_copybits(test.nodes, node_bitmap(nodes).get());
-  test.job->start_time = slot->booking.time.start;
   test.job->total_cpus = static_cast<std::uint32_t>(amount_of(
       {.measure = Claim::Measure::cpus}, slot->booking.layout, alone.live.snapshot.nodes));
   return SLURM_SUCCESS;

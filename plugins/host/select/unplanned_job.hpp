@@ -13,7 +13,8 @@ namespace dovetail::host {
 Placed place_unplanned_job(const JobTest& test, const PlanSummary* plan);
 
 /// WILL_RUN: sets the job's start time and nodes, going by the running jobs alone.
-int predict_unplanned_job(const JobTest& test);
+/// With a plan, the job waits behind those that rank above it.
+int predict_unplanned_job(const JobTest& test, const WholePlan* plan);
 
 /// TEST_ONLY: whether the nodes offered could ever hold the span that the job asks for, if any.
 bool span_is_possible(const JobTest& test);

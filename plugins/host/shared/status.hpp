@@ -4,17 +4,25 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "model/job.hpp"
+#include "model/snapshot.hpp"
+#include "plan/plan.hpp"
 
 namespace dovetail::host {
 
 using Clock = std::chrono::steady_clock;
 
 enum class Standing : std::uint8_t { unseen, planned, passed_over };
+
+/// A complete plan, with the snapshot that its positions refer to.
+struct WholePlan {
+  Snapshot snapshot;
+  Plan plan;
+};
 
 /// What the last plan made of each waiting job.
 struct PlanSummary {
@@ -23,6 +31,9 @@ struct PlanSummary {
   std::vector<Seconds> booked_from;
   /// By the name of a licence or a limit: the most that waiting jobs have booked of it at any time.
   std::unordered_map<std::string, std::int64_t> booked_of_pools;
+  std::set<JobId> overdue = {};
+  /// Null until there is one.
+  std::shared_ptr<const WholePlan> whole = nullptr;
 
   [[nodiscard]] Standing of(JobId job) const {
     const auto found = by_job.find(job);
