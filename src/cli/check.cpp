@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "cli/check_live.hpp"
 #include "cli/terminal.hpp"
 
 namespace dovetail::cli {
@@ -77,6 +78,7 @@ CheckReport check(const CheckOptions& options) {
                    options.plugin_dir.empty() ? installed_plugin_dir()
                                               : fs::absolute(options.plugin_dir).string(),
                    options.plugins_only && options.plugin_dir.empty(), report);
+    if (options.live) review_live(conf, report);
     if (options.plugins_only) return report;
     review_settings(conf, settings, report);
     review_existence(conf, settings, accounting_for(conf, options, report), report);

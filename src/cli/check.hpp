@@ -20,6 +20,7 @@ struct CheckOptions {
   std::string config;
   std::string plugin_dir;
   bool plugins_only = false;
+  bool live = false;
   bool json = false;
 };
 

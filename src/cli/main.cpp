@@ -163,6 +163,7 @@ void add_check(CLI::App& parent) {
       ->option_text("DIR");
   app.add_flag("--plugins-only", options.plugins_only,
                "Check only that the plugins fit this Slurm, and none of the settings");
+  app.add_flag("--live", options.live, "Also run jobs on a private, throw-away slurmctld");
 }
 
 void add_replay(CLI::App& parent) {
