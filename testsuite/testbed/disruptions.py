@@ -6,7 +6,7 @@ from . import load as job_load
 from .environment import USER
 from .faults import FaultCluster
 from .load import Load
-from .shell import until
+from .shell import Failure, until
 
 Mishap = Iterator[None]
 
@@ -36,6 +36,21 @@ def restart(c: FaultCluster, load: Load) -> Mishap:
 
 
 @contextlib.contextmanager
+def takeover(c: FaultCluster, load: Load) -> Mishap:
+    """By a fresh backup each time: that of stock 22.05 may crash after a second term."""
+    c.start_backup()
+    load.end_some(0.5)
+    c.hand_to_backup()
+    until(lambda: "and plans the queue" in c.log("backup"), 30, "the backup plans")
+    yield
+    c.start()
+    until(lambda: "dovetail-plan" not in c.threads("backup"), 30, "the backup rests")
+    if status := c.daemons.stop("backup"):
+        raise Failure(f"the backup ended with {status}:\n{c.daemons.tail('backup')}")
+    c.end_completing_jobs()
+
+
+@contextlib.contextmanager
 def reconfigure(c: FaultCluster, load: Load) -> Mishap:
     load.end_some(0.5)
     c.run("scontrol reconfigure")
@@ -44,10 +59,11 @@ def reconfigure(c: FaultCluster, load: Load) -> Mishap:
 
 @contextlib.contextmanager
 def broken_settings(c: FaultCluster, load: Load) -> Mishap:
+    good = c.files.get("dovetail.conf", "")
     c.write("dovetail.conf", load.draw.choice(["BlockCores=many", "\0\1=", "PartitionName=\\"]))
     c.run("scontrol reconfigure")
     yield
-    c.write("dovetail.conf", "")
+    c.write("dovetail.conf", good)
     c.run("scontrol reconfigure")
 
 

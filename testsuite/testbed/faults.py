@@ -43,6 +43,7 @@ class FaultCluster(Cluster):
         # With the same pid file, each controller would end the other.
         conf = (self.dir / "slurm.conf").read_text()
         self.write("backup.conf", conf.replace("slurmctld.pid", "backup.pid"))
+        (self.dir / "backup.out").write_text("")
         self.daemons.spawn("backup", ["slurmctld", "-D"],
                            {**self._controller_env("backup"), "SECOND_LOOPBACK": "1",
                             "SLURM_CONF": str(self.dir / "backup.conf")})
