@@ -5,6 +5,7 @@
 #   slurm_source      the folder of that Slurm's source
 #   slurm_build       where that source was configured, if not in place
 #   slurm_prefix      where that Slurm is installed, if not in /usr
+#   more_options      for configure, such as --enable-untested-slurm
 %{!?dovetail_version:%{error:define dovetail_version; see the top of dovetail.spec}}
 %{!?slurm_version:%{error:define slurm_version; see the top of dovetail.spec}}
 %{!?slurm_source:%{error:define slurm_source; see the top of dovetail.spec}}
@@ -57,7 +58,10 @@ PluginDir until slurm.conf names their folder.
 %setup -q
 
 %build
-%configure --disable-unit-tests --enable-unity-build \
+mkdir build
+cd build
+%global _configure ../configure
+%configure --disable-unit-tests --enable-unity-build %{?more_options} \
     --with-slurm=%{?slurm_prefix}%{!?slurm_prefix:/usr} \
     --with-slurm-source=%{slurm_source} %{?slurm_build:--with-slurm-build=%{slurm_build}}
 grep -qx 'SLURM_VERSION = %{slurm_version}' Makefile ||
@@ -65,7 +69,7 @@ grep -qx 'SLURM_VERSION = %{slurm_version}' Makefile ||
 %make_build
 
 %install
-%make_install
+%make_install -C build
 find %{buildroot} -name '*.la' -delete
 
 %files
