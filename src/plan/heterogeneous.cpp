@@ -42,12 +42,11 @@ std::optional<Slot> find_beside(SlotFinder& finder, Component late, const Layout
 /// Places the components one after another, beginning with `first`, and starts again later
 /// whenever one of them cannot join the others.
 std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Component> components,
-                               std::size_t first, Seconds until,
+                               std::size_t first, Seconds start, Seconds until,
                                std::span<const Booking* const> previous) {
   std::vector<Slot> slots(components.size());
   std::vector<Occupation> placed;
   NodeSet taken;
-  Seconds start = 0;
   while (placed.size() < components.size()) {
     const std::size_t turn = (first + placed.size()) % components.size();
     const SlotQuery query{.from = start,
@@ -81,8 +80,14 @@ std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Compone
   // An easy component may take the one node that suits another, so each gets to choose first.
   constexpr std::size_t kMaxOrders = 8;
   std::vector<Slot> best;
+  // A search from an earlier time may step over the slot that the job already has.
+  if (!previous.empty() && previous.front() != nullptr) {
+    const Seconds planned = std::max(finder.snapshot().now, previous.front()->time.start);
+    if (planned <= until) best = find_in_turn(finder, components, 0, planned, planned, previous);
+    if (!best.empty()) until = planned - 1;
+  }
   for (std::size_t first = 0; first < std::min(components.size(), kMaxOrders); ++first) {
-    std::vector<Slot> slots = find_in_turn(finder, components, first, until, previous);
+    std::vector<Slot> slots = find_in_turn(finder, components, first, 0, until, previous);
     if (slots.empty()) continue;
     best = std::move(slots);
     until = best.front().booking.time.start - 1;
