@@ -50,11 +50,19 @@ Hardware hardware_of(const Settings& settings, std::span<const Node> nodes,
       hardware.domain_cores = std::min(hardware.domain_cores, node.cores_per_socket);
     }
     const std::vector<int>* domains = settings.core_domains(node.name);
-    if (domains != nullptr && topologies.insert(domains).second) {
+    // The topology of another kind of node is not used.
+    const bool fits = domains != nullptr && node.capacity.cores <= std::ssize(*domains) &&
+                      std::ssize(*domains) - node.capacity.cores < node.cores_per_socket;
+    if (fits && topologies.insert(domains).second) {
       hardware.domain_cores = std::min(hardware.domain_cores, smallest_domain(*domains));
     }
   }
   return hardware;
+}
+
+bool suits_defaults(const Hardware& hardware) {
+  return std::ranges::all_of(hardware.node_sizes,
+                             [](std::int32_t cores) { return cores == 24 || cores == 36; });
 }
 
 PlacementRules preferences_for(const Hardware& hardware) {
@@ -84,15 +92,19 @@ std::int32_t smallest_domain(const std::vector<int>& domains) {
   return smallest;
 }
 
+PlacementRules rules_for_nodes(const Settings& settings, std::span<const Node> nodes,
+                               const NodeSet& members) {
+  const Hardware hardware = hardware_of(settings, nodes, members);
+  return suits_defaults(hardware) ? PlacementRules{} : preferences_for(hardware);
+}
+
 PlacementRules rules_in_force(const Settings& settings, std::string_view partition,
                               std::span<const Node> nodes, const NodeSet& members) {
   PlacementRules rules = settings.rules_for(partition);
   rules.given = given_in(rules);
   if (rules.given.any) return rules;
   const Hardware hardware = hardware_of(settings, nodes, members);
-  const auto suits_defaults = [](std::int32_t cores) { return cores == 24 || cores == 36; };
-  return std::ranges::all_of(hardware.node_sizes, suits_defaults) ? rules
-                                                                  : preferences_for(hardware);
+  return suits_defaults(hardware) ? rules : preferences_for(hardware);
 }
 
 }  // namespace dovetail

@@ -21,7 +21,6 @@ struct OptionGroup {
 
 constexpr std::string_view kScheduler = "SchedulerParameters";
 constexpr std::string_view kPreempt = "PreemptParameters";
-constexpr std::string_view kOwnVictims = "Dovetail chooses the victims in a search of its own";
 
 constexpr auto kOptionGroups = std::to_array<OptionGroup>({
     // The planner reads these.
@@ -29,8 +28,9 @@ constexpr auto kOptionGroups = std::to_array<OptionGroup>({
      "bf_busy_nodes bf_hetjob_prio bf_job_part_count_reserve bf_max_job_assoc bf_max_job_part "
      "bf_max_job_start bf_max_job_user bf_max_job_user_part bf_min_age_reserve "
      "bf_min_prio_reserve extra_constraints max_rpc_cnt max_rpc_count pack_serial_at_end "
-     "preempt_strict_order preempt_youngest_first reduce_completing_frag"},
-    {kPreempt, "min_exempt_priority strict_order youngest_first"},
+     "preempt_reorder_count preempt_strict_order preempt_youngest_first reduce_completing_frag "
+     "time_min_as_soft_limit"},
+    {kPreempt, "min_exempt_priority reclaim_licenses reorder_count strict_order youngest_first"},
     {"TopologyParam", "TopoOptional"},
     {"SelectTypeParameters",
      "CR_Core CR_Core_Memory CR_CPU CR_CPU_Memory CR_LLN CR_Memory CR_ONE_TASK_PER_CORE CR_Socket "
@@ -65,14 +65,9 @@ constexpr auto kOptionGroups = std::to_array<OptionGroup>({
      "batch_sched_delay build_queue_timeout default_queue_depth defer defer_batch max_sched_time "
      "partition_job_depth sched_interval sched_max_job_start sched_min_interval",
      "they pace only Slurm's own loop, and the planner starts a job as soon as it fits"},
-    {kScheduler, "preempt_reorder_count", kOwnVictims},
-    {kPreempt, "reorder_count", kOwnVictims},
 
     {kScheduler, "bf_topopt_enable bf_topopt_iterations",
      "Dovetail delays no job to leave the topology less fragmented", Kind::unsupported},
-    {kScheduler, "time_min_as_soft_limit", "Dovetail plans each job for its time limit",
-     Kind::unsupported},
-    {kPreempt, "reclaim_licenses", "Dovetail preempts no job for its licences", Kind::unsupported},
     {"TopologyParam", "Dragonfly", "Dovetail does not spread a job over leaf switches",
      Kind::unsupported},
     {"SelectTypeParameters", "OTHER_CONS_RES OTHER_CONS_TRES", "they are for select/cray_aries",

@@ -1,5 +1,7 @@
 #include "facts/facts.hpp"
 
+#include <set>
+
 namespace dovetail {
 
 PartitionFacts partition_under(const ConfigFacts& config) {
@@ -27,6 +29,21 @@ void number_switches(const std::vector<SwitchFacts>& switches, bool optional,
       nodes[node].fabric = number;
     }
   }
+}
+
+void number_blocks(const std::vector<BlockFacts>& blocks, PartitionFacts& partition,
+                   std::vector<NodeFacts>& nodes) {
+  std::set<std::int32_t> sizes;
+  std::int32_t number = 0;
+  for (const BlockFacts& block : blocks) {
+    sizes.insert(block.size);
+    if (!block.is_base) continue;
+    ++number;
+    for (const NodeIndex node : block.nodes) {
+      if (contains(partition.nodes, node)) nodes[node].topology_block = number;
+    }
+  }
+  partition.block_sizes.assign(sizes.begin(), sizes.end());
 }
 
 bool is_planned_limit(std::string_view reason) {

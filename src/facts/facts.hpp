@@ -76,6 +76,9 @@ struct ConfigFacts {
   PreemptFlags preempt_flags;
   /// AllowAccounts and DenyAccounts also mean the accounts below those that they name.
   bool accounts_cover_subaccounts = false;
+  /// -w with more nodes than -N asks for means any of them.
+  bool chooses_among_named_nodes = false;
+  Seconds preempt_exempt_time = 0;
 
   bool operator==(const ConfigFacts&) const = default;
 };
@@ -108,6 +111,10 @@ struct NodeFacts {
   Seconds back_at = 0;
   /// Only some of its GPUs have shards or MPS.
   bool partly_shared = false;
+  /// RestrictedCoresPerGPU.
+  std::int32_t cores_kept_per_gpu = 0;
+  /// Under topology/block: the position of its base block, from 1.
+  std::int32_t topology_block = 0;
   OtherOptions other_options = 0;
 
   bool operator==(const NodeFacts&) const = default;
@@ -151,8 +158,14 @@ struct PartitionFacts {
   bool is_default = false;
   std::uint32_t job_factor = 1;
   Memory max_memory;
+  std::int64_t max_cpus_per_socket = kUnlimited;
+  /// Under topology/block: the nodes in a block of each level, ascending.
+  std::vector<std::int32_t> block_sizes;
   OtherOptions other_options = 0;
 
+  [[nodiscard]] bool limits_cpus() const {
+    return max_cpus_per_node < kUnlimited || max_cpus_per_socket < kUnlimited;
+  }
   bool operator==(const PartitionFacts&) const = default;
 };
 
@@ -177,6 +190,8 @@ struct Holding {
   std::int32_t lent_cpus = 0;
   /// The GPUs of which it has shards or MPS, by their numbers on the node.
   std::vector<std::int32_t> shared_cards = {};
+  /// Under RestrictedCoresPerGPU: how many of its cores are not kept for GPUs, if that is known.
+  std::int32_t open_cores = 0;
 
   bool operator==(const Holding&) const = default;
 };
@@ -393,6 +408,7 @@ struct QosFacts {
   PreemptMode preemption = PreemptMode::off;
   PreemptFlags preempt_flags;
   double usage_factor = 1;
+  Seconds preempt_exempt_time = 0;
 
   bool operator==(const QosFacts&) const = default;
 };
@@ -458,6 +474,18 @@ struct SwitchFacts {
 /// fabric.
 void number_switches(const std::vector<SwitchFacts>& switches, bool optional,
                      std::vector<NodeFacts>& nodes);
+
+struct BlockFacts {
+  /// False for a block of blocks.
+  bool is_base = true;
+  std::int32_t size = 0;
+  NodeSet nodes;
+};
+
+/// Gives the partition its block sizes, and each of its nodes its base block. `blocks` are those of
+/// its topology, in Slurm's order.
+void number_blocks(const std::vector<BlockFacts>& blocks, PartitionFacts& partition,
+                   std::vector<NodeFacts>& nodes);
 
 /// Whether the plan models the limit that Slurm names as a job's reason, and so knows when it
 /// lifts.

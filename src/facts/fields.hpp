@@ -70,6 +70,8 @@ void fields(auto& visit, ConfigFacts& it) {
   visit("preempt_parameters", it.preempt_parameters);
   visit("preempt_flags", it.preempt_flags);
   visit("accounts_cover_subaccounts", it.accounts_cover_subaccounts);
+  visit("chooses_among_named_nodes", it.chooses_among_named_nodes);
+  visit("preempt_exempt_time", it.preempt_exempt_time);
 }
 
 void fields(auto& visit, GivenRules& it) {
@@ -169,6 +171,8 @@ void fields(auto& visit, NodeFacts& it) {
   visit("rebooting", it.rebooting);
   visit("back_at", it.back_at);
   visit("partly_shared", it.partly_shared);
+  visit("cores_kept_per_gpu", it.cores_kept_per_gpu);
+  visit("topology_block", it.topology_block);
 }
 
 void fields(auto& visit, PartitionFacts& it) {
@@ -204,6 +208,8 @@ void fields(auto& visit, PartitionFacts& it) {
   visit("is_default", it.is_default);
   visit("job_factor", it.job_factor);
   visit("max_memory", it.max_memory);
+  visit("max_cpus_per_socket", it.max_cpus_per_socket);
+  visit("block_sizes", it.block_sizes);
 }
 
 void fields(auto& visit, priority::Points& it) {
@@ -240,6 +246,7 @@ void fields(auto& visit, Holding& it) {
   visit("devices", it.devices);
   visit("lent_cpus", it.lent_cpus);
   visit("shared_cards", it.shared_cards);
+  visit("open_cores", it.open_cores);
 }
 
 void fields(auto& visit, DeviceRequest& it) {
@@ -283,6 +290,8 @@ void fields(auto& visit, Submission& it) {
   visit("tasks_per_gpu", it.tasks_per_gpu);
   visit("sockets_per_node", it.sockets_per_node);
   visit("contiguous", it.contiguous);
+  visit("sizes", it.sizes);
+  visit("segment_nodes", it.segment_nodes);
   visit("beyond_model", it.beyond_model);
 }
 
@@ -437,6 +446,7 @@ void fields(auto& visit, QosFacts& it) {
   visit("limit_factor", it.limit_factor);
   visit("preempt_flags", it.preempt_flags);
   visit("usage_factor", it.usage_factor);
+  visit("preempt_exempt_time", it.preempt_exempt_time);
 }
 
 void fields(auto& visit, LicenceFacts& it) {

@@ -6,6 +6,8 @@
 namespace dovetail {
 namespace {
 
+constexpr const char* kOpenCores = "~open cores";
+
 std::optional<std::size_t> unused_slot(const NodeSet& holders, const std::vector<Node>& nodes) {
   for (std::size_t slot = kGpuSlot + 1; slot < kDeviceSlots; ++slot) {
     const auto unused = [&](NodeIndex node) { return nodes[node].capacity.devices[slot] == 0; };
@@ -23,7 +25,28 @@ void DeviceCatalog::add(const std::string& kind, NodeIndex node, std::int32_t co
   entry.counts.push_back(count);
 }
 
+void DeviceCatalog::add_kept_cores(NodeIndex node, std::int32_t all_cores, std::int32_t per_gpu) {
+  if (per_gpu == 0 || all_cores == 0) return;
+  add(kOpenCores, node, all_cores);
+  cores_kept_per_gpu_[node] = per_gpu;
+}
+
+void DeviceCatalog::add_mps_of_one_card() {
+  const Kind* mps = find("mps");
+  const Kind* gpus = find("gpu");
+  for (std::size_t i = 0; mps != nullptr && i < mps->nodes.size(); ++i) {
+    const NodeIndex node = mps->nodes[i];
+    std::int32_t cards = 1;
+    if (gpus != nullptr && contains(gpus->nodes, node) && !contains(partly_shared_, node)) {
+      const auto position = std::ranges::lower_bound(gpus->nodes, node) - gpus->nodes.begin();
+      cards = gpus->counts[static_cast<std::size_t>(position)];
+    }
+    add(kMpsOfOneCard, node, std::max(1, mps->counts[i] / cards));
+  }
+}
+
 void DeviceCatalog::assign_slots(std::vector<Node>& nodes) {
+  add_mps_of_one_card();
   for (auto& [name, kind] : kinds_) {
     kind.slot = name == "gpu" ? kGpuSlot : unused_slot(kind.nodes, nodes);
     if (!kind.slot) continue;
@@ -33,6 +56,19 @@ void DeviceCatalog::assign_slots(std::vector<Node>& nodes) {
   }
   describe_types(nodes);
   describe_shares(nodes);
+  describe_kept_cores(nodes);
+}
+
+void DeviceCatalog::describe_kept_cores(std::vector<Node>& nodes) const {
+  const Kind* open = find(kOpenCores);
+  if (open == nullptr || !open->slot) return;
+  for (const auto& [index, per_gpu] : cores_kept_per_gpu_) {
+    Node& node = nodes[index];
+    node.cards.cores_kept_each = per_gpu;
+    node.cards.open_slot = static_cast<std::uint8_t>(*open->slot);
+    node.capacity.devices[*open->slot] =
+        open_cores_for(node, node.capacity.cores, node.capacity.gpus());
+  }
 }
 
 void DeviceCatalog::describe_types(std::vector<Node>& nodes) const {

@@ -28,6 +28,10 @@ struct Cards {
   /// The slot of the shards or MPS percentages, and how many of them make a card. Zero without.
   std::uint8_t share_slot = 0;
   std::int32_t shares_each = 0;
+  /// RestrictedCoresPerGPU, or zero; and the slot that counts the other cores, which any job may
+  /// use.
+  std::int32_t cores_kept_each = 0;
+  std::uint8_t open_slot = 0;
 
   [[nodiscard]] bool is_type(std::size_t slot) const { return (type_slots >> slot & 1) != 0; }
   auto operator<=>(const Cards&) const = default;
@@ -50,6 +54,8 @@ struct Node {
   /// Not zero for a node that is powered down or booting: what a job waits, on top of its limit.
   Seconds boot_time = 0;
   Cards cards = {};
+  /// Under topology/block: the position of its base block, from 1.
+  std::int32_t topology_block = 0;
 
   bool operator==(const Node&) const = default;
 };

@@ -22,6 +22,8 @@ struct Pool {
   /// For people: "matlab", "GrpTRES cpu of account physics".
   std::string name;
   std::int64_t capacity = 0;
+  /// A job may preempt others to get it: a licence under reclaim_licenses.
+  bool reclaimable = false;
 
   [[nodiscard]] bool is_of_classes() const {
     return kind == Kind::ownership || kind == Kind::gpu_ownership;

@@ -20,6 +20,8 @@ enum class Grain : std::uint8_t { cpu, core, socket, node };
 struct Footprint {
   Grain grain = Grain::core;
   std::int32_t cpus_per_task = 1;
+  /// --ntasks-per-core=1: a task's CPUs are rounded up to whole cores.
+  bool tasks_share_no_core = false;
   std::int32_t min_cpus = 0;
   /// The per-node limits of the job's QOS or association.
   std::int32_t max_cpus = kUnlimited;
@@ -64,6 +66,8 @@ struct Request {
   std::int32_t max_nodes = kUnlimited;
   /// A node range, or --spread-job: as many nodes as the earliest start allows.
   bool most_nodes = false;
+  /// -N 1,2,4: the only numbers of nodes that it may have, ascending.
+  std::vector<std::int32_t> sizes;
   Footprint footprint;
   /// --gpus and the like: shared out over the job's nodes.
   Devices devices_per_job{};
@@ -83,6 +87,10 @@ struct Request {
   std::vector<NodeCount> node_counts;
   /// --contiguous: its nodes follow each other in Snapshot::nodes.
   bool contiguous = false;
+  /// See PartitionFacts::block_sizes. Empty unless the job could span nodes.
+  std::vector<std::int32_t> block_sizes;
+  /// --segment, or zero.
+  std::int32_t segment_nodes = 0;
   /// In Snapshot::partitions.
   std::uint32_t partition = 0;
   /// The model knows only a part of the request. It books that, and the host places the job.

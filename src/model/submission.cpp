@@ -21,10 +21,7 @@ void read_threads(const Submission& job, Footprint& footprint) {
   const std::int32_t threads = std::clamp(job.most_threads_per_core, 1, footprint.threads_used);
   footprint.threads_used =
       std::min(threads, bounded(std::int64_t{job.tasks_per_core} * footprint.cpus_per_task));
-  // No two tasks share a core then, so each takes whole cores.
-  if (job.tasks_per_core == 1 && footprint.cpus_per_task > threads) {
-    footprint.cpus_per_task = (footprint.cpus_per_task + threads - 1) / threads * threads;
-  }
+  footprint.tasks_share_no_core = job.tasks_per_core == 1 && footprint.cpus_per_task > threads;
 }
 
 /// For --ntasks-per-node, sbatch fills in the tasks of the fewest nodes, but --gpus may take more.
@@ -62,6 +59,33 @@ void read_counts(const Submission& job, Request& request) {
     request.tasks = bounded((job.min_cpus + cpus_per_task - 1) / cpus_per_task);
   }
   if (request.tasks > 0 && request.tasks < request.min_nodes) request.tasks = 0;
+}
+
+void read_sizes(const Submission& job, Request& request) {
+  // Each size costs a search. A longer list is planned as a range.
+  constexpr std::size_t kMostSizes = 32;
+  std::ranges::copy_if(job.sizes, std::back_inserter(request.sizes), [&](std::int32_t size) {
+    return size >= request.min_nodes && size <= request.max_nodes;
+  });
+  if (request.sizes.size() <= kMostSizes) return;
+  request.sizes.clear();
+  request.beyond_model = true;
+}
+
+void read_blocks(const Submission& job, Request& request) {
+  const std::vector<std::int32_t>& sizes = job.block_sizes;
+  if (sizes.empty() || sizes.front() == 0 || request.max_nodes == 1 || request.tasks == 1) return;
+  request.block_sizes = sizes;
+  // Slurm gives a range its fewest nodes there.
+  request.most_nodes = false;
+  if (job.segment_nodes == 0) return;
+  const auto is_whole = [&](std::int32_t nodes) { return nodes % job.segment_nodes == 0; };
+  if (is_whole(request.min_nodes) && std::ranges::all_of(request.sizes, is_whole)) {
+    request.segment_nodes = job.segment_nodes;
+    if (request.sizes.empty()) request.max_nodes = request.min_nodes;
+  } else {
+    request.beyond_model = true;
+  }
 }
 
 void read_memory(const Submission& job, Request& request) {
@@ -103,8 +127,11 @@ void read_devices(const Submission& job, const DeviceCatalog& catalog, Translati
     add_device(device, device.name, catalog, result);
     if (!device.type.empty())
       add_device(device, typed_kind(device.name, device.type), catalog, result);
+    if (device.name == "mps" && catalog.find(kMpsOfOneCard) != nullptr)
+      add_device(device, kMpsOfOneCard, catalog, result);
     // These tie devices to tasks and CPUs, which --overcommit unties from each other.
-    request.beyond_model |= job.overcommit && (device.per_task > 0 || device.cpus_each > 0);
+    request.beyond_model |=
+        job.overcommit && (device.per_task > 0 || (device.cpus_each > 0 && device.per_job > 0));
     const std::int64_t memory_each_mb = job.memory_given ? 0 : device.memory_each_mb;
     if (device.name == "gpu") {
       request.cpus_per_gpu = std::max(request.cpus_per_gpu, device.cpus_each);
@@ -126,6 +153,20 @@ void spell_out_sockets(Submission& job) {
     device.per_node = std::max(device.per_node, std::int64_t{bounded(device.per_socket)} * sockets);
     // Slurm counts only the sockets on which the job has a core.
     job.min_cpus_per_node = std::max<std::int64_t>(job.min_cpus_per_node, sockets);
+  }
+}
+
+/// Under --overcommit the model has no tasks. If each node has as many, their devices are the
+/// node's.
+void spell_out_overcommit(Submission& job) {
+  const bool one_each = job.tasks == job.min_nodes;
+  if (!job.overcommit || job.tasks == 0 || job.tasks_per_gpu > 0) return;
+  if (!one_each && (job.min_nodes != 1 || job.max_nodes != 1)) return;
+  for (DeviceRequest& device : job.devices) {
+    if (device.per_task == 0 || device.per_node > 0) continue;
+    device.per_node = std::int64_t{bounded(device.per_task)} * (one_each ? 1 : bounded(job.tasks));
+    device.per_task = 0;
+    job.max_nodes = job.min_nodes;
   }
 }
 
@@ -159,6 +200,7 @@ std::string cpu_quota_kind(const std::string& partition) { return "~cpus of " + 
 
 Translation translate(Submission submission, const DeviceCatalog& catalog) {
   spell_out_sockets(submission);
+  spell_out_overcommit(submission);
   spell_out_tasks_per_gpu(submission);
   Translation result;
   Request& request = result.request;
@@ -170,6 +212,8 @@ Translation translate(Submission submission, const DeviceCatalog& catalog) {
   request.footprint.max_cpus = bounded(submission.max_cpus_per_node);
   read_threads(submission, request.footprint);
   read_counts(submission, request);
+  read_sizes(submission, request);
+  read_blocks(submission, request);
   read_devices(submission, catalog, result);
   read_memory(submission, request);
   return result;

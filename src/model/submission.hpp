@@ -42,6 +42,9 @@ struct Submission {
   std::int64_t max_nodes = kUnlimited;
   /// The user gave a range of nodes, and not --use-min-nodes.
   bool node_range = false;
+  /// -N 1,2,4, ascending.
+  std::vector<std::int32_t> sizes;
+  std::int32_t segment_nodes = 0;
   bool spread = false;
   bool contiguous = false;
   bool exclusive = false;
@@ -63,8 +66,9 @@ struct Submission {
   std::int32_t most_threads_per_core = 1;
   std::int64_t max_cpus_per_node = kUnlimited;
   std::int64_t max_memory_per_node_mb = kUnlimited;
-  /// The catalog's kind for the partition's MaxCPUsPerNode, or empty.
+  /// The catalog's kind for the partition's MaxCPUsPerNode and MaxCPUsPerSocket, or empty.
   std::string cpu_quota;
+  std::vector<std::int32_t> block_sizes;
 
   bool operator==(const Submission&) const = default;
 };

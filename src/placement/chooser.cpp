@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "placement/device_split.hpp"
+#include "placement/locality.hpp"
 #include "placement/node_relations.hpp"
 #include "placement/packing.hpp"
 
@@ -185,6 +186,21 @@ void book_gpu_types(Layout& layout, std::span<const Node> nodes, std::span<const
   }
 }
 
+std::optional<Layout> place_job(const Shape& shape, std::span<const Node> nodes,
+                                std::span<const Offer> offers, const Preferences& preferences) {
+  std::optional<std::vector<Offer>> narrowed;
+  if (shape.contiguous || !shape.node_counts.empty()) {
+    narrowed = shape.contiguous ? contiguous_nodes(shape, offers) : counted_nodes(shape, offers);
+    if (!narrowed) return std::nullopt;
+    offers = *narrowed;
+  }
+  std::optional<Layout> layout = place_blocks(shape, nodes, offers, preferences);
+  if (layout && shape.tasks_beside)
+    layout = place_tasks(shape, nodes, offers, *layout, preferences);
+  if (layout) book_gpu_types(*layout, nodes, offers);
+  return layout;
+}
+
 }  // namespace
 
 LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Node> nodes) {
@@ -205,23 +221,21 @@ LayoutCost cost_of(const Layout& layout, const Shape& shape, std::span<const Nod
 
 std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> nodes,
                                     std::span<const Offer> offers, const Preferences& preferences) {
-  std::optional<std::vector<Offer>> narrowed;
-  if (shape.contiguous || !shape.node_counts.empty()) {
-    narrowed = shape.contiguous ? contiguous_nodes(shape, offers) : counted_nodes(shape, offers);
-    if (!narrowed) return std::nullopt;
-    offers = *narrowed;
+  if (!shape.locality) return place_job(shape, nodes, offers, preferences);
+  std::optional<Layout> best;
+  for (const std::vector<Offer>& near : nodes_in_blocks(shape, nodes, offers)) {
+    std::optional<Layout> layout = place_job(shape, nodes, near, preferences);
+    if (layout && (!best || cost_of(*layout, shape, nodes) < cost_of(*best, shape, nodes))) {
+      best = std::move(layout);
+    }
   }
-  std::optional<Layout> layout = place_blocks(shape, nodes, offers, preferences);
-  if (layout && shape.tasks_beside)
-    layout = place_tasks(shape, nodes, offers, *layout, preferences);
-  if (layout) book_gpu_types(*layout, nodes, offers);
-  return layout;
+  return best;
 }
 
 bool has_layout(const Shape& shape, std::span<const Node> nodes, std::span<const Offer> offers) {
   if (!can_pack(shape, offers)) return false;
-  const bool is_plain =
-      !shape.contiguous && shape.node_counts.empty() && !shape.needs_more_than_blocks();
+  const bool is_plain = !shape.contiguous && !shape.locality && shape.node_counts.empty() &&
+                        !shape.needs_more_than_blocks();
   return is_plain || choose_layout(shape, nodes, offers, {}).has_value();
 }
 

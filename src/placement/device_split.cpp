@@ -46,8 +46,17 @@ bool could_run(const Request& version, const Inventory& inventory) {
   return inventory.could_hold(shape, version.required_nodes);
 }
 
-std::int32_t room_for_tasks(const TasksBeside& tasks, const Node& node, const Offer& offer) {
-  return tasks_that_fit(tasks.footprint, node, offer.free, std::min(tasks.count, tasks.per_node));
+/// A node's GPUs bring the cores that are kept for them.
+Footprint beside_gpus(const TasksBeside& tasks, std::int32_t gpus) {
+  Footprint footprint = tasks.footprint;
+  footprint.devices_per_node[kGpuSlot] = std::max(1, gpus);
+  return footprint;
+}
+
+std::int32_t room_for_tasks(const TasksBeside& tasks, const Node& node, const Offer& offer,
+                            std::int32_t gpus) {
+  return tasks_that_fit(beside_gpus(tasks, gpus), node, offer.free,
+                        std::min(tasks.count, tasks.per_node));
 }
 
 /// What a node offers, or what a job still lacks.
@@ -119,6 +128,7 @@ std::optional<Shape> in_any_parts(const Request& request) {
   if (request.devices_per_job[kGpuSlot] == 0) return std::nullopt;
   shape.footprint.min_cpus = cpus_for(own, request.tasks > 0 ? 1 : tasks.per_node);
   shape.footprint.cpus_per_task = request.cpus_per_gpu;
+  shape.footprint.tasks_share_no_core = false;
   shape.footprint.memory_per_task_mb = request.memory_per_gpu_mb;
   shape.footprint.max_tasks_per_socket = 0;
   shape.blocks = devices;
@@ -137,7 +147,7 @@ std::optional<std::vector<Offer>> nodes_for_tasks_too(const Shape& shape,
   const TasksBeside& tasks = *shape.tasks_beside;
   std::vector<Candidate> candidates;
   for (const Offer& offer : offers) {
-    const Amount room{offer.tasks, room_for_tasks(tasks, nodes[offer.node], offer)};
+    const Amount room{offer.tasks, room_for_tasks(tasks, nodes[offer.node], offer, offer.tasks)};
     if (room.devices > 0 && room.tasks > 0) {
       candidates.push_back({&offer, room});
     } else if (offer.required) {
@@ -176,7 +186,7 @@ std::optional<Layout> with_tasks(const Shape& shape, std::span<const Node> nodes
       share.tasks = tasks.per_node;
       continue;
     }
-    all_room += room.emplace_back(room_for_tasks(tasks, nodes[share.node], offers[i]));
+    all_room += room.emplace_back(room_for_tasks(tasks, nodes[share.node], offers[i], share.tasks));
     if (room.back() == 0) return std::nullopt;
     const std::int64_t part = std::int64_t{tasks.count} * share.tasks / shape.blocks;
     dealt += share.tasks = std::clamp(saturated(part), 1, room.back());
@@ -184,7 +194,8 @@ std::optional<Layout> with_tasks(const Shape& shape, std::span<const Node> nodes
   if (all_room < tasks.count) return std::nullopt;
   settle_tasks(layout, room, tasks.count - dealt);
   for (Share& share : layout) {
-    share.taken.raise_to(demand(tasks.footprint, nodes[share.node], share.tasks));
+    const Footprint footprint = beside_gpus(tasks, share.taken.gpus());
+    share.taken.raise_to(demand(footprint, nodes[share.node], share.tasks));
   }
   return layout;
 }

@@ -28,6 +28,17 @@ inline std::int32_t cpus_for(const Footprint& footprint, std::int64_t tasks) {
   return std::max(saturated(tasks * footprint.cpus_per_task), footprint.min_cpus);
 }
 
+/// The CPUs that each task takes where a core has this many threads for it.
+inline std::int32_t task_cpus(const Footprint& footprint, std::int32_t threads) {
+  if (!footprint.tasks_share_no_core) return footprint.cpus_per_task;
+  return divide_up(footprint.cpus_per_task, threads) * threads;
+}
+
+inline std::int32_t cpus_on(const Footprint& footprint, const Node& node, std::int64_t tasks) {
+  const std::int32_t each = task_cpus(footprint, usable_threads(footprint, node));
+  return std::max(saturated(tasks * each), footprint.min_cpus);
+}
+
 inline std::int32_t cores_for(const Footprint& footprint, const Node& node, std::int32_t cpus) {
   const std::int32_t threads = usable_threads(footprint, node);
   const std::int32_t cores = threads == 1 ? cpus : divide_up(cpus, threads);
@@ -37,9 +48,21 @@ inline std::int32_t cores_for(const Footprint& footprint, const Node& node, std:
   return std::min(divide_up(cores, socket) * socket, node.capacity.cores);
 }
 
+/// Under RestrictedCoresPerGPU. A job that has the node to itself still lacks the cores of the GPUs
+/// unless it asks for some.
+inline void add_open_cores(const Footprint& footprint, const Node& node, std::int32_t cpus,
+                           Resources& need) {
+  std::int32_t& open = need.devices[node.cards.open_slot];
+  if (footprint.grain != Grain::node) {
+    open = open_cores_for(node, need.cores, need.gpus());
+  } else if (footprint.devices_per_node[kGpuSlot] + footprint.devices_per_task[kGpuSlot] == 0) {
+    open = std::max(open, divide_up(cpus, usable_threads(footprint, node)));
+  }
+}
+
 /// What this many tasks take of the node, whether or not it has that much.
 inline Resources demand(const Footprint& footprint, const Node& node, std::int32_t tasks) {
-  const std::int32_t cpus = cpus_for(footprint, tasks);
+  const std::int32_t cpus = cpus_on(footprint, node, tasks);
   Resources need;
   need.cores = cores_for(footprint, node, cpus);
   if (footprint.books_memory) {
@@ -61,6 +84,7 @@ inline Resources demand(const Footprint& footprint, const Node& node, std::int32
     }
   }
   add_shares_of_cards(node, need);
+  if (node.cards.cores_kept_each > 0) add_open_cores(footprint, node, cpus, need);
   if (footprint.cpu_quota_slot >= 0) {
     need.devices[static_cast<std::size_t>(footprint.cpu_quota_slot)] =
         saturated(std::int64_t{need.cores} * node.threads_per_core);
@@ -97,8 +121,8 @@ inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
   const std::int32_t cpus =
       std::min(free.cores * usable_threads(footprint, node), footprint.max_cpus);
   std::int32_t most = wanted;
-  if (footprint.cpus_per_task > 0) {
-    most = std::min(most, footprint.cpus_per_task == 1 ? cpus : cpus / footprint.cpus_per_task);
+  if (const std::int32_t each = task_cpus(footprint, usable_threads(footprint, node)); each > 0) {
+    most = std::min(most, each == 1 ? cpus : cpus / each);
   } else if (cpus < footprint.min_cpus) {
     return 0;
   }

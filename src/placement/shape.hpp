@@ -36,6 +36,17 @@ struct TasksBeside {
   std::int32_t per_node = 1;
 };
 
+/// What topology/block asks of a job's nodes, or of each segment of them. Sizes count base blocks.
+struct Locality {
+  /// The nodes lie in one block of this size, or anywhere if it is zero.
+  std::int32_t outer_size = 0;
+  /// Within that, they lie in at most so many blocks of this size.
+  std::int32_t inner_size = 1;
+  std::int32_t most_inner = 1;
+  /// Zero without segments.
+  std::int32_t segment_nodes = 0;
+};
+
 /// A family of layouts: whole blocks of tasks on each node, and what is left over on one of them.
 /// Every placement rule and every request comes down to this.
 struct Shape {
@@ -59,6 +70,7 @@ struct Shape {
   /// See Request.
   bool contiguous = false;
   std::vector<NodeCount> node_counts;
+  std::optional<Locality> locality;
   /// For --gpus=N in any parts. Each "task" of the shape is then one device, and these are the
   /// job's real tasks, which its layouts give.
   std::shared_ptr<const TasksBeside> tasks_beside;
@@ -87,8 +99,8 @@ inline std::int32_t capacity_for(const Shape& shape, const Node& node, const Res
     const std::int32_t beside = shape.remainder_alone ? 0 : shape.remainder_tasks;
     return tasks_that_fit(shape.footprint, node, free, blocks * shape.block_tasks + beside);
   }
-  const std::int32_t all =
-      node.capacity.cores * usable_threads(shape.footprint, node) / shape.footprint.cpus_per_task;
+  const std::int32_t threads = usable_threads(shape.footprint, node);
+  const std::int32_t all = node.capacity.cores * threads / task_cpus(shape.footprint, threads);
   return tasks_that_fit(shape.footprint, node, free, all) == all ? all : 0;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "placement/device_split.hpp"
+#include "placement/locality.hpp"
 
 namespace dovetail {
 namespace {
@@ -22,7 +23,9 @@ struct Sized {
   std::int32_t only_threads;
   std::int32_t cpus_per_core;
 
-  [[nodiscard]] std::int32_t cpus_per_task() const { return request.footprint.cpus_per_task; }
+  [[nodiscard]] std::int32_t cpus_per_task() const {
+    return task_cpus(request.footprint, cpus_per_core);
+  }
   [[nodiscard]] std::int32_t cores() const {
     return divide_up(saturated(std::int64_t{request.tasks} * cpus_per_task()), cpus_per_core);
   }
@@ -198,7 +201,7 @@ constexpr Rule kLastResort{any_shares, false};
 bool follows_rules(const Request& request, const PlacementRules& rules) {
   return rules.enabled && !request.span.given() && request.tasks > 1 &&
          request.tasks_per_node == 0 && !request.most_nodes && !request.beyond_model &&
-         !request.contiguous && request.node_counts.empty();
+         !request.contiguous && request.node_counts.empty() && request.block_sizes.empty();
 }
 
 bool asks_for_gpus(const Request& request, const Inventory& inventory) {
@@ -224,6 +227,11 @@ void add_if_possible(Shapes& shapes, Shape shape, const Request& request,
     Shape& added = shapes.emplace_back(shape);
     added.contiguous = request.contiguous && shape.max_nodes > 1;
     added.node_counts = request.node_counts;
+    if (!request.block_sizes.empty() && shape.max_nodes > 1) {
+      const std::int32_t fewest =
+          divide_up(shape.blocks, std::max(1, inventory.largest_room(shape)));
+      added.locality = locality_for(request, std::max(shape.min_nodes, fewest));
+    }
     if (shape.remainder_tasks > 0) continue;
     const std::int64_t elsewhere =
         std::int64_t{shape.max_nodes - 1} * inventory.largest_room(shape);
@@ -324,9 +332,8 @@ class Versions {
   std::vector<Request> versions_;
 };
 
-}  // namespace
-
-Shapes shapes_for(const Request& request, const PlacementRules& rules, const Inventory& inventory) {
+Shapes shapes_of_any_size(const Request& request, const PlacementRules& rules,
+                          const Inventory& inventory) {
   const Versions versions(request, rules, inventory);
   if (request.span.given()) return versions.under({as_spanned, true});
   auto [shapes, is_given] = versions.under_first_rule();
@@ -347,6 +354,23 @@ Shapes shapes_for(const Request& request, const PlacementRules& rules, const Inv
   for (Shape& shape : versions.without_rules()) {
     if (has_rule) shape.rule_wait = wait;
     shapes.push_back(std::move(shape));
+  }
+  return shapes;
+}
+
+}  // namespace
+
+Shapes shapes_for(const Request& request, const PlacementRules& rules, const Inventory& inventory) {
+  if (request.sizes.empty()) return shapes_of_any_size(request, rules, inventory);
+  Shapes shapes;
+  Request sized = request;
+  sized.most_nodes = true;
+  for (const std::int32_t size : request.sizes) {
+    sized.min_nodes = sized.max_nodes = size;
+    for (Shape& shape : shapes_of_any_size(sized, rules, inventory)) {
+      shape.most_nodes = true;
+      shapes.push_back(std::move(shape));
+    }
   }
   return shapes;
 }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "plan/slot_attempt.hpp"
 #include "plan/victims.hpp"
 
 namespace dovetail {
 namespace {
+
+constexpr int kTriesUnderNodeLimit = 8;
 
 NodeSet nodes_to_boot(const Snapshot& snapshot) {
   NodeSet nodes;
@@ -20,10 +23,6 @@ NodeSet nodes_to_boot(const Snapshot& snapshot) {
 bool is_serial(const Request& request) {
   return request.min_nodes == 1 && !request.most_nodes &&
          cpus_for(request.footprint, std::max({1, request.tasks, request.tasks_per_node})) == 1;
-}
-
-void charge_all(Availability& availability, std::span<const Occupation> occupations, int sign) {
-  for (const Occupation& occupation : occupations) availability.charge(occupation, sign);
 }
 
 }  // namespace
@@ -83,18 +82,31 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
   attempt.nodes.preferences.last_node_first = policy_.pack_serial_at_end && is_serial(request);
   attempt.exclude(request.excluded_nodes);
 
-  charge_all(attempt.availability, query.also_charged, 1);
-  charge_all(attempt.availability, query.not_charged, -1);
+  const auto charge_all = [&](std::span<const Occupation> occupations, int sign) {
+    for (const Occupation& occupation : occupations) {
+      attempt.availability.charge(occupation, sign);
+      node_limits_.charge(occupation, sign);
+    }
+  };
+  charge_all(query.also_charged, 1);
+  charge_all(query.not_charged, -1);
+  const std::vector<Occupation> reclaimed =
+      view.victim_set >= 0 ? reclaimable_licences(snapshot_, job) : std::vector<Occupation>();
+  charge_all(reclaimed, -1);
   std::optional<Slot> slot = find_in_windows(attempt);
   const bool preempts = slot && view.victim_set >= 0 && slot->booking.time.start == snapshot_.now;
-  if (preempts && !preempt_within_limits(attempt, *slot)) slot.reset();
+  if (preempts && !(preempt_within_limits(attempt, *slot) &&
+                    add_licence_holders(attempt.availability, job, preempted_, slot->booking))) {
+    slot.reset();
+  }
   if (slot) {
     slot->view = view;
     slot->booking.job = job.id;
     fit_end(job, *slot);
   }
-  charge_all(attempt.availability, query.not_charged, 1);
-  charge_all(attempt.availability, query.also_charged, -1);
+  charge_all(reclaimed, 1);
+  charge_all(query.not_charged, 1);
+  charge_all(query.also_charged, -1);
   return slot;
 }
 
@@ -150,12 +162,16 @@ std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Second
   // Until then the exclusions hold.
   Seconds eases_at = kNever;
   std::uint32_t pool = 0;
-  while (slot) {
+  for (int tries = 0; slot; ++tries) {
     const Seconds start = slot->booking.time.start;
-    const auto excess = node_limits_.excess(attempt.job, slot->booking.layout, start);
+    const auto excess = node_limits_.excess(attempt.job, slot->booking);
     if (!excess) break;
     pool = excess->pool;
     eases_at = std::min(eases_at, excess->eases_at);
+    // A long queue under one limit would have each job try every gap that the others have left.
+    if (tries >= kTriesUnderNodeLimit && eases_at < kNever) {
+      eases_at = std::max(eases_at, node_limits_.room_from(excess->pool, slot->booking));
+    }
     attempt.exclude(excess->excluded);
     slot = find_nodes(attempt, start, std::min(until, eases_at - 1));
     if (slot || eases_at >= kNever) continue;
@@ -225,7 +241,7 @@ std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds fro
 bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
   const Slot within_limits = slot;
   if (!preempt(attempt, slot)) return false;
-  if (!node_limits_.excess(attempt.job, slot.booking.layout, snapshot_.now)) return true;
+  if (!node_limits_.excess(attempt.job, slot.booking)) return true;
   slot = within_limits;
   attempt.exclude(node_limits_.uncounted_beside(attempt.job, slot.booking.layout));
   return preempt(attempt, slot);

@@ -48,7 +48,7 @@ class SlotFinder {
         policy_(policy),
         calendar_(snapshot),
         shapes_(snapshot),
-        node_limits_(snapshot) {}
+        node_limits_(snapshot, calendar_.log()) {}
 
   /// The job need not be in the queue, but its request must be in the snapshot.
   std::optional<Slot> find(const Component& job, const SlotQuery& query);

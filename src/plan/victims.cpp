@@ -19,11 +19,17 @@ Resources freed_by(const RunningJob& victim, const Share& share) {
   return victim.suspends ? Resources{.cores = share.taken.cores} : share.taken;
 }
 
+const std::vector<std::uint32_t>& victims_of(const Snapshot& snapshot, const Component& job) {
+  return snapshot.victim_sets[static_cast<std::size_t>(job.victim_set)];
+}
+
 /// A running job on a node that the preemptor could use. The lowest is the first to go.
 struct Candidate {
   /// False if it leaves anyway.
   bool stays = true;
   std::uint32_t standing = 0;
+  /// Below zero once an earlier attempt has moved it to the front.
+  std::int32_t moved = 0;
   /// Less the cores that it holds on such nodes, where large ones go first.
   std::int32_t smallness = 0;
   /// In the list of candidates.
@@ -166,6 +172,8 @@ class Eviction {
     Preemption preemption;
     /// Of the victims that would have stayed: the highest standing, and their weight.
     std::pair<std::uint32_t, std::int64_t> harm;
+    /// The place of the victim that came last in the order.
+    std::uint32_t last_place = 0;
   };
 
   Eviction(const Snapshot& snapshot, const NodeQuery& query, std::span<const std::uint32_t> list,
@@ -244,6 +252,7 @@ class Eviction {
                                        Tenancy::of(job.owner).admits(query_.tenancy));
       });
       if (!fits) {
+        if (result.preemption.victims.empty()) result.last_place = candidate.place;
         result.preemption.victims.push_back(list_[candidate.place]);
         auto& [standing, weight] = result.harm;
         if (candidate.stays)
@@ -294,7 +303,7 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
       clearing.keep_exempt(job);
     } else if (const std::int32_t cores = clearing.keep(job); cores > 0) {
       by_size.push_back({!job.leaving && !is_preempted(candidates[place]),
-                         snapshot.strict_victim_order ? 0 : job.standing, -cores, place,
+                         snapshot.strict_victim_order ? 0 : job.standing, 0, -cores, place,
                          spares_work ? work_done(job, snapshot.nodes, snapshot.now) : 1});
     }
   }
@@ -302,7 +311,15 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
 
   std::vector<Candidate> as_listed = by_size;
   for (Candidate& candidate : as_listed) candidate.smallness = 0;
-  auto best = Eviction(snapshot, query, candidates, std::move(as_listed), clearing).run();
+  auto best = Eviction(snapshot, query, candidates, as_listed, clearing).run();
+  // The victim that completed the room may make most of the earlier ones needless.
+  std::optional<Eviction::Result> latest = best;
+  for (std::int32_t order = 1; order < snapshot.victim_reorders; ++order) {
+    if (!latest || latest->preemption.victims.size() < 2) break;
+    std::ranges::find(as_listed, latest->last_place, &Candidate::place)->moved = -order;
+    latest = Eviction(snapshot, query, candidates, as_listed, clearing).run();
+    if (latest && latest->harm < best->harm) best = latest;
+  }
   // The given order may take many small jobs where one large one would do.
   if (!snapshot.strict_victim_order && (!best || best->harm.second > 0)) {
     auto other = Eviction(snapshot, query, candidates, std::move(by_size), clearing).run();
@@ -310,6 +327,75 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
   }
   if (!best) return std::nullopt;
   return std::move(best->preemption);
+}
+
+std::vector<Occupation> reclaimable_licences(const Snapshot& snapshot, const Component& job) {
+  std::vector<Occupation> held;
+  for (const Claim& wanted : job.claims) {
+    if (!snapshot.pools[wanted.pool].reclaimable || job.reclaims) continue;
+    for (const std::uint32_t victim : victims_of(snapshot, job)) {
+      const RunningJob& holder = snapshot.running[victim];
+      const Interval time{std::max(snapshot.now, holder.preemptable_from), holder.end};
+      for (const Claim& claim : holder.claims) {
+        if (claim.pool != wanted.pool || holder.suspends) continue;
+        held.push_back({time, {}, std::span(&claim, 1), {}, holder.reservation});
+      }
+    }
+  }
+  return held;
+}
+
+bool add_licence_holders(Availability& availability, const Component& job,
+                         const std::set<std::uint32_t>& preempted, Booking& booking) {
+  const Snapshot& snapshot = availability.snapshot();
+  const auto reclaimable = [&](const Claim& claim) {
+    return snapshot.pools[claim.pool].reclaimable;
+  };
+  if (job.reclaims || std::ranges::none_of(job.claims, reclaimable)) return true;
+  // With all of them gone there is room. Each holder is put back, the last in order first, and
+  // stays if there still is.
+  std::vector<std::uint32_t> holders = victims_of(snapshot, job);
+  std::erase_if(holders, [&](std::uint32_t victim) {
+    const RunningJob& holder = snapshot.running[victim];
+    return holder.suspends || std::ranges::none_of(holder.claims, reclaimable) ||
+           std::ranges::count(booking.victims, victim) > 0;
+  });
+  std::ranges::stable_partition(holders, [&](std::uint32_t victim) {
+    return snapshot.running[victim].leaving || preempted.contains(victim);
+  });
+  std::ranges::stable_partition(holders, [&](std::uint32_t victim) {
+    return snapshot.running[victim].preemptable_from <= snapshot.now;
+  });
+  const auto put_back = [&](const RunningJob& holder, std::int64_t sign) {
+    const Interval time{std::max(snapshot.now, holder.preemptable_from), holder.end};
+    for (const Claim& claim : holder.claims) {
+      if (!reclaimable(claim) || std::ranges::count(job.claims, claim.pool, &Claim::pool) == 0)
+        continue;
+      availability.pool(claim.pool).take(time, sign * claim.value);
+    }
+  };
+  const auto has_room = [&] {
+    return std::ranges::all_of(job.claims, [&](const Claim& claim) {
+      return !reclaimable(claim) ||
+             availability.pool(claim.pool).holds_until(booking.time, claim.value) ==
+                 booking.time.end;
+    });
+  };
+  std::vector<std::uint32_t> spared;
+  bool possible = true;
+  for (auto victim = holders.rbegin(); victim != holders.rend(); ++victim) {
+    const RunningJob& holder = snapshot.running[*victim];
+    put_back(holder, 1);
+    if (has_room()) {
+      spared.push_back(*victim);
+      continue;
+    }
+    put_back(holder, -1);
+    possible &= holder.preemptable_from <= snapshot.now;
+    booking.victims.push_back(*victim);
+  }
+  for (const std::uint32_t victim : spared) put_back(snapshot.running[victim], -1);
+  return possible;
 }
 
 }  // namespace dovetail

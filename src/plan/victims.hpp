@@ -8,6 +8,7 @@
 
 #include "plan/availability.hpp"
 #include "plan/node_search.hpp"
+#include "plan/plan.hpp"
 
 namespace dovetail {
 
@@ -25,5 +26,13 @@ std::optional<Preemption> choose_victims(Availability& availability, const NodeQ
                                          std::span<const std::uint32_t> candidates,
                                          const std::set<std::uint32_t>& preempted,
                                          bool spares_work = false);
+
+/// Under reclaim_licenses: what the job's possible victims hold of the licences that it needs.
+std::vector<Occupation> reclaimable_licences(const Snapshot& snapshot, const Component& job);
+
+/// Adds those of them to the victims of a start now without which it lacks a licence. The pools
+/// must have reclaimable_licences given back. False if it would take one that is still exempt.
+bool add_licence_holders(Availability& availability, const Component& job,
+                         const std::set<std::uint32_t>& preempted, Booking& booking);
 
 }  // namespace dovetail

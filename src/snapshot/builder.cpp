@@ -24,7 +24,8 @@ Node node_of(const NodeFacts& facts, const Facts& cluster) {
             .weight = facts.weight,
             .leaf_switch = facts.leaf_switch,
             .fabric = facts.fabric,
-            .usable = (facts.usable || facts.rebooting) && facts.cores > 0};
+            .usable = (facts.usable || facts.rebooting) && facts.cores > 0,
+            .topology_block = facts.topology_block};
   if (facts.completing) node.ready_at = cluster.now + 1;
   if (facts.powering_down || facts.rebooting)
     node.ready_at = std::max(facts.back_at, cluster.now + kLateNode);
@@ -33,6 +34,14 @@ Node node_of(const NodeFacts& facts, const Facts& cluster) {
         facts.resume_timeout > 0 ? facts.resume_timeout : cluster.config.resume_timeout;
   }
   return node;
+}
+
+/// The most CPUs that the partition's jobs may have on the node together.
+std::int32_t cpu_quota(const PartitionFacts& partition, const Node& node) {
+  if (partition.max_cpus_per_socket >= kUnlimited) return saturated(partition.max_cpus_per_node);
+  const std::int64_t threads = std::max(1, node.threads_per_core);
+  const std::int64_t cores = partition.max_cpus_per_socket / threads * sockets_of(node);
+  return saturated(std::min(partition.max_cpus_per_node, saturated(cores) * threads));
 }
 
 std::vector<Interval> windows_of(const ReservationFacts& reservation, Seconds now) {
@@ -89,6 +98,7 @@ void SnapshotBuilder::add_nodes() {
     for (const auto& [kind, count] : facts_.nodes[node].devices)
       catalog_.add(kind, node, saturated(count));
     if (facts_.nodes[node].partly_shared) catalog_.add_partly_shared(node);
+    catalog_.add_kept_cores(node, facts_.nodes[node].cores, facts_.nodes[node].cores_kept_per_gpu);
   }
   for (const PartitionFacts& partition : facts_.partitions) {
     snapshot_.partitions.push_back(
@@ -97,9 +107,10 @@ void SnapshotBuilder::add_nodes() {
          partition.least_loaded});
     // The stock select plugin knows no shapes.
     snapshot_.partitions.back().rules.enabled &= !facts_.config.places_as_stock;
-    if (partition.max_cpus_per_node >= kUnlimited) continue;
+    if (!partition.limits_cpus()) continue;
     for (const NodeIndex node : partition.nodes) {
-      catalog_.add(cpu_quota_kind(partition.name), node, saturated(partition.max_cpus_per_node));
+      catalog_.add(cpu_quota_kind(partition.name), node,
+                   cpu_quota(partition, snapshot_.nodes[node]));
     }
   }
   catalog_.assign_slots(snapshot_.nodes);

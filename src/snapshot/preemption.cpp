@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -20,6 +22,15 @@ constexpr std::size_t kMaxPriorityLevels = 256;
 bool has_option(const ConfigFacts& config, const std::string& name) {
   return text::option_value(config.preempt_parameters, name) ||
          text::option_value(config.scheduler_parameters, "preempt_" + name);
+}
+
+std::int32_t reorder_count(const ConfigFacts& config) {
+  // Each order costs a search, for each job that preempts.
+  constexpr std::int64_t kMostOrders = 16;
+  std::optional<std::string> count = text::option_value(config.preempt_parameters, "reorder_count");
+  if (!count) count = text::option_value(config.scheduler_parameters, "preempt_reorder_count");
+  return static_cast<std::int32_t>(
+      std::clamp<std::int64_t>(text::whole_number(count.value_or("")).value_or(1), 1, kMostOrders));
 }
 
 PreemptMode mode_of(const JobFacts& job, const Terms& terms, const ConfigFacts& config) {
@@ -66,13 +77,28 @@ struct Preemptor {
   auto operator<=>(const Preemptor&) const = default;
 };
 
+/// Whether its QOS or tier lets it preempt jobs of another under these terms.
+bool stands_over(const Preemptor& preemptor, const Terms& terms) {
+  if (preemptor.qos != nullptr) {
+    return terms.qos != nullptr && terms.qos != preemptor.qos &&
+           std::ranges::count(preemptor.qos->preempts, terms.qos->name) > 0;
+  }
+  return terms.partition != nullptr && terms.partition->tier < preemptor.tier &&
+         terms.partition->preemption != PreemptMode::off;
+}
+
 class VictimLists {
  public:
   VictimLists(Site& site, std::span<const JobFacts* const> running, Snapshot& snapshot)
-      : config_(site.facts.config), snapshot_(snapshot), sets_(snapshot.victim_sets) {
+      : site_(site),
+        config_(site.facts.config),
+        snapshot_(snapshot),
+        sets_(snapshot.victim_sets),
+        preemptor_sets_(snapshot.preemptor_sets) {
     const bool youngest_first = has_option(config_, "youngest_first");
     snapshot.strict_victim_order = youngest_first || has_option(config_, "strict_order");
-    const std::int64_t exempt_above =
+    snapshot.victim_reorders = reorder_count(config_);
+    exempt_above_ =
         text::whole_number(
             text::option_value(config_.preempt_parameters, "min_exempt_priority").value_or(""))
             .value_or(std::numeric_limits<std::int64_t>::max());
@@ -87,7 +113,7 @@ class VictimLists {
                      : config_.preempts_by_qos
                          ? (terms.qos != nullptr ? terms.qos->priority : 0)
                          : (terms.partition != nullptr ? terms.partition->tier : 0);
-      const bool exempt = mode == PreemptMode::off || job.priority > exempt_above;
+      const bool exempt = mode == PreemptMode::off || job.priority > exempt_above_;
       if (!exempt || job.group != 0) candidates_.push_back({position, &job, &terms, exempt});
       if (!exempt) priorities_.insert(job.priority);
     }
@@ -97,11 +123,50 @@ class VictimLists {
     });
   }
 
-  /// A position in Snapshot::victim_sets, or -1.
-  std::int32_t of(const Component& job, const Terms& terms) {
+  /// Sets whom the job may preempt.
+  void describe_preemptor(Component& job, const Terms& terms) {
     const Preemptor preemptor = preemptor_of(job, terms);
-    const auto [known, added] = known_.try_emplace(preemptor, -1);
-    if (!added) return known->second;
+    const auto [known, added] =
+        known_.try_emplace(preemptor, Kind{static_cast<std::int32_t>(known_.size())});
+    if (added) known->second.victim_set = victims_of(preemptor);
+    job.preemptor = known->second.number;
+    job.victim_set = known->second.victim_set;
+  }
+
+  /// Sets who could end the job as soon as it ran. All preemptors must have been described.
+  void describe_victim(Component& component, const JobFacts& job, const Terms& terms) {
+    if (job.group != 0 || job.leaves_within < kNever || component.rank.priority > exempt_above_ ||
+        mode_of(job, terms, config_) != PreemptMode::remove || has_exempt_time(terms)) {
+      return;
+    }
+    const auto [known, added] = yields_to_.try_emplace({terms.partition, terms.qos}, -1);
+    if (added) {
+      std::vector<std::int32_t> kinds;
+      for (const auto& [preemptor, kind] : known_) {
+        // Priorities change, so they promise nothing.
+        if (!preemptor.by_priority && stands_over(preemptor, terms)) kinds.push_back(kind.number);
+      }
+      std::ranges::sort(kinds);
+      if (!kinds.empty()) known->second = static_cast<std::int32_t>(preemptor_sets_(kinds));
+    }
+    component.yields_to = known->second;
+  }
+
+ private:
+  struct Running {
+    std::uint32_t position;
+    const JobFacts* job;
+    const Terms* terms;
+    bool exempt;
+  };
+
+  struct Kind {
+    std::int32_t number = 0;
+    std::int32_t victim_set = -1;
+  };
+
+  /// A position in Snapshot::victim_sets, or -1.
+  std::int32_t victims_of(const Preemptor& preemptor) {
     // A heterogeneous job is preempted whole or not at all.
     std::set<JobId> protected_groups;
     for (const Running& each : candidates_) {
@@ -113,17 +178,16 @@ class VictimLists {
       if (may_preempt(preemptor, each) && !protected_groups.contains(each.job->group))
         victims.push_back(each.position);
     }
-    if (!victims.empty()) known->second = static_cast<std::int32_t>(sets_(victims));
-    return known->second;
+    return victims.empty() ? -1 : static_cast<std::int32_t>(sets_(victims));
   }
 
- private:
-  struct Running {
-    std::uint32_t position;
-    const JobFacts* job;
-    const Terms* terms;
-    bool exempt;
-  };
+  [[nodiscard]] bool has_exempt_time(const Terms& terms) const {
+    const auto sets_one = [](const QosFacts* qos) {
+      return qos != nullptr && qos->preempt_exempt_time > 0;
+    };
+    return config_.preempt_exempt_time > 0 || sets_one(terms.qos) ||
+           sets_one(site_.qos(terms.partition->qos));
+  }
 
   Preemptor preemptor_of(const Component& job, const Terms& terms) {
     Preemptor preemptor;
@@ -172,21 +236,21 @@ class VictimLists {
     const Terms& terms = *other.terms;
     if (preemptor.qos != nullptr && preemptor.qos == terms.qos) return preemptor.within && outranks;
     if (preemptor.by_priority && !outranks) return false;
-    if (preemptor.qos != nullptr)
-      return terms.qos != nullptr &&
-             std::ranges::count(preemptor.qos->preempts, terms.qos->name) > 0;
-    return terms.partition != nullptr && terms.partition->tier < preemptor.tier &&
-           terms.partition->preemption != PreemptMode::off;
+    return stands_over(preemptor, terms);
   }
 
+  const Site& site_;
   const ConfigFacts& config_;
   const Snapshot& snapshot_;
   Interner<std::vector<std::uint32_t>> sets_;
+  Interner<std::vector<std::int32_t>> preemptor_sets_;
+  std::int64_t exempt_above_ = 0;
   /// In the order in which Slurm would preempt them.
   std::vector<Running> candidates_;
   std::set<std::uint64_t> priorities_;
   std::set<std::uint64_t> levels_{0};
-  std::map<Preemptor, std::int32_t> known_;
+  std::map<Preemptor, Kind> known_;
+  std::map<std::pair<const PartitionFacts*, const QosFacts*>, std::int32_t> yields_to_;
 };
 
 }  // namespace
@@ -196,6 +260,9 @@ void add_preemption(Site& site, std::span<const Source> sources,
   const ConfigFacts& config = site.facts.config;
   const bool lends = std::ranges::any_of(snapshot.reservations, &Reservation::max_start_delay);
   if (!config.preempts_by_qos && !config.preempts_by_tier && !lends) return;
+  if (text::option_value(config.preempt_parameters, "reclaim_licenses")) {
+    for (Pool& pool : snapshot.pools) pool.reclaimable = pool.kind == Pool::Kind::licence;
+  }
   VictimLists victims(site, running, snapshot);
   std::set<const QosFacts*> waiting;
   for (const Source& source : sources) waiting.insert(site.qos(source.choice.qos));
@@ -204,8 +271,12 @@ void add_preemption(Site& site, std::span<const Source> sources,
   for_each_component(snapshot, [&](Component& component) {
     const auto& [job, choice] = sources[component.tag];
     const Terms& terms = site.terms(*job, choice.partition, choice.qos);
-    component.victim_set = victims.of(component, terms);
+    victims.describe_preemptor(component, terms);
     component.rank.preempted_by = above[terms.qos];
+  });
+  for_each_component(snapshot, [&](Component& component) {
+    const auto& [job, choice] = sources[component.tag];
+    victims.describe_victim(component, *job, site.terms(*job, choice.partition, choice.qos));
   });
 }
 

@@ -65,6 +65,18 @@ void apply_gpu_defaults(const Application& application, Submission& job) {
   }
 }
 
+bool chooses_among_named_nodes(const JobFacts& job, const ConfigFacts& config) {
+  return config.chooses_among_named_nodes &&
+         std::ssize(job.required_nodes) > job.geometry.min_nodes;
+}
+
+void keep_to(const NodeSet& nodes, Request& request) {
+  if (request.node_choices.empty()) request.node_choices.push_back(nodes);
+  for (NodeSet& choice : request.node_choices) {
+    std::erase_if(choice, [&](NodeIndex node) { return !contains(nodes, node); });
+  }
+}
+
 }  // namespace
 
 RequestBuilder::RequestBuilder(const Site& site, const DeviceCatalog& catalog, Snapshot& snapshot)
@@ -102,7 +114,8 @@ Submission RequestBuilder::submission_of(const Application& application) const {
     job.max_cpus_per_node = terms.limit(&JobLimits::per_node, "cpu");
     job.max_memory_per_node_mb = terms.limit(&JobLimits::per_node, "mem");
   }
-  if (partition.max_cpus_per_node < kUnlimited) job.cpu_quota = cpu_quota_kind(partition.name);
+  if (partition.limits_cpus()) job.cpu_quota = cpu_quota_kind(partition.name);
+  job.block_sizes = partition.block_sizes;
   return job;
 }
 
@@ -125,7 +138,8 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
     }
   }
   const bool for_ledger = translation.request.beyond_model || application.verdict.misjudged;
-  if (for_ledger) filter.cpus = job.min_cpus_per_node;
+  // Slurm offers no node that is too small for --ntasks-per-node, even if fewer tasks go there.
+  if (for_ledger || (job.tasks_per_node > 0 && job.tasks > 0)) filter.cpus = job.min_cpus_per_node;
   if (for_ledger || !job.books_memory) {
     filter.memory_mb = std::int64_t{saturated(job.memory_mb)} *
                        (job.memory_is_per_cpu ? saturated(job.min_cpus_per_node) : 1);
@@ -182,7 +196,8 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
   const NodeSet& pinned = application.verdict.required_nodes;
   request.partition = site_.position_of(*filter.partition);
   request.node_set = known->second;
-  request.required_nodes = pinned.empty() ? application.job.required_nodes : pinned;
+  const bool has_choice = chooses_among_named_nodes(application.job, site_.facts.config);
+  request.required_nodes = pinned.empty() && !has_choice ? application.job.required_nodes : pinned;
   request.excluded_nodes = application.job.excluded_nodes;
   request.confined = !filter.floating.empty();
   // What only slurmctld can judge decides which nodes will do, so the modelled shape is no guide.
@@ -192,6 +207,7 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
   for (const std::string_view choice : parts.choices) {
     request.node_choices.push_back(nodes_meeting(choice));
   }
+  if (has_choice) keep_to(application.job.required_nodes, request);
   for (const auto& [constraint, count] : parts.counts) {
     request.node_counts.push_back({nodes_meeting(constraint), count});
   }
@@ -201,13 +217,15 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
 std::map<Exclusion, std::uint32_t> RequestBuilder::exclusions(const Application& application) {
   const Submission submission = submission_of(application);
   const Filter filter = filter_of(application, submission, translate(submission, catalog_));
+  const JobFacts& job = application.job;
+  const bool has_choice = chooses_among_named_nodes(job, site_.facts.config);
   std::map<Exclusion, std::uint32_t> counts;
   for (NodeIndex node = 0; node < site_.facts.nodes.size(); ++node) {
     const Exclusion cause =
         contains(filter.partition->nodes, node) ? exclusion(filter, node) : Exclusion::partition;
-    ++counts[cause == Exclusion::none && contains(application.job.excluded_nodes, node)
-                 ? Exclusion::by_name
-                 : cause];
+    const bool by_name =
+        contains(job.excluded_nodes, node) || (has_choice && !contains(job.required_nodes, node));
+    ++counts[cause == Exclusion::none && by_name ? Exclusion::by_name : cause];
   }
   return counts;
 }

@@ -5,6 +5,7 @@
 
 #include "placement/footprint.hpp"
 #include "snapshot/builder.hpp"
+#include "text/options.hpp"
 
 namespace dovetail {
 namespace {
@@ -17,6 +18,12 @@ Seconds expected_end(Seconds now, Seconds limit_end, Seconds over_time_limit) {
   if (limit_end > now) return limit_end;
   if (over_time_limit >= kNever) return now + std::max(kMinute, now - limit_end);
   return std::max(limit_end + over_time_limit, now + kOverdueGrace);
+}
+
+/// Under time_min_as_soft_limit: at its --time-min, and past that after half of what it has left.
+Seconds soft_end(const JobFacts& job, Seconds now, Seconds hard_end) {
+  const Seconds end = job.start_time + job.min_time;
+  return std::min(hard_end, end > now ? end : now + divide_up<Seconds>(hard_end - now, 2));
 }
 
 /// If the node has that kind in a slot.
@@ -34,7 +41,12 @@ Share share_of(const Holding& holding, const Node& node, const DeviceCatalog& ca
               0,
               {divide_up(holding.cpus, node.threads_per_core), saturated(holding.memory_mb)}};
   for (const auto& [kind, count] : holding.devices) charge(catalog, kind, count, share);
+  charge(catalog, kMpsOfOneCard, value_or(holding.devices, "mps", 0), share);
   add_shares_of_cards(node, share.taken);
+  if (node.cards.cores_kept_each > 0) {
+    share.taken.devices[node.cards.open_slot] =
+        std::max(holding.open_cores, open_cores_for(node, share.taken.cores, share.taken.gpus()));
+  }
   return share;
 }
 
@@ -57,7 +69,7 @@ Layout SnapshotBuilder::layout_of(const JobFacts& job) const {
       cores = node.capacity.cores;
     // A job that an administrator suspended gives up its cores; one that was preempted keeps them.
     if (suspended && job.priority == 0) cores = 0;
-    if (partition == nullptr || partition->max_cpus_per_node >= kUnlimited) continue;
+    if (partition == nullptr || !partition->limits_cpus()) continue;
     charge(catalog_, cpu_quota_kind(partition->name), std::int64_t{cores} * node.threads_per_core,
            share);
   }
@@ -88,6 +100,10 @@ void SnapshotBuilder::add_running(const JobFacts& job) {
   running.end = expected_end(
       now, end,
       running.leaving || terms.partition == nullptr ? 0 : terms.partition->over_time_limit);
+  if (job.min_time > 0 && !suspended && !running.leaving &&
+      text::option_value(facts_.config.scheduler_parameters, "time_min_as_soft_limit")) {
+    running.end = soft_end(job, now, running.end);
+  }
   for (const NodeIndex node : job.closed_nodes) close_until(snapshot_.nodes[node], running.end);
   snapshot_.running.push_back(std::move(running));
   running_sources_.resize(snapshot_.running.size());

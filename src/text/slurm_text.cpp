@@ -160,6 +160,21 @@ std::uint32_t count_in_ranges(std::string_view text) {
   return static_cast<std::uint32_t>(count);
 }
 
+std::vector<std::int32_t> numbers_in_ranges(std::string_view text) {
+  constexpr std::int64_t kLargest = 65535;
+  std::vector<std::int32_t> numbers;
+  for (const std::string_view range : text::split(text, ",")) {
+    const std::vector<std::string_view> ends = text::split(range, "-");
+    if (ends.empty()) continue;
+    const std::int64_t last = std::min(kLargest, parse_count(ends.back()).value_or(-1));
+    for (std::int64_t number = parse_count(ends.front()).value_or(last + 1); number <= last;
+         ++number) {
+      numbers.push_back(static_cast<std::int32_t>(number));
+    }
+  }
+  return numbers;
+}
+
 bool meets_constraint(std::string_view constraint, std::span<const std::string> features) {
   return constraint.empty() || ConstraintReader(constraint, features).sequence();
 }

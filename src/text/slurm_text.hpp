@@ -40,6 +40,9 @@ Counts by_kind(const std::vector<DeviceCount>& devices);
 /// How many numbers there are in "1-9:2,12%4".
 std::uint32_t count_in_ranges(std::string_view text);
 
+/// The numbers in "1-3,8", up to 65,535.
+std::vector<std::int32_t> numbers_in_ranges(std::string_view text);
+
 /// Whether a node with these features may be part of a job with this --constraint.
 bool meets_constraint(std::string_view constraint, std::span<const std::string> features);
 

@@ -40,8 +40,13 @@ def allocation(record):
             for node in hostnames(nodes)}
 
 
+def summary(record):
+    return " ".join(f"{node}:{len(share.cpus)}/{share.memory_mb}/{share.gres.get('gpu', 0)}"
+                    for node, share in allocation(record).items())
+
+
 class Site(Cluster):
-    """gres is the text of gres.conf, in which {0}/gpu0 to {0}/gpu3 stand in for devices."""
+    """gres is the text of gres.conf, in which {0}/gpu0 to {0}/gpu7 stand in for devices."""
 
     def __init__(self, *args, gres="", **options):
         super().__init__(*args, **options)
@@ -50,7 +55,7 @@ class Site(Cluster):
     def _prepare(self):
         super()._prepare()
         if self.gres:
-            for number in range(4):
+            for number in range(8):
                 (self.dir / f"gpu{number}").symlink_to("/dev/null")
             self.write("gres.conf", self.gres.format(self.dir))
 
@@ -72,6 +77,11 @@ class Site(Cluster):
         until(lambda: "SlurmdStartTime=None" not in self.run(show), 90, "the nodes register")
         for node in nodes:
             self.stop(f"slurmd-{node}", kill=True)
+
+    def records(self, jobs):
+        found = {int(re.match(r"JobId=(\d+)", line)[1]): line for line in self.run(
+            "scontrol -d -o show job").splitlines() if line.startswith("JobId=")}
+        return [found.get(job, "") for job in jobs]
 
     def shares(self, job):
         return allocation(self.run(f"scontrol -d show job {job}"))

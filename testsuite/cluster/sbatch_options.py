@@ -43,3 +43,36 @@ def draw_options(draw):
 def spelled(options):
     return " ".join(f"--{name}" if value is None else f"--{name}={value}"
                     for name, value in options.items())
+
+
+def shortfalls(options, shares, node_cpus):
+    """The options that the allocation does not meet. node_cpus are the sizes of whole nodes."""
+    per_task = options.get("cpus-per-task", 1)
+    nodes = [int(count) for count in str(options.get("nodes", "1-99")).split("-")]
+    tasks = options.get("ntasks", len(shares) * options.get("ntasks-per-node", 1))
+    cpus = [len(share.cpus) for share in shares.values()]
+    gpus = [share.gres.get("gpu", 0) for share in shares.values()]
+    memory = [share.memory_mb for share in shares.values()]
+    slots = [min(count // per_task, options.get("ntasks-per-node", count)) for count in cpus]
+
+    def lacks_gpus(value, total, times=1):
+        *kind, count = str(value).split(":")
+        kind = kind if {"gpu", "shard", "mps"} & set(kind) else ["gpu", *kind]
+        held = [share.gres.get(":".join(kind), 0) for share in shares.values()]
+        return total(held) < int(count) * times
+
+    lacks = {
+        "nodes": lambda _: not nodes[0] <= len(shares) <= nodes[-1],
+        "mincpus": lambda least: min(cpus) < least,
+        "exclusive": lambda _: any(count not in node_cpus for count in cpus),
+        "mem": lambda mb: min(memory) < (mb or 190000),
+        "mem-per-cpu": lambda mb: sum(memory) < mb * tasks * per_task,
+        "mem-per-gpu": lambda mb: any(held < mb * count for held, count in zip(memory, gpus)),
+        "cpus-per-gpu": lambda each: any(held < each * count for held, count in zip(cpus, gpus)),
+        "gres": lambda value: lacks_gpus(value, min),
+        "gpus-per-node": lambda value: lacks_gpus(value, min),
+        "gpus": lambda value: lacks_gpus(value, sum),
+        "gpus-per-task": lambda value: lacks_gpus(value, sum, tasks),
+    }
+    found = {name for name, value in options.items() if name in lacks and lacks[name](value)}
+    return found | ({"ntasks"} if sum(slots) < tasks and "overcommit" not in options else set())

@@ -11,9 +11,9 @@ from collections import Counter
 
 import pytest
 
-from placement_site import Site, allocation
+from placement_site import Site, allocation, summary
 from rig import PLUGINS, until
-from sbatch_options import draw_options, spelled
+from sbatch_options import draw_options, shortfalls, spelled
 from testbed.shell import Failure
 
 JOBS = int(os.environ.get("PLACEMENT_JOBS", 24))
@@ -23,43 +23,12 @@ SEED = os.environ.get("PLACEMENT_SEED", "1")
 LANE = [("a", 3, 24, ""), ("b", 2, 36, "RealMemory=380000"), ("t", 2, 16, "ThreadsPerCore=2"),
         ("g", 1, 24, "Gres=gpu:v100:4"), ("h", 1, 36, "Gres=gpu:a100:4"),
         ("m", 1, 16, "ThreadsPerCore=2 Gres=gpu:a100:2,gpu:v100:2")]
+NODE_CPUS = {24, 32, 36}
 # Every third lane is partly in use. There a job may wait for its shape.
 BUSY = ["a1 -n7", "b1 -n20", "t1 -n6", "g1 -n5 --gres=gpu:1", "h1 -n20 --gres=gpu:1"]
 # The type and the cores of each pair of GPUs.
 BINDING = {"g": [("v100", "0-11"), ("v100", "12-23")], "h": [("a100", "0-17"), ("a100", "18-35")],
            "m": [("a100", "0-7"), ("v100", "8-15")]}
-
-
-def shortfalls(options, shares):
-    """The options that the allocation does not meet."""
-    per_task = options.get("cpus-per-task", 1)
-    nodes = [int(count) for count in str(options.get("nodes", "1-99")).split("-")]
-    tasks = options.get("ntasks", len(shares) * options.get("ntasks-per-node", 1))
-    cpus = [len(share.cpus) for share in shares.values()]
-    gpus = [share.gres.get("gpu", 0) for share in shares.values()]
-    memory = [share.memory_mb for share in shares.values()]
-    slots = [min(count // per_task, options.get("ntasks-per-node", count)) for count in cpus]
-
-    def lacks_gpus(value, total, times=1):
-        *kind, count = value.removeprefix("gpu:").split(":")
-        held = [share.gres.get(":".join(["gpu", *kind]), 0) for share in shares.values()]
-        return total(held) < int(count) * times
-
-    lacks = {
-        "nodes": lambda _: not nodes[0] <= len(shares) <= nodes[-1],
-        "mincpus": lambda least: min(cpus) < least,
-        "exclusive": lambda _: any(count not in (24, 32, 36) for count in cpus),
-        "mem": lambda mb: min(memory) < (mb or 190000),
-        "mem-per-cpu": lambda mb: sum(memory) < mb * tasks * per_task,
-        "mem-per-gpu": lambda mb: any(held < mb * count for held, count in zip(memory, gpus)),
-        "cpus-per-gpu": lambda each: any(held < each * count for held, count in zip(cpus, gpus)),
-        "gres": lambda value: lacks_gpus(value, min),
-        "gpus-per-node": lambda value: lacks_gpus(value, min),
-        "gpus": lambda value: lacks_gpus(value, sum),
-        "gpus-per-task": lambda value: lacks_gpus(value, sum, tasks),
-    }
-    found = {name for name, value in options.items() if name in lacks and lacks[name](value)}
-    return found | ({"ntasks"} if sum(slots) < tasks and "overcommit" not in options else set())
 
 
 def gres_conf(lanes, bound):
@@ -86,11 +55,6 @@ class Lanes(Site):
         busy = [self.submit(f"-t 600 -p l{lane} -N1 --mem=9000 -w l{lane}{job}")
                 for lane in range(2, self.lanes, 3) for job in BUSY]
         until(lambda: self.count("R") == len(busy), 30, "the lanes are in use")
-
-    def records(self, jobs):
-        found = {int(re.match(r"JobId=(\d+)", line)[1]): line for line in self.run(
-            "scontrol -d -o show job").splitlines() if line.startswith("JobId=")}
-        return [found.get(job, "") for job in jobs]
 
     def offer(self, combinations):
         """Each job's id, or 0 if it was refused."""
@@ -119,19 +83,15 @@ def fault_in(options, theirs, ours, lane):
     if not (shares := allocation(ours)):
         planned = lane % 3 == 2 and re.search(r"StartTime=\d", ours)
         return None if planned else "waits with " + re.search(r"Reason=\S+", ours)[0]
-    lacking = shortfalls(options, shares) - shortfalls(options, allocation(theirs))
+    lacking = (shortfalls(options, shares, NODE_CPUS)
+               - shortfalls(options, allocation(theirs), NODE_CPUS))
     return f"falls short of {sorted(lacking)}" if lacking else None
 
 
 def is_beyond_model(options):
     """By the list in doc/placement.md."""
-    return bool("overcommit" in options
-                and {"gpus-per-task", "cpus-per-gpu", "ntasks-per-gpu"} & set(options))
-
-
-def summary(record):
-    return " ".join(f"{node}:{len(share.cpus)}/{share.memory_mb}/{share.gres.get('gpu', 0)}"
-                    for node, share in allocation(record).items())
+    return "overcommit" in options and bool({"gpus-per-task", "ntasks-per-gpu"} & set(options)
+                                            or {"gpus", "cpus-per-gpu"} <= set(options))
 
 
 @pytest.mark.parametrize("parameters, bound", [

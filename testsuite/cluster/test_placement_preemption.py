@@ -74,3 +74,16 @@ def test_gang_jobs_take_turns_on_the_same_cores(by_partition):
     for turn in ("R S", "S R", "R S"):
         until(lambda: site.run("squeue -h -S i -o %t").split() == turn.split(), 30, turn)
     assert [site.cores(job) for job in jobs] == [{"a1": 24}] * 2
+
+
+def test_a_job_fills_the_nodes_that_drain_for_its_preemptor(by_partition):
+    c = by_partition
+    c.clear()
+    busy = c.running("-p urgent -N1 --exclusive -t 60")
+    wide = c.submit("-p urgent -N3 --exclusive -t 60")
+    c.expect_start(wide, c.end(busy))
+    standby = c.running("-p cancel -N1 --exclusive -t 600")
+    c.run(f"scancel {busy}")
+    c.expect_running(wide, 20)
+    assert c.job(standby)["JobState"] == "PREEMPTED"
+    c.clear()

@@ -151,19 +151,26 @@ def test_a_job_lies_under_one_switch():
         assert_all_went_as_planned(c)
 
 
-def test_a_list_of_sizes_is_left_to_the_ledger(cluster):
+def test_a_list_of_sizes_gets_the_largest_that_is_free(cluster):
     since(2411)
     cluster.running("-w a1 --exclusive -t 10")
     job = cluster.running("-N 1,2,4 -t 10")
     assert len(cluster.cores(job)) == 2
-    assert BY_LEDGER.format(job) in cluster.log()
+    assert BY_LEDGER.format(job) not in cluster.log()
 
 
-def test_cpus_per_socket_are_left_to_the_ledger(cluster):
+def test_a_job_keeps_to_the_cpus_per_socket(cluster):
     since(2411)
     job = cluster.running("-p thin -n 4 -t 10")
     assert re.search(r"CPU_IDs=0-1,12-13\b", cluster.run(f"scontrol -d show job {job}"))
-    assert BY_LEDGER.format(job) in cluster.log()
+    assert BY_LEDGER.format(job) not in cluster.log()
+    cluster.expect_start(cluster.submit("-p thin -n 1 -t 10"), cluster.end(job))
+
+
+def test_a_job_takes_any_of_the_nodes_that_it_names(cluster):
+    since(2411)
+    cluster.running("-w b1 --exclusive -t 10")
+    assert list(cluster.cores(cluster.running("-N 1 -w b[1-2] -t 10"))) == ["b2"]
 
 
 def test_extra_constraints_choose_the_nodes(cluster):
@@ -189,15 +196,17 @@ def test_reserved_devices_are_for_the_jobs_of_the_reservation():
         assert_all_went_as_planned(c)
 
 
-def test_blocks_are_left_to_the_ledger():
+def test_a_job_lies_in_one_block():
     since(2411)
     with Cluster([("n", 8, 8)], "TopologyPlugin=topology/block",
                  files={"topology.conf": BLOCKS}) as c:
         alone = c.running("-w n1 --exclusive=topo -t 10")
         three = c.running("-N 3 -t 20")
         assert set(c.cores(three)) <= {"n5", "n6", "n7", "n8"}
-        assert BY_LEDGER.format(three) in c.log()
+        assert BY_LEDGER.format(three) not in c.log()
         assert BY_LEDGER.format(c.running("-n 1 -t 20")) not in c.log()
+        segments = c.running("-N 4 --segment=2 -t 20")
+        assert BY_LEDGER.format(segments) not in c.log()
         waiter = c.submit("-w n2 -t 10")
         c.expect_start(waiter, c.end(alone))
         c.run(f"scancel {alone}")
@@ -246,12 +255,15 @@ def test_an_unknown_node_under_a_switch_does_not_fill_the_log():
         assert c.log().count("gone1") == mentions
 
 
-def test_preempting_for_licences_is_refused_by_name():
+def test_a_job_preempts_for_its_licence():
     since(2411)
-    with Cluster(NODES, "PreemptType=preempt/partition_prio PreemptMode=CANCEL "
-                        "PreemptParameters=reclaim_licenses") as c:
-        until(lambda: re.search("error: dovetail.*ignored.*reclaim_licenses", c.log()), 8,
-              "the log says so")
+    partitions = "PartitionName=low Nodes=a1\nPartitionName=p Nodes=b1 PriorityTier=2 Default=YES"
+    with Cluster(NODES, "PreemptType=preempt/partition_prio PreemptMode=CANCEL Licenses=red:1 "
+                        "PreemptParameters=reclaim_licenses", partitions) as c:
+        holder = c.running("-p low -L red -t 60")
+        c.running("-L red -t 10", seconds=20)
+        assert c.job(holder)["JobState"] == "PREEMPTED"
+        assert_all_went_as_planned(c)
 
 
 def test_a_job_takes_whichever_of_its_licences_is_free(cluster):
@@ -284,7 +296,7 @@ def test_each_partition_has_its_own_topology():
         c.running("-p blocks -w n5 --exclusive -t 10")
         jobs = [c.running(f"-p {name} -N 2 -t 10") for name in ("trees", "blocks", "flat")]
         assert [c.job(job)["NodeList"] for job in jobs] == ["n[3-4]", "n[7-8]", "n[9-10]"]
-        assert [BY_LEDGER.format(job) in c.log() for job in jobs] == [False, True, False]
+        assert [BY_LEDGER.format(job) in c.log() for job in jobs] == [False, False, False]
         assert_all_went_as_planned(c)
 
 

@@ -326,8 +326,12 @@ TEST(rules_follow_from_the_nodes) {
   ck_assert(rules.block_cores == (std::vector{16, 8, 4}));
 
   Settings with_domains;
-  with_domains.topologies = {{0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1}};
-  with_domains.node_topologies["0"] = 0;
+  std::vector<int>& domains = with_domains.topologies.emplace_back();
+  for (int core = 0; core < 96; ++core) domains.push_back(core / 6);
+  with_domains.node_topologies["0"] = with_domains.node_topologies["1"] = 0;
+  // It has too few cores to be the topology of the larger node.
+  ck_assert(rules_in_force(with_domains, "p", snapshot.nodes, {1}).block_cores ==
+            rules.block_cores);
   ck_assert(rules_in_force(with_domains, "p", snapshot.nodes, {0}).block_cores ==
             (std::vector{6, 4}));
 }

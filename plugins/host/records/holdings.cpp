@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "host/records/reader.hpp"
+#include "host/release/options.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -29,8 +30,10 @@ void read_devices(const job_record_t& record, std::vector<Holding>& holdings) {
       if (count == 0 || count >= std::uint64_t{kUnlimited}) continue;
       devices[name] += static_cast<std::int64_t>(count);
       if (!selected && gres_id_shared(gres->config_flags) && state.gres_bit_alloc != nullptr) {
-        for (const NodeIndex card : node_set(state.gres_bit_alloc[position]))
-          holdings[position].shared_cards.push_back(static_cast<std::int32_t>(card));
+        bitstr_t* cards = state.gres_bit_alloc[position];
+        for (std::int32_t card = 0; cards != nullptr && card < bit_size(cards); ++card) {
+          if (has_bit(cards, card)) holdings[position].shared_cards.push_back(card);
+        }
       }
       if (state.type_name != nullptr)
         devices[typed_kind(name, state.type_name)] += static_cast<std::int64_t>(count);
@@ -55,6 +58,7 @@ void read_holdings(const job_record_t& record, JobFacts& job) {
     job.holdings.push_back(
         {node, count_cores_held(resources, position) * threads_of(node),
          static_cast<std::int64_t>(std::min<std::uint64_t>(memory_mb, kUnlimited))});
+    job.holdings.back().open_cores = open_cores_held(resources, position, node);
   }
   read_devices(record, job.holdings);
 }

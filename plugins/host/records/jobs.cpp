@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/records/reader.hpp"
+#include "host/release/options.hpp"
 #include "placement/footprint.hpp"
 #include "placement/span.hpp"
 
@@ -65,6 +66,7 @@ void read_geometry(const job_record_t& record, Submission& job) {
   job.memory_is_per_cpu = memory.per_cpu;
   job.memory_given = (record.bit_flags & JOB_MEM_SET) != 0;
   job.beyond_model = is_beyond_model(record);
+  read_sizes(details, job);
   read_devices(record, job);
 }
 
@@ -128,7 +130,6 @@ void Reader::read_request(const job_record_t& record, JobFacts& job) {
   job.dependency = view(details.dependency);
   job.submit_time = details.submit_time;
   job.eligible_time = within_calendar(details.begin_time);
-  job.min_time = records::minutes_or(record.time_min, 0);
   if (record.deadline != NO_VAL) job.deadline = within_calendar(record.deadline);
   read_geometry(record, job.geometry);
   if (record.comment != nullptr) {
@@ -143,6 +144,9 @@ void Reader::read_request(const job_record_t& record, JobFacts& job) {
   job.preferred_features = view(details.prefer);
   job.tmp_disk_mb = details.pn_min_tmp_disk;
   job.required_nodes = node_set(details.req_node_bitmap);
+  // Slurm keeps only the names of a list that is longer than the job needs.
+  if (details.req_node_bitmap == nullptr && !view(details.req_nodes).empty())
+    job.required_nodes = nodes_by_names(details.req_nodes);
   // Schedulers add to exc_node_bitmap while they try a job, so only the names are the user's.
   if (details.exc_nodes != nullptr) job.excluded_nodes = nodes_by_names(details.exc_nodes);
   job.max_switches = saturated(record.req_switch);
@@ -182,6 +186,7 @@ JobFacts Reader::read_job(const job_record_t& record) {
   job.time_limit = record.time_limit == NO_VAL
                        ? 0
                        : std::max(kMinute, records::minutes_or(record.time_limit, kYear));
+  job.min_time = records::minutes_or(record.time_min, 0);
   job.requeueable = is_requeueable(record);
   job.exclusive_user = exclusiveness(record) == Exclusive::user;
   if ((record.warn_flags & KILL_JOB_RESV) != 0) job.leaves_within = record.warn_time;

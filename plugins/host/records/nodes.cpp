@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "host/records/reader.hpp"
+#include "host/release/options.hpp"
 #include "placement/footprint.hpp"
 
 namespace dovetail::host {
@@ -71,6 +72,7 @@ NodeFacts read_node(const node_record_t& record) {
   node.other_options = other_options(record);
   read_devices(record, node.devices);
   node.partly_shared = is_partly_shared(record, node.devices);
+  node.cores_kept_per_gpu = records::cores_kept_per_gpu(record);
   read_state(record, node);
   return node;
 }
@@ -123,6 +125,7 @@ Facts Reader::read_cluster() {
     partition.nodes = node_set(record->node_bitmap);
     partition.other_options = static_cast<OtherOptions>(last_part_update);
   }
+  read_blocks(facts);
   return facts;
 }
 

@@ -37,13 +37,16 @@
 // Topologies
 #define DOVETAIL_FROM_BLOCKS                   2311  // topology/block
 #define DOVETAIL_FROM_PRIVATE_TOPOLOGY         2405  // the plugin hides its records; --segment
+#define DOVETAIL_FROM_BLOCK_SIZES              2411  // the plugin tells the size of each block
 #define DOVETAIL_FROM_TOPOLOGY_ERROR           2411
 #define DOVETAIL_FROM_PARTITION_TOPOLOGIES     2505
 #define DOVETAIL_FROM_TOPOINFO_NAMES           2511  // topology_g_topoinfo_pack
+#define DOVETAIL_FROM_ARRANGED_SEGMENTS        2511  // --spread-segments, --consolidate-segments
 #define DOVETAIL_FROM_TOPOLOGY_RULES           2605  // errors of their own; rules for one node
 
 // Options
 #define DOVETAIL_FROM_SIZE_LISTS               2302  // -N 1,2,4; also MaxCPUsPerSocket
+#define DOVETAIL_FROM_CHOICE_OF_NAMED_NODES    2302  // -N1 -w n[3-4]
 #define DOVETAIL_FROM_PREEMPT_PARAMETERS       2302
 #define DOVETAIL_FROM_SUBACCOUNT_ACCESS        2302  // AllowAccounts covers those below
 #define DOVETAIL_FROM_EXTRA_CONSTRAINTS        2311

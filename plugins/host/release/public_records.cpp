@@ -101,12 +101,14 @@ ConfigFacts config_of(const slurm_conf_t& conf) {
   config.enforces_associations = (conf.accounting_storage_enforce & kEnforcesAssociations) != 0;
   config.enforces_limits = (conf.accounting_storage_enforce & kEnforcesLimits) != 0;
   config.accounts_cover_subaccounts = kAccountsCoverSubaccounts;
+  config.chooses_among_named_nodes = DOVETAIL_SLURM_HAS(CHOICE_OF_NAMED_NODES);
   const bool preempts = conf.preempt_mode != PREEMPT_MODE_OFF;
   config.preempts_by_tier = preempts && view(conf.preempt_type).ends_with("partition_prio");
   config.preempts_by_qos = preempts && view(conf.preempt_type).ends_with("qos");
   config.preemption = mode_of(conf.preempt_mode);
   config.preempt_flags = flags_of(conf.preempt_mode);
   config.preempt_parameters = view(preempt_parameters_of(conf));
+  config.preempt_exempt_time = set_or(conf.preempt_exempt_time, 0);
   config.requeues = conf.job_requeue != 0;
   config.default_memory = memory_of(conf.def_mem_per_cpu);
   read_gpu_defaults(conf.job_defaults_list, config);
@@ -180,6 +182,7 @@ QosFacts qos_of(const slurmdb_qos_rec_t& record, TresNames tres, const QosNames&
   qos.books_nothing = has(QOS_FLAG_NO_RESERVE);
   qos.preemption = record.preempt_mode != 0 ? mode_of(record.preempt_mode) : config.preemption;
   qos.preempt_flags = flags_of(record.preempt_mode);
+  qos.preempt_exempt_time = set_or(record.preempt_exempt_time, 0);
   bitstr_t* victims = record.preempt_bitstr;
   for (auto each = all.begin(); victims != nullptr && each != all.end(); ++each) {
     if (each->first < slurm_bit_size(victims) && slurm_bit_test(victims, each->first) != 0)

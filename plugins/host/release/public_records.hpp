@@ -84,6 +84,29 @@ void read_partition_modes(unsigned select_type, std::uint16_t preempt_mode,
                           PartitionFacts& partition);
 Names restricted_to(const char* list);
 
+/// RestrictedCoresPerGPU, where the release has it, and once the node has named those cores.
+std::int32_t cores_kept_per_gpu(const auto& node) {
+  if constexpr (requires { node.res_cores_per_gpu; }) {
+    return view(node.gpu_spec).empty() ? 0 : set_or_zero(node.res_cores_per_gpu);
+  }
+  return 0;
+}
+
+std::int64_t max_cpus_per_socket(const auto& partition) {
+  if constexpr (requires { partition.max_cpus_per_socket; }) {
+    return set_or(partition.max_cpus_per_socket, kUnlimited);
+  }
+  return kUnlimited;
+}
+
+/// A list of node counts and --segment, where the record has them.
+void read_sizes(const auto& record, Submission& job) {
+  if constexpr (requires { record.job_size_str; })
+    job.sizes = numbers_in_ranges(view(record.job_size_str));
+  if constexpr (requires { record.segment_size; })
+    job.segment_nodes = set_or_zero(record.segment_size);
+}
+
 /// Without its nodes.
 PartitionFacts partition_of(const auto& record, const ConfigFacts& config) {
   PartitionFacts partition = partition_under(config);
@@ -98,6 +121,7 @@ PartitionFacts partition_of(const auto& record, const ConfigFacts& config) {
   partition.min_nodes = set_or(record.min_nodes, 0);
   partition.max_nodes = set_or(record.max_nodes, kUnlimited);
   partition.max_cpus_per_node = set_or(record.max_cpus_per_node, kUnlimited);
+  partition.max_cpus_per_socket = max_cpus_per_socket(record);
   partition.max_time = minutes_or(record.max_time, kYear);
   partition.default_time =
       record.default_time == NO_VAL ? 0 : minutes_or(record.default_time, kYear);

@@ -1,16 +1,27 @@
-// The model knows trees of switches. 24.11 adds blocks, and 25.11 a topology for each partition.
+// The model knows trees and, from 24.11, blocks. 25.05 adds a topology for each partition.
 #include <algorithm>
 #include <map>
 #include <memory>
 #include <stdexcept>
 
+#include "host/release/options.hpp"
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
 
-#if DOVETAIL_SLURM_SINCE(2511)
+bool lies_on_one_node(const JobDetails& details) {
+  const bool one_task = details.min_cpus <= details.cpus_per_task;
+  return details.max_nodes == 1 || (details.max_nodes == 0 && details.min_nodes == 1 && one_task);
+}
+
+#if DOVETAIL_SLURM_HAS(PARTITION_TOPOLOGIES)
+
+#if !DOVETAIL_SLURM_HAS(TOPOINFO_NAMES)
+#define topology_g_topoinfo_free topology_g_topology_free
+#define topology_g_topoinfo_pack topology_g_topology_pack
+#endif
 
 /// Zero is the cluster's default.
 int topology_of(const part_record_t& partition) { return partition.topology_idx; }
@@ -44,7 +55,7 @@ void widen_to_blocks(bitstr_t* nodes, const part_record_t& partition) {
   topology_g_whole_topo(nodes, topology_of(partition));
 }
 
-#elif DOVETAIL_SLURM_SINCE(2411)
+#elif DOVETAIL_SLURM_HAS(PRIVATE_TOPOLOGY)
 
 int topology_of(const part_record_t& /*partition*/) { return 0; }
 
@@ -68,13 +79,13 @@ void widen_to_blocks(bitstr_t* nodes, const part_record_t& /*partition*/) {
 
 #endif
 
-#if DOVETAIL_SLURM_SINCE(2411)
+#if DOVETAIL_SLURM_HAS(PRIVATE_TOPOLOGY)
 
-/// The tree plugin keeps its records to itself, so they are read as `scontrol show topology`
+/// A topology plugin keeps its records to itself, so they are read as `scontrol show topology`
 /// gets them.
-class TreeMessage {
+class TopologyMessage {
  public:
-  explicit TreeMessage(const part_record_t& partition) : buffer_(init_buf(BUF_SIZE)) {
+  explicit TopologyMessage(const part_record_t& partition) : buffer_(init_buf(BUF_SIZE)) {
     pack_topology(partition, buffer_.get());
     set_buf_offset(buffer_.get(), 0);
   }
@@ -92,13 +103,29 @@ class TreeMessage {
     return all;
   }
 
+  std::vector<BlockFacts> blocks() {
+    require(next32() == TOPOLOGY_PLUGIN_BLOCK);
+    std::vector<BlockFacts> all(next32());
+    for (BlockFacts& each : all) {
+      bool aggregated = false;
+      require(unpackbool(&aggregated, buffer_.get()) == SLURM_SUCCESS);
+      each.is_base = !aggregated;
+      next16();     // index
+      next_text();  // name
+      char* nodes = next_text();
+      if (nodes != nullptr && each.is_base) each.nodes = node_set(nodes_named(nodes).get());
+      each.size = static_cast<std::int32_t>(std::min<std::uint32_t>(next32(), kUnlimited));
+    }
+    return all;
+  }
+
  private:
   struct Deleter {
     void operator()(buf_t* buffer) const { free_buf(buffer); }
   };
 
   static void require(bool readable) {
-    if (!readable) throw std::runtime_error("the switches of topology/tree cannot be read");
+    if (!readable) throw std::runtime_error("the topology cannot be read");
   }
 
   std::uint16_t next16() {
@@ -123,6 +150,10 @@ class TreeMessage {
   std::unique_ptr<buf_t, Deleter> buffer_;
 };
 
+bool describes_blocks(int plugin) {
+  return DOVETAIL_SLURM_HAS(BLOCK_SIZES) && plugin == TOPOLOGY_PLUGIN_BLOCK;
+}
+
 Bitmap nodes_under(int topology) {
   Bitmap nodes(bit_alloc(node_record_count));
   for (const part_record_t* partition : each<part_record_t>(part_list)) {
@@ -133,7 +164,7 @@ Bitmap nodes_under(int topology) {
   return nodes;
 }
 
-/// The model gives a node one place in one tree, whichever partition it is used in.
+/// The model gives a node one place in one topology, whichever partition it is used in.
 bool shares_nodes_with_another(int topology) {
   Bitmap own;
   for (const part_record_t* other : each<part_record_t>(part_list)) {
@@ -155,7 +186,7 @@ std::vector<SwitchFacts> all_switches() {
       continue;
     }
     const Bitmap own = nodes_under(topology);
-    for (SwitchFacts& each : TreeMessage(*partition).switches()) {
+    for (SwitchFacts& each : TopologyMessage(*partition).switches()) {
       std::erase_if(each.nodes, [&](NodeIndex node) { return !has_bit(own.get(), node); });
       all.push_back(std::move(each));
     }
@@ -163,18 +194,13 @@ std::vector<SwitchFacts> all_switches() {
   return all;
 }
 
-#if DOVETAIL_SLURM_SINCE(2605)
+#if DOVETAIL_SLURM_HAS(TOPOLOGY_RULES)
 bool binds_single_nodes(const part_record_t& partition) {
   return !topology_g_allow_one_node(topology_of(partition));
 }
 #else
 bool binds_single_nodes(const part_record_t& /*partition*/) { return false; }
 #endif
-
-bool lies_on_one_node(const JobDetails& details) {
-  const bool one_task = details.min_cpus <= details.cpus_per_task;
-  return details.max_nodes == 1 || (details.max_nodes == 0 && details.min_nodes == 1 && one_task);
-}
 
 }  // namespace
 
@@ -183,8 +209,20 @@ bool topology_is_beyond_model(const job_record_t& job) {
   if (IS_JOB_WHOLE_TOPO((&job))) return true;
   if (lies_on_one_node(*job.details) && !binds_single_nodes(partition)) return false;
   const int plugin = plugin_of(partition);
-  if (plugin == TOPOLOGY_PLUGIN_TREE) return shares_nodes_with_another(topology_of(partition));
-  return !allows_any_nodes(plugin);
+  if (plugin != TOPOLOGY_PLUGIN_TREE && !describes_blocks(plugin)) return !allows_any_nodes(plugin);
+  return shares_nodes_with_another(topology_of(partition));
+}
+
+void read_blocks(Facts& facts) {
+  std::map<int, std::vector<BlockFacts>> by_topology;
+  auto partition = facts.partitions.begin();
+  for (const part_record_t* record : each<part_record_t>(part_list)) {
+    const auto [known, added] = by_topology.try_emplace(topology_of(*record));
+    if (added && describes_blocks(plugin_of(*record)) && !shares_nodes_with_another(known->first)) {
+      known->second = TopologyMessage(*record).blocks();
+    }
+    number_blocks(known->second, *partition++, facts.nodes);
+  }
 }
 
 NodeSet nodes_closed_by(const job_record_t& job) {
@@ -207,7 +245,12 @@ std::vector<SwitchFacts> all_switches() {
 
 }  // namespace
 
-bool topology_is_beyond_model(const job_record_t& /*job*/) { return false; }
+bool topology_is_beyond_model(const job_record_t& job) {
+  return DOVETAIL_SLURM_HAS(BLOCKS) && view(slurm_conf.topology_plugin) == "topology/block" &&
+         !lies_on_one_node(*job.details);
+}
+
+void read_blocks(Facts& /*facts*/) {}
 
 NodeSet nodes_closed_by(const job_record_t& /*job*/) { return {}; }
 

@@ -84,7 +84,7 @@ int ledger_job_test(const JobTest& test) {
 std::uint32_t named_select_id() noexcept {
   const std::string_view program = program_invocation_short_name;
   const bool loads_only_ours =
-      program == "slurmd" || (program == "slurmstepd" && !DOVETAIL_SLURM_SINCE(2411));
+      program == "slurmd" || (program == "slurmstepd" && !DOVETAIL_SLURM_HAS(ALL_SELECT_IN_STEPS));
   return loads_only_ours ? std::uint32_t{SELECT_PLUGIN_CONS_TRES} : kNamedSelectId;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "host/release/public_records.hpp"
 #include "host/select/as_laid_out.hpp"
 #include "host/select/cards.hpp"
 #include "host/select/ledger.hpp"
@@ -45,8 +46,8 @@ OwnedList chosen_victims(list_t* preemptable, std::vector<JobId> ids) {
 std::optional<std::int32_t> cores_per_turn(const job_record_t& job, const Footprint& footprint,
                                            const Node& node) {
   const auto cores_of = [&](std::int32_t tasks) {
-    return divide_up(saturated(std::int64_t{tasks} * footprint.cpus_per_task),
-                     usable_threads(footprint, node));
+    const std::int32_t threads = usable_threads(footprint, node);
+    return divide_up(saturated(std::int64_t{tasks} * task_cpus(footprint, threads)), threads);
   };
   const JobDetails& details = *job.details;
   const std::uint32_t distribution = details.task_dist & SLURM_DIST_SOCKMASK;
@@ -57,6 +58,7 @@ std::optional<std::int32_t> cores_per_turn(const job_record_t& job, const Footpr
     return cores_of(1);
   }
   if (footprint.max_tasks_per_socket > 0) return cores_of(footprint.max_tasks_per_socket);
+  if (records::max_cpus_per_socket(*job.part_ptr) < kUnlimited) return cores_of(1);
   return std::nullopt;
 }
 
@@ -79,7 +81,8 @@ std::optional<Cores> cores_for_share(const JobTest& test, const Share& share, co
   if (!gpus.empty() && footprint.grain != Grain::socket) {
     return pick_cores_near_gpus(free, share.taken.cores, gpus, share.taken.gpus());
   }
-  const std::int32_t block = cores_for(footprint, node, cpus_for(footprint, shape.block_tasks));
+  const std::int32_t block =
+      cores_for(footprint, node, cpus_on(footprint, node, shape.block_tasks));
   return pick_cores(free, share.taken.cores, block);
 }
 
@@ -135,7 +138,12 @@ Placed ask_ledger(JobTest test, const Proposal& proposal, const LiveSnapshot& li
 }
 
 Placed place_layout(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
-  if (proposal.shape->footprint.grain == Grain::node)
+  // The ledger pairs each GPU with the cores that are kept for it.
+  const auto keeps_cores = [&](const Share& share) {
+    return live.snapshot.nodes[share.node].cards.cores_kept_each > 0;
+  };
+  if (proposal.shape->footprint.grain == Grain::node ||
+      std::ranges::any_of(proposal.layout, keeps_cores))
     return ask_ledger(test, proposal, live, false);
 
   const std::vector<JobId> victims = victim_ids(proposal, live.snapshot);

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdlib>
+#include <map>
+#include <vector>
 
 #include "cli/slurm/reading.hpp"
 #include "facts/users.hpp"
@@ -44,6 +46,7 @@ NodeFacts node_of(const node_info_t& info, const slurm_conf_t& conf) {
   node.weight = info.weight;
   node.features = features_of(conf, info.features, info.features_act);
   node.devices = by_kind(parse_devices(view(info.gres)));
+  node.cores_kept_per_gpu = cores_kept_per_gpu(info);
   read_node_state(info.node_state, node);
   const NodeUse use = use_of(info);
   node.used_cpus = use.cpus;
@@ -235,7 +238,7 @@ Facts read_cluster(const std::optional<Settings>& settings, const std::string& c
                                  : std::span<partition_info_t>();
   if (!facts.hides("nodes")) read_nodes(*conf, partitions, facts);
   const NodeFinder find_nodes(facts.nodes);
-  std::set<std::string> topologies;
+  std::map<std::string, std::vector<std::size_t>> topologies;
   for (const partition_info_t& info : partitions) {
     if (info.name == nullptr) continue;
     PartitionFacts& partition = facts.partitions.emplace_back(partition_of(info, facts.config));
@@ -245,7 +248,8 @@ Facts read_cluster(const std::optional<Settings>& settings, const std::string& c
     partition.max_memory =
         memory_of(info.max_mem_per_cpu != 0 ? info.max_mem_per_cpu : conf->max_mem_per_cpu);
     partition.nodes = find_nodes(info.nodes);
-    if (const char* topology = topology_of(info, *conf)) topologies.emplace(topology);
+    if (const char* topology = topology_of(info, *conf))
+      topologies[topology].push_back(facts.partitions.size() - 1);
   }
   read_jobs(find_nodes, facts);
   name_users(facts);
@@ -254,7 +258,7 @@ Facts read_cluster(const std::optional<Settings>& settings, const std::string& c
   if_possible([&] {
     const bool optional =
         text::option_value(view(conf->topology_param), "TopoOptional").has_value();
-    read_switches(topologies, optional, find_nodes, facts);
+    read_topologies(topologies, optional, find_nodes, facts);
   });
   if (facts.priorities.multifactor) if_possible([&] { read_factors(facts); });
   return facts;

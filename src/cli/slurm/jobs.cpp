@@ -68,6 +68,7 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
   job.memory_mb = memory.mb;
   job.memory_is_per_cpu = memory.per_cpu;
   job.memory_given = (info.bitflags & JOB_MEM_SET) != 0;
+  read_sizes(info, job);
   job.devices = devices_of(info);
   job.beyond_model = is_beyond_model(info);
   return job;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
 #include <stdexcept>
@@ -50,9 +51,9 @@ class NodeFinder {
 /// Each adds to facts that have their configuration and their nodes.
 void read_jobs(const NodeFinder& find_nodes, Facts& facts);
 void read_factors(Facts& facts);
-/// By the names that topology_of gives.
-void read_switches(const std::set<std::string>& topologies, bool optional,
-                   const NodeFinder& find_nodes, Facts& facts);
+/// The positions of the partitions, by the names that topology_of gives.
+void read_topologies(const std::map<std::string, std::vector<std::size_t>>& topologies,
+                     bool optional, const NodeFinder& find_nodes, Facts& facts);
 /// Returns whether the viewer is an operator, from whom nothing is hidden.
 bool read_accounting(Facts& facts, bool enforces_qos = false);
 PriorityFacts priorities_of(const slurm_conf_t& conf);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "cli/slurm/reading.hpp"
+#include "placement/footprint.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::cli::slurm {
@@ -37,16 +38,25 @@ std::string value_in(std::string_view line, std::string_view key) {
 
 }  // namespace
 
-void read_switches(const std::set<std::string>& topologies, bool optional,
-                   const NodeFinder& find_nodes, Facts& facts) {
+void read_topologies(const std::map<std::string, std::vector<std::size_t>>& topologies,
+                     bool optional, const NodeFinder& find_nodes, Facts& facts) {
   std::vector<SwitchFacts> switches;
-  for (const std::string& name : topologies) {
+  for (const auto& [name, partitions] : topologies) {
     const std::string output = show_topology(name);
+    std::vector<BlockFacts> blocks;
     for (const std::string_view line : text::split(output, "\n")) {
+      const bool is_base = line.starts_with("BlockName=");
+      if (is_base || line.starts_with("AggregatedBlock=")) {
+        blocks.push_back({is_base,
+                          saturated(text::whole_number(value_in(line, "BlockSize=")).value_or(0)),
+                          find_nodes(value_in(line, "Nodes=").c_str())});
+      }
       if (!line.starts_with("SwitchName=")) continue;
       switches.push_back(
           {value_in(line, "Level=") == "0", find_nodes(value_in(line, "Nodes=").c_str())});
     }
+    for (const std::size_t partition : partitions)
+      number_blocks(blocks, facts.partitions[partition], facts.nodes);
   }
   number_switches(switches, optional, facts.nodes);
 }
