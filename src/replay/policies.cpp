@@ -67,7 +67,7 @@ Policy policy_named(std::string_view name, const Settings& settings, const Prior
     return {.scheduler = queues, .queues = static_cast<Queues>(found - kQueuePolicies.begin())};
   }
   std::vector<std::string_view> names(kPlannerPolicies.begin(), kPlannerPolicies.end());
-  names.insert(names.end(), {"logged", "stock", "smart", "gang"});
+  names.insert(names.end(), {"promise", "logged", "stock", "smart", "gang"});
   names.insert(names.end(), kQueuePolicies.begin(), kQueuePolicies.end());
   throw std::invalid_argument(
       fmt::format("{} is no policy: use {}", text::quote(name), text::one_of(names)));

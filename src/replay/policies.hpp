@@ -15,8 +15,8 @@
 namespace dovetail::replay {
 
 /// What "all" stands for.
-inline constexpr std::array<std::string_view, 6> kPlannerPolicies = {
-    "fcfs", "easy", "conservative", "default", "responsive", "promise"};
+inline constexpr std::array<std::string_view, 5> kPlannerPolicies = {"fcfs", "easy", "conservative",
+                                                                     "default", "responsive"};
 /// What "queues" stands for. The first nine are in the order of Queues.
 inline constexpr std::array<std::string_view, 10> kQueuePolicies = {
     "gs", "ls-or", "ls-rd", "ls-ro", "ls-do", "gp", "lp-lf", "lp-gf", "lp-rd", "gs-backfill"};
