@@ -100,7 +100,7 @@ std::string start_text(const explain::PlannedCluster& cluster, const Why& why) {
   text += why.slot->guaranteed ? ".\n"
           : why.is_dependent   ? ". It books nothing until its dependencies are met.\n"
                                : ". Jobs behind it may overtake it.\n";
-  const Seconds published = why.job->start_time;
+  const Seconds published = why.job->planned_start();
   if (published > 0 && why.tasks_before == 0 && std::abs(published - start) > kMinute) {
     text += fmt::format("The controller has published {}.\n", format_time(published, now));
   }

@@ -116,8 +116,9 @@ class VerdictWriter {
     if (first->state == JobFacts::State::pending) {
       state = first->reason == "DependencyNeverSatisfied"
                   ? "can never start, as " + first->dependency + " can no longer come true"
-              : first->start_time > 0 ? "is planned for " + at(first->start_time)
-                                      : "waits because " + explain::describe_hold(cluster_, *first);
+              : first->planned_start() > 0
+                  ? "is planned for " + at(first->planned_start())
+                  : "waits because " + explain::describe_hold(cluster_, *first);
     }
     return why_.chain.steps == 1 ? fmt::format("; job {} {}", explain::label_of(*first), state)
                                  : fmt::format("; the chain goes back {} steps to job {}, which {}",

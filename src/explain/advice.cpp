@@ -94,7 +94,8 @@ class Adviser {
     Candidate changed = own;
     changed.job.not_before = 0;
     // Slurm itself sets the begin time of a job that it has requeued.
-    advice_.begin_now |= job_.restarts == 0 && what_if.start_now(changed).has_value();
+    advice_.begin_now |= job_.restarts == 0 && own.job.not_before > facts_.now &&
+                         what_if.start_now(changed).has_value();
     changed = own;
     for (const Span& span : spans) {
       changed.request.span = span;

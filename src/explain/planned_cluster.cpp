@@ -54,6 +54,12 @@ void PlannedCluster::add_fallbacks() {
                                {{.promised = promised, .start = promised - kPromiseMargin}}};
   }
   keep_promises(planned, facts_.settings.promise_slack, promises);
+  if (!under_classes_) return;
+  // For the plans that try a changed job. Classes give each job other alternatives there.
+  for (WaitingJob& job : snapshot_.waiting) {
+    job.fallbacks = promises.by_job[job.id].fallbacks;
+    for (Fallback& fallback : job.fallbacks) fallback.alternative = 0;
+  }
 }
 
 const Plan& PlannedCluster::plan() {
@@ -64,10 +70,9 @@ const Plan& PlannedCluster::plan() {
 
 void PlannedCluster::add_published(const JobFacts& job) {
   // A trial on a stock cluster shows Dovetail's own choice of nodes.
-  if (job.start_time == 0 || !(facts_.config.runs_dovetail || facts_.hides_the_queue())) return;
-  Booking booking{.job = job.id,
-                  .time = {job.start_time, job.start_time + job.time_limit},
-                  .wait = Wait::nodes};
+  const Seconds start = job.planned_start();
+  if (start == 0 || !(facts_.config.runs_dovetail || facts_.hides_the_queue())) return;
+  Booking booking{.job = job.id, .time = {start, start + job.time_limit}, .wait = Wait::nodes};
   for (const NodeIndex index : job.planned_nodes) {
     const Node& node = snapshot_.nodes[index];
     const std::int64_t cores =

@@ -37,15 +37,20 @@ WhatIf::WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Pla
       known_node_sets_(snapshot.node_sets.size()),
       snapshot_(prepared(snapshot, requests)),
       next_request_(snapshot_.requests.size() - requests),
+      entries_(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
+                                               : snapshot_.queue.size()),
       planner_(snapshot_, policy, previous) {
   if (has_classes_or_limits(snapshot)) without_classes_ = snapshot;
-  planner_.plan_until(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
-                                                      : snapshot_.queue.size());
 }
 
 std::optional<Layout> WhatIf::start_now(const Candidate& candidate) {
   if (candidate.request.node_set >= known_node_sets_) return std::nullopt;
-  return without_classes_ ? start_in_new_plan(candidate) : room_now(candidate);
+  if (!without_classes_) return room_now(candidate);
+  const auto known = std::ranges::find_if(answers_, [&](const auto& each) {
+    return each.first.job == candidate.job && each.first.request == candidate.request;
+  });
+  if (known != answers_.end()) return known->second;
+  return answers_.emplace_back(candidate, start_in_new_plan(candidate)).second;
 }
 
 std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
@@ -54,8 +59,12 @@ std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
   if (added) snapshot_.requests.at(next_request_++) = unproven(candidate.request);
   Component job = with_margin(candidate.job);
   job.request = position->second;
-  std::optional<Slot> slot = planner_.finder().find(job, {.until = snapshot_.now});
-  if (!slot) return std::nullopt;
+  planner_.keep_promises_from(job.rank);
+  std::optional<Slot> slot;
+  const auto has_room = [&] {
+    return (slot = planner_.finder().find(job, {.until = snapshot_.now})).has_value();
+  };
+  if (!planner_.plan_while(entries_, has_room) || !slot) return std::nullopt;
   return std::move(slot->booking.layout);
 }
 
@@ -73,8 +82,18 @@ std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) cons
   order_queue(snapshot);
   apply_classes(snapshot);
   Planner planner(snapshot, policy_, previous_);
-  const auto last = std::find_if(snapshot.queue.rbegin(), snapshot.queue.rend(), is_its);
-  planner.plan_until(static_cast<std::size_t>(snapshot.queue.rend() - last));
+  for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
+    if (!is_its(snapshot.queue[entry])) continue;
+    const auto has_room = [&] {
+      return planner.finder()
+          .find(snapshot.component_at(entry), {.until = snapshot.now})
+          .has_value();
+    };
+    if (!planner.plan_while(entry, has_room)) continue;
+    // Neighbouring entries of one job are planned together.
+    while (entry + 1 < snapshot.queue.size() && is_its(snapshot.queue[entry + 1])) ++entry;
+    planner.plan_until(entry + 1);
+  }
   for (const Booking& booking : planner.plan().bookings) {
     if (booking.job == candidate.job.id && booking.started) return booking.layout;
   }
@@ -84,8 +103,9 @@ std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) cons
 std::optional<Seconds> WhatIf::longest_limit(Candidate candidate) {
   candidate.job.min_time = 0;
   Seconds least = 0;
-  for (Seconds most = candidate.job.time_limit / kMinute; least < most;) {
-    const Seconds minutes = (least + most + 1) / 2;
+  // Most jobs start with their whole limit, or with none at all.
+  for (Seconds most = candidate.job.time_limit / kMinute, tries = 0; least < most; ++tries) {
+    const Seconds minutes = tries == 0 ? most : tries == 1 ? 1 : (least + most + 1) / 2;
     candidate.job.time_limit = minutes * kMinute;
     if (start_now(candidate)) {
       least = minutes;

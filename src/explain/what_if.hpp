@@ -6,6 +6,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "model/snapshot.hpp"
 #include "plan/planner.hpp"
@@ -52,7 +54,11 @@ class WhatIf {
   /// The planner keeps pointers into the table of requests, so its room is made beforehand.
   Snapshot snapshot_;
   std::size_t next_request_;
+  /// How far the planner may go. It goes no further than a candidate makes it.
+  std::size_t entries_;
   Planner planner_;
+  /// From new plans.
+  std::vector<std::pair<Candidate, std::optional<Layout>>> answers_;
   std::map<Request, std::uint32_t> positions_;
 };
 

@@ -278,6 +278,10 @@ struct JobFacts {
   bool priority_by_hand = false;
   OtherOptions other_options = 0;
 
+  /// For a waiting job, what the controller has planned, even where it shows another time.
+  [[nodiscard]] Seconds planned_start() const {
+    return outlook.planned != 0 ? outlook.planned : start_time;
+  }
   bool operator==(const JobFacts&) const = default;
 };
 

@@ -54,6 +54,15 @@ void Planner::plan_until(std::size_t entry) {
   }
 }
 
+bool Planner::plan_while(std::size_t entry, const std::function<bool()>& has_room) {
+  constexpr std::size_t kFewest = 16;
+  for (std::size_t planned = next_entry_; has_room(); plan_until(planned)) {
+    if (planned >= entry) return true;
+    planned = std::min(entry, planned + planned / 2 + kFewest);
+  }
+  return false;
+}
+
 Plan Planner::finish() {
   plan_until(snapshot_.queue.size());
   if (!plan_.complete) return std::move(plan_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -35,6 +36,12 @@ class Planner {
 
   /// Plans the queue up to, but not including, this entry.
   void plan_until(std::size_t entry);
+  /// The same, but only for as long as has_room() holds, which is asked now and then. Returns
+  /// whether it holds at the end. Bookings never give room back, so a job that has none will not
+  /// find any further on.
+  bool plan_while(std::size_t entry, const std::function<bool()>& has_room);
+  /// For a job that is not in the queue: books the fallbacks that one of this rank must respect.
+  void keep_promises_from(const Rank& rank) { fallbacks_.book_for(rank); }
   /// Plans the rest, adds the estimates, and gives the plan away.
   Plan finish();
 

@@ -93,7 +93,6 @@ void read_request(const slurm_job_info_t& info, const NodeFinder& find_nodes, Jo
   job.reason = reason_of(info);
   job.dependency = view(info.dependency);
   job.outlook = outlook_in(view(info.system_comment));
-  if (job.outlook.planned != 0) job.start_time = job.outlook.planned;
   if (info.array_task_str == nullptr) return;
   job.array_tasks = info.array_task_str;
   job.copies = std::max(1U, count_in_ranges(info.array_task_str));
