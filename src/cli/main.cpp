@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "cli/check.hpp"
+#include "cli/heap.hpp"
 #include "cli/live_commands.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/sbatch_options.hpp"
@@ -217,6 +218,7 @@ int run(int argc, char** argv) {
 }  // namespace dovetail::cli
 
 int main(int argc, char** argv) {
+  dovetail::cli::prepare_heap();
   try {
     const int status = dovetail::cli::run(argc, argv);
     dovetail::cli::flush_output();

@@ -96,7 +96,10 @@ class Adviser {
     // Slurm itself sets the begin time of a job that it has requeued.
     advice_.begin_now |= job_.restarts == 0 && own.job.not_before > facts_.now &&
                          what_if.start_now(changed).has_value();
+    // If the smallest blocks do not fit, no others do.
     changed = own;
+    if (!spans.empty()) changed.request.span = spans.back();
+    if (!what_if.start_now(changed)) return;
     for (const Span& span : spans) {
       changed.request.span = span;
       if (!advice_.span && what_if.start_now(changed)) advice_.span = span;
@@ -144,8 +147,9 @@ class Adviser {
   }
 
   void try_other_requests() {
-    if (const auto found = first_that_starts(with_less_memory(job_)))
-      advice_.memory_mb = found->geometry.memory_mb;
+    if (const std::vector<JobFacts> forms = with_less_memory(job_);
+        !forms.empty() && first_that_starts({forms.back()}))
+      advice_.memory_mb = first_that_starts(forms).value_or(forms.back()).geometry.memory_mb;
     // It takes a new job: in Slurm 22.05, scontrol adds the new type to the old one.
     const DeviceRequest* gpus = gpus_of(job_);
     if (gpus != nullptr && gpus->per_job == 0 && gpus->per_task == 0) {

@@ -8,10 +8,11 @@ namespace dovetail::priority {
 namespace {
 
 // A job that has waited this long counts as e times smaller; after twice as long it is ahead of
-// nearly any newcomer. A job of the cluster's size has a quarter of it, as it must still wait for
+// nearly any newcomer. A long job has more patience. A wide one has less, as it must still wait for
 // the nodes to drain once it is first.
-constexpr double kPatience = 36 * 60 * 60;
-constexpr double kPatienceLostToWidth = 0.75;
+constexpr double kPatience = 32 * 60 * 60;
+constexpr double kPatiencePerSecondOfRun = 0.33;
+constexpr double kPatienceLostToWidth = 0.65;
 
 // The logarithm of an area beyond any real job's: the whole cluster for 15 years.
 constexpr double kLargestArea = 20;
@@ -26,7 +27,8 @@ double responsive_factor(const ResponsiveFacts& job) {
   const double width = cpus / std::max<double>(cpus, job.cluster_cpus);
   const double smallness = kLargestArea - std::log(width * std::max(1.0, job.expected_run));
 
-  const double patience = kPatience * (1 - kPatienceLostToWidth * width);
+  const double patience = (kPatience + kPatiencePerSecondOfRun * job.expected_run) *
+                          (1 - kPatienceLostToWidth * std::sqrt(width));
   const double waited = static_cast<double>(std::max<Seconds>(0, job.age)) / patience;
   const double urgency = std::max(0.0, smallness) + waited * waited * waited * waited;
   // This never quite reaches 1, so that the oldest jobs stay in order too.

@@ -17,6 +17,8 @@ struct LenientUtf8 : rapidjson::UTF8<> {
   // NOLINTNEXTLINE(readability-identifier-naming): RapidJSON names it.
   static bool Decode(auto& input, unsigned* code) {
     constexpr unsigned kReplacement = 0xFFFD;
+    if (static_cast<unsigned char>(input.Peek()) < 0x80)
+      return rapidjson::ASCII<>::Decode(input, code);
     std::array<char, 4> bytes{};
     auto ahead = input;
     for (char& byte : bytes) byte = ahead.Peek() == '\0' ? '\0' : ahead.Take();
