@@ -11,7 +11,7 @@ namespace {
 // nearly any newcomer. A long job has more patience. A wide one has less, as it must still wait for
 // the nodes to drain once it is first.
 constexpr double kPatience = 32 * 60 * 60;
-constexpr double kPatiencePerSecondOfRun = 0.33;
+constexpr double kMostPatienceForRun = 24 * 60 * 60;
 constexpr double kPatienceLostToWidth = 0.65;
 
 // The logarithm of an area beyond any real job's: the whole cluster for 15 years.
@@ -27,7 +27,7 @@ double responsive_factor(const ResponsiveFacts& job) {
   const double width = cpus / std::max<double>(cpus, job.cluster_cpus);
   const double smallness = kLargestArea - std::log(width * std::max(1.0, job.expected_run));
 
-  const double patience = (kPatience + kPatiencePerSecondOfRun * job.expected_run) *
+  const double patience = (kPatience + std::min(kMostPatienceForRun, job.expected_run / 3)) *
                           (1 - kPatienceLostToWidth * std::sqrt(width));
   const double waited = static_cast<double>(std::max<Seconds>(0, job.age)) / patience;
   const double urgency = std::max(0.0, smallness) + waited * waited * waited * waited;

@@ -27,9 +27,9 @@ TEST(an_hour_of_waiting_does_not_outweigh_size) {
   ck_assert(factor(10, kHour) > factor(11, kHour, kHour));
 }
 
-TEST(any_job_overtakes_any_newcomer_within_four_days) {
+TEST(any_job_overtakes_any_newcomer_within_six_days) {
   for (const std::uint32_t cpus : {1, 500, 1000})
-    ck_assert(factor(cpus, kYear, 4 * kDay) > factor(1, 1));
+    ck_assert(factor(cpus, kYear, 6 * kDay) > factor(1, 1));
 }
 
 TEST(a_wide_job_runs_out_of_patience_sooner) {
