@@ -1,31 +1,41 @@
 #include "classes/apply_classes.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <iterator>
 #include <map>
-#include <set>
+#include <optional>
 #include <tuple>
+#include <utility>
 
+#include "classes/borrowers.hpp"
 #include "classes/class_order.hpp"
-#include "classes/core_pools.hpp"
+#include "classes/confinement.hpp"
 #include "classes/holdings.hpp"
-#include "model/interner.hpp"
+#include "classes/ownership_pools.hpp"
+#include "classes/sizes.hpp"
 
 namespace dovetail {
 namespace {
 
+using Draw = OwnershipPools::Draw;
+
 /// An owner waits this long for a node that is completing, whatever its ReclaimWithin.
 constexpr Seconds kLeastPatience = 5;
 
+/// Whom a class's jobs may have requeued. It is settled when the first of them is met.
+struct Recall {
+  /// In Snapshot::victim_sets, or -1.
+  std::int32_t victim_set = -1;
+  Seconds patience = 0;
+};
+
 /// What a class has to offer its own jobs.
 struct OwnShare {
-  NodeSet nodes;
-  std::int64_t cores = 0;
   /// Whether any of it is not in the class's own use.
   bool has_vacancy = false;
-  /// Set when its first job is met.
-  std::optional<std::int32_t> borrowers;
-  Seconds patience = 0;
+  std::optional<Recall> within;
+  std::optional<Recall> wide;
 };
 
 bool is_of_several_classes(const Alternative& alternative) {
@@ -34,32 +44,29 @@ bool is_of_several_classes(const Alternative& alternative) {
   });
 }
 
+Seconds patience_of(const ServiceClass& settings, const Component& first, Seconds now) {
+  const Seconds allowed = settings.reclaim_within;
+  const Seconds left = first.eligible_since + allowed - now;
+  // A borrower that ends within its grace would leave no sooner for a warning.
+  return std::max(
+      {kLeastPatience, settings.reclaim_grace, left >= 0 ? std::min(left, allowed) : allowed});
+}
+
 class QueueBuilder {
  public:
   QueueBuilder(Snapshot& snapshot, const Holdings& holdings)
-      : snapshot_(snapshot),
-        holdings_(holdings),
-        cores_(snapshot, holdings),
-        shares_(snapshot.classes.size()) {
-    const std::vector<std::int64_t> owned = owned_cores(snapshot, holdings);
-    std::vector<std::int64_t> used(owned.size());
+      : snapshot_(snapshot), holdings_(holdings), shares_(snapshot.classes.size()) {
+    std::vector<std::int64_t> used(shares_.size());
     for (std::size_t position = 0; position < snapshot.running.size(); ++position) {
       const RunningJob& job = snapshot.running[position];
       if (!holdings.within_share[position]) continue;
       for (const Share& share : job.layout) used[index(job.owner)] += share.taken.cores;
     }
-    for (NodeIndex node = 0; node < holdings.node_owner.size(); ++node) {
-      const std::int32_t owner = holdings.node_owner[node];
-      if (owner != kNoClass) shares_[static_cast<std::size_t>(owner)].nodes.push_back(node);
-    }
-    for (std::size_t position = 0; position < shares_.size(); ++position) {
-      OwnShare& share = shares_[position];
-      if (share.nodes.empty()) share.nodes = cores_.ground_of(static_cast<std::int32_t>(position));
-      share.cores = owned[position];
-      share.has_vacancy = used[position] < owned[position];
-      const ServiceClass& settings = snapshot.classes[position].settings;
-      if (settings.own > 0) waits_.insert(settings.reclaim_within);
-      all_lend_ &= settings.own == 0 || settings.lends;
+    for (std::size_t own = 0; own < shares_.size(); ++own) {
+      for (const NodeIndex node : holdings.share_nodes[own])
+        used[own] -= snapshot.nodes[node].capacity.cores;
+      shares_[own].has_vacancy =
+          is_pooled(snapshot.classes[own].settings) ? pools_.vacant(own) > 0 : used[own] < 0;
     }
   }
 
@@ -67,59 +74,41 @@ class QueueBuilder {
   void add_within_share(const Turn& turn) {
     const Alternative& submitted = snapshot_.alternative_at(turn.entry);
     const Component& lead = submitted.lead();
-    if (lead.owner.service_class == kNoClass || turn.past_soft_limit || lead.rank.in_reservation ||
-        is_of_several_classes(submitted)) {
+    if (!has_share(lead.owner) || turn.past_soft_limit || turn.goal_start ||
+        lead.rank.in_reservation || is_of_several_classes(submitted)) {
       return;
     }
-    OwnShare& share = shares_[index(lead.owner)];
-    const bool books = turn.cores_ahead < share.cores;
-    if (share.nodes.empty() || (!books && !share.has_vacancy)) return;
-    if (!share.borrowers) list_borrowers(lead, share);
-    add_entry(turn, books ? Use::books_share : Use::fills_share, [&](Component& job) {
-      job.reclaims = true;
-      job.victim_set = *share.borrowers;
-      job.patience = std::max(job.patience, share.patience);
+    const std::size_t own = index(lead.owner);
+    OwnShare& share = shares_[own];
+    const bool books = !turn.behind_share && !turn.past_queued_limit;
+    if (!books && !share.has_vacancy) return;
+    if (!share.within) {
+      const Seconds patience = patience_of(snapshot_.classes[own].settings, lead, snapshot_.now);
+      share.within = Recall{add_victim_set(borrowers_.of(own, patience)), patience};
+    }
+    add_entries(turn, books ? Use::books_share : Use::fills_share, [&](Component& job) {
+      let_reclaim(job, *share.within);
       if (!books) job.protection = Protection::now_only;
-      confine(job, {job.owner.service_class, kWithinShare});
-      add_claims(job, true);
-      return !nodes_of(job).empty();
+      return only_if(confinement_.to_share(job), Draw::own_share);
     });
   }
 
   void add_in_turn(const Turn& turn) {
-    const bool past = turn.past_soft_limit;
-    const Component& lead = snapshot_.component_at(turn.entry);
-    const bool under_classes = !lead.rank.in_reservation && !snapshot_.classes.empty();
-    const auto take_turn = [&](Component& job) {
-      job.past_soft_limit = past;
-      if (past) job.victim_set = -1;
-      if (under_classes) confine_to_usable(job);
-    };
-    // Where nobody owns cores, the job need not wait for the pools of cores.
-    if (under_classes && !cores_.empty()) {
-      add_entry(turn, past ? Use::elsewhere_past_limit : Use::elsewhere, [&](Component& job) {
-        take_turn(job);
-        const std::uint32_t anywhere = job.request;
-        confine(job, kFreeOfOwners);
-        return job.request != anywhere && !nodes_of(job).empty();
-      });
+    if (turn.goal_start) {
+      add_for_goal(turn);
+      return;
     }
-    // Components of several classes have no one share, so each draws on that of its own class.
-    if (under_classes && !cores_.empty() && !past &&
-        is_of_several_classes(snapshot_.alternative_at(turn.entry))) {
-      add_entry(turn, Use::several_shares, [&](Component& job) {
-        const bool owns_cores = job.owner.service_class != kNoClass &&
-                                !cores_.ground_of(job.owner.service_class).empty();
-        if (owns_cores) confine(job, {job.owner.service_class, kWithinShare});
-        if (!owns_cores) confine_to_usable(job);
-        add_claims(job, owns_cores);
-        return true;
-      });
+    const bool under_classes =
+        !snapshot_.component_at(turn.entry).rank.in_reservation && !snapshot_.classes.empty();
+    if (under_classes) {
+      add_on_further_classes(turn);
+      add_on_several_shares(turn);
+      add_if_wide(turn);
     }
-    add_entry(turn, past ? Use::past_limit : Use::in_turn, [&](Component& job) {
-      take_turn(job);
-      if (under_classes) add_claims(job, false);
-      return true;
+    add_entries(turn, Use::in_turn, [&](Component& job) -> std::optional<Draw> {
+      if (!under_classes) return Draw::nothing;
+      confinement_.to_usable(job);
+      return Draw::beyond_share;
     });
   }
 
@@ -130,151 +119,195 @@ class QueueBuilder {
   enum class Use : std::uint8_t {
     books_share,
     fills_share,
+    goal,
+    further_class,
     several_shares,
-    in_turn,
-    past_limit,
-    elsewhere,
-    elsewhere_past_limit,
-    count
+    wide,
+    in_turn
   };
-  static constexpr std::int32_t kNotDerived = -1;
-  static constexpr std::int32_t kUseless = -2;
-  static constexpr auto kUses = static_cast<std::size_t>(Use::count);
-
-  /// Which nodes a job may use: its class, and how soon it could give a node back.
-  using Access = std::pair<std::int32_t, Seconds>;
-  static constexpr Seconds kWithinShare = -1;
-  static constexpr Access kFreeOfOwners{kNoClass, kWithinShare};
+  /// Positions in a job's alternatives, from the first up to the second.
+  using Range = std::pair<std::size_t, std::size_t>;
 
   static std::size_t index(const Owner& owner) {
     return static_cast<std::size_t>(owner.service_class);
   }
-  [[nodiscard]] const ServiceClass& settings_of(const Owner& owner) const {
-    return snapshot_.classes[index(owner)].settings;
+  static std::optional<Draw> only_if(bool has_nodes, Draw draw) {
+    return has_nodes ? std::optional(draw) : std::nullopt;
+  }
+  static void let_reclaim(Component& job, const Recall& recall) {
+    job.reclaims = true;
+    job.victim_set = recall.victim_set;
+    job.patience = std::max(job.patience, recall.patience);
+  }
+  [[nodiscard]] bool has_share(const Owner& owner) const {
+    return owner.service_class != kNoClass && !holdings_.share_nodes[index(owner)].empty();
   }
 
-  /// derive(component) makes the alternative, once for all tasks of an array. False drops it.
-  void add_entry(const Turn& turn, Use use, const auto& derive) {
-    const std::uint32_t job = snapshot_.queue[turn.entry].job;
-    std::int32_t& derived = derived_[turn.entry * kUses + static_cast<std::size_t>(use)];
-    if (derived == kNotDerived) {
-      Alternative alternative = snapshot_.alternative_at(turn.entry);
-      std::vector<Alternative>& alternatives = snapshot_.waiting[job].alternatives;
-      const bool useful = std::ranges::all_of(alternative.components, derive);
-      derived = useful ? static_cast<std::int32_t>(alternatives.size()) : kUseless;
-      if (useful) alternatives.push_back(std::move(alternative));
+  std::int32_t add_victim_set(Borrowers::List victims) {
+    if (victims.empty()) return -1;
+    snapshot_.victim_sets.push_back(std::move(victims));
+    return static_cast<std::int32_t>(snapshot_.victim_sets.size() - 1);
+  }
+
+  void add_for_goal(const Turn& turn) {
+    const auto derive = [&](Component& job) {
+      job.serves_goal = true;
+      job.not_before = std::max(job.not_before, *turn.goal_start);
+      job.victim_set = -1;
+      return only_if(confinement_.to_unborrowed(job), Draw::unowned);
+    };
+    add_entries(turn, Use::goal, derive, *turn.goal_start);
+  }
+
+  void add_on_further_classes(const Turn& turn) {
+    if (snapshot_.alternative_at(turn.entry).components.size() > 1) return;
+    // A copy, as the job's alternatives move when it gets more.
+    for (const std::int32_t further :
+         std::vector(snapshot_.component_at(turn.entry).further_classes)) {
+      const auto derive = [&](Component& job) {
+        job.owner.service_class = further;
+        job.owner.excludes_other_classes =
+            is_dealt_nodes(snapshot_.classes[index(job.owner)].settings);
+        return only_if(confinement_.to_share(job), Draw::own_share);
+      };
+      add_entries(turn, Use::further_class, derive, further);
     }
-    if (derived >= 0) queue_.push_back({job, static_cast<std::uint32_t>(derived), turn.copies});
   }
 
-  /// To the nodes that are its class's, or nobody's, or that it could give back in time.
-  void confine_to_usable(Component& job) {
-    const bool borrows = job.owner.service_class == kNoClass || settings_of(job.owner).borrows;
-    // Jobs whose limits lie between the same two values of ReclaimWithin may use the same nodes.
-    const auto wait = waits_.lower_bound(job.time_limit);
-    const Seconds gives_back_in = !borrows               ? kNever
-                                  : job.requeueable      ? 0
-                                  : wait == waits_.end() ? kNever
-                                                         : *wait;
-    if (gives_back_in > 0 || !all_lend_) confine(job, {job.owner.service_class, gives_back_in});
-  }
-
-  /// Users may put a running job into a reservation, so only one on its nodes counts as in it.
-  [[nodiscard]] bool runs_in_reservation(const RunningJob& job) const {
-    if (job.reservation == kNoReservation) return false;
-    const Reservation& own = snapshot_.reservations[static_cast<std::size_t>(job.reservation)];
-    return own.windows.front().start <= snapshot_.now && cores_on(job.layout, own.nodes) > 0;
-  }
-
-  /// Those that may be requeued and would not end in time, the youngest first.
-  void list_borrowers(const Component& first, OwnShare& share) {
-    const Seconds allowed = settings_of(first.owner).reclaim_within;
-    const Seconds left = first.eligible_since + allowed - snapshot_.now;
-    share.patience = std::max(kLeastPatience, left >= 0 ? std::min(left, allowed) : allowed);
-    const bool counts_cores = settings_of(first.owner).unit == ServiceClass::Unit::core;
-    std::vector<std::uint32_t> borrowers;
-    for (std::uint32_t position = 0; position < snapshot_.running.size(); ++position) {
-      const RunningJob& job = snapshot_.running[position];
-      if (!job.requeueable || runs_in_reservation(job) || job.end <= snapshot_.now + share.patience)
-        continue;
-      if (job.owner.service_class == first.owner.service_class) continue;
-      if (counts_cores && holdings_.within_share[position]) continue;
-      if (cores_on(job.layout, share.nodes) > 0) borrowers.push_back(position);
+  /// Components of several classes have no one share, so each draws on that of its own class.
+  void add_on_several_shares(const Turn& turn) {
+    if (pools_.empty() || turn.past_soft_limit ||
+        !is_of_several_classes(snapshot_.alternative_at(turn.entry))) {
+      return;
     }
-    std::sort(borrowers.begin(), borrowers.end(), [&](std::uint32_t a, std::uint32_t b) {
-      const RunningJob& one = snapshot_.running[a];
-      const RunningJob& other = snapshot_.running[b];
-      return std::tie(one.start, one.id) > std::tie(other.start, other.id);
+    add_entries(turn, Use::several_shares, [&](Component& job) {
+      return has_share(job.owner) && is_pooled(snapshot_.classes[index(job.owner)].settings)
+                 ? only_if(confinement_.to_share(job), Draw::own_share)
+                 : only_if(confinement_.to_usable(job), Draw::beyond_share);
     });
-    share.borrowers =
-        borrowers.empty() ? -1 : static_cast<std::int32_t>(snapshot_.victim_sets.size());
-    if (!borrowers.empty()) snapshot_.victim_sets.push_back(std::move(borrowers));
   }
 
-  [[nodiscard]] NodeSet narrowed(const NodeSet& nodes, Access access) const {
-    if (access == kFreeOfOwners) return cores_.free_of_owners(nodes);
-    const auto [own, gives_back_in] = access;
-    NodeSet result;
-    if (gives_back_in == kWithinShare) {
-      const NodeSet& share = shares_[static_cast<std::size_t>(own)].nodes;
-      std::set_intersection(nodes.begin(), nodes.end(), share.begin(), share.end(),
-                            std::back_inserter(result));
-      return result;
+  /// A job that is wider than its class's share reclaims the share, and takes the rest in its turn.
+  void add_if_wide(const Turn& turn) {
+    const std::vector<Component>& components = snapshot_.alternative_at(turn.entry).components;
+    const Component& lead = components.front();
+    if (std::ranges::none_of(components, [&](const Component& job) { return is_wide(job); }))
+      return;
+    const bool reclaims = components.size() == 1 && !turn.past_soft_limit &&
+                          lead.not_before <= snapshot_.now && wide_recall(lead).victim_set >= 0;
+    if (!reclaims && pools_.empty()) return;
+    add_entries(turn, Use::wide, [&](Component& job) {
+      const Draw draw = is_wide(job) ? Draw::share_and_beyond : Draw::beyond_share;
+      if (reclaims) let_reclaim(job, wide_recall(job));
+      return only_if(confinement_.to_usable(job), draw);
+    });
+  }
+
+  const Recall& wide_recall(const Component& first) {
+    const std::size_t own = index(first.owner);
+    std::optional<Recall>& recall = shares_[own].wide;
+    if (!recall) {
+      const Seconds patience = patience_of(snapshot_.classes[own].settings, first, snapshot_.now);
+      recall = Recall{add_victim_set(borrowers_.for_wide_job(
+                          own, patience, snapshot_.requests[first.request], pools_.vacant(own))),
+                      patience};
     }
-    for (const NodeIndex node : nodes) {
-      const std::int32_t owner = holdings_.node_owner[node];
-      if (owner == kNoClass || owner == access.first ||
-          can_give_back(false, access.second,
-                        snapshot_.classes[static_cast<std::size_t>(owner)].settings)) {
-        result.push_back(node);
-      }
+    return *recall;
+  }
+
+  /// It could use some of its class's share, but needs more than that.
+  bool is_wide(const Component& job) {
+    if (!has_share(job.owner)) return false;
+    const ClassNodes& each = snapshot_.classes[index(job.owner)];
+    const Request& request = snapshot_.requests[job.request];
+    const auto [known, added] = usable_shares_.try_emplace({request.node_set, index(job.owner)});
+    NodeSet& nodes = known->second;
+    if (added) {
+      std::ranges::copy_if(holdings_.share_nodes[index(job.owner)], std::back_inserter(nodes),
+                           [&](NodeIndex node) {
+                             return snapshot_.nodes[node].usable &&
+                                    contains(snapshot_.node_sets[request.node_set], node);
+                           });
     }
-    return result;
+    if (nodes.empty()) return false;
+    if (!is_pooled(each.settings)) return !is_within(request, snapshot_, nodes, nodes.size());
+    return amount_for(each, estimated_size(request, snapshot_.nodes[nodes.front()])) >
+           owned_amount(each.settings);
   }
 
-  void confine(Component& entry, Access access) {
-    const auto [request, new_request] =
-        requests_.try_emplace({entry.request, access}, entry.request);
-    if (new_request) {
-      Request narrow = snapshot_.requests[entry.request];
-      const auto [set, new_set] =
-          node_sets_.try_emplace({narrow.node_set, access}, narrow.node_set);
-      if (new_set) {
-        NodeSet nodes = narrowed(snapshot_.node_sets[narrow.node_set], access);
-        if (nodes != snapshot_.node_sets[narrow.node_set]) set->second = intern_nodes_(nodes);
-      }
-      if (set->second != narrow.node_set) {
-        narrow.node_set = set->second;
-        narrow.confined = true;
-        request->second = static_cast<std::uint32_t>(snapshot_.requests.size());
-        snapshot_.requests.push_back(std::move(narrow));
-      }
+  /// derive(component) makes the alternative, and says what it draws on. Nothing drops it. That is
+  /// done once for all tasks of an array that have the same use and `variant`.
+  void add_entries(const Turn& turn, Use use, const auto& derive, std::int64_t variant = 0) {
+    const std::uint32_t job = snapshot_.queue[turn.entry].job;
+    Range range;
+    if (snapshot_.waiting[job].copies == 1) {
+      range = add_alternatives(turn, derive);
+    } else {
+      const auto [known, added] = derived_.try_emplace(
+          {turn.entry, use, variant, turn.past_soft_limit, turn.past_queued_limit});
+      if (added) known->second = add_alternatives(turn, derive);
+      range = known->second;
     }
-    entry.request = request->second;
+    for (std::size_t each = range.first; each < range.second; ++each)
+      queue_.push_back({job, static_cast<std::uint32_t>(each), turn.copies});
   }
 
-  [[nodiscard]] const NodeSet& nodes_of(const Component& entry) const {
-    return snapshot_.node_sets[snapshot_.requests[entry.request].node_set];
+  Range add_alternatives(const Turn& turn, const auto& derive) {
+    Alternative whole = snapshot_.alternative_at(turn.entry);
+    draws_.clear();
+    for (Component& job : whole.components) {
+      job.past_soft_limit = turn.past_soft_limit;
+      job.past_queued_limit = turn.past_queued_limit;
+      if (turn.past_soft_limit) job.victim_set = -1;
+      if (turn.past_queued_limit) job.protection = std::max(job.protection, Protection::estimated);
+      const std::optional<Draw> draw = derive(job);
+      if (!draw) return {};
+      draws_.push_back(*draw);
+    }
+    std::vector<Alternative>& alternatives =
+        snapshot_.waiting[snapshot_.queue[turn.entry].job].alternatives;
+    const std::size_t first = alternatives.size();
+    if (add_claims(whole)) add_by_region(whole, alternatives);
+    alternatives.push_back(std::move(whole));
+    return {first, alternatives.size()};
   }
 
-  void add_claims(Component& job, bool within_share) const {
-    if (cores_.empty()) return;
-    const std::int64_t cores = estimated_cores(snapshot_.requests[job.request], snapshot_);
-    const std::vector<Claim> claims = cores_.claims(job, cores, within_share, nodes_of(job));
-    job.claims.insert(job.claims.end(), claims.begin(), claims.end());
+  /// Returns whether they hold for only some of its nodes.
+  bool add_claims(Alternative& alternative) {
+    bool partly = false;
+    for (std::size_t i = 0; i < draws_.size() && !pools_.empty(); ++i)
+      partly |= pools_.add_claims(alternative.components[i], draws_[i]);
+    return partly;
+  }
+
+  void add_by_region(const Alternative& whole, std::vector<Alternative>& alternatives) {
+    const auto is_ours = [&](const Claim& claim) {
+      return snapshot_.pools[claim.pool].is_of_classes();
+    };
+    const std::uint32_t nodes = snapshot_.requests[whole.lead().request].node_set;
+    for (const std::int32_t region : pools_.best_regions(nodes)) {
+      Alternative part = whole;
+      const auto narrow = [&](Component& job) {
+        std::erase_if(job.claims, is_ours);
+        return confinement_.to_region(job, region);
+      };
+      if (!std::ranges::all_of(part.components, narrow)) continue;
+      add_claims(part);
+      alternatives.push_back(std::move(part));
+    }
   }
 
   Snapshot& snapshot_;
   const Holdings& holdings_;
-  CorePools cores_;
+  OwnershipPools pools_{snapshot_, holdings_};
+  Confinement confinement_{snapshot_, holdings_, pools_};
+  Borrowers borrowers_{snapshot_, holdings_};
   std::vector<OwnShare> shares_;
-  std::set<Seconds> waits_;
-  bool all_lend_ = true;
-  Interner<NodeSet> intern_nodes_{snapshot_.node_sets};
-  std::map<std::pair<std::uint32_t, Access>, std::uint32_t> requests_;
-  std::map<std::pair<std::uint32_t, Access>, std::uint32_t> node_sets_;
-  /// By entry and use: a position in the job's alternatives.
-  std::vector<std::int32_t> derived_ = std::vector(snapshot_.queue.size() * kUses, kNotDerived);
+  /// By node set and class.
+  std::map<std::pair<std::uint32_t, std::size_t>, NodeSet> usable_shares_;
+  std::map<std::tuple<std::uint32_t, Use, std::int64_t, bool, bool>, Range> derived_;
+  /// Beside the components of the alternative that is being made.
+  std::vector<Draw> draws_;
   std::vector<QueueEntry> queue_;
 };
 

@@ -9,8 +9,8 @@ namespace dovetail {
 ///
 /// A job that its class's share may hold gets an alternative at the head of the queue, confined to
 /// that share, which may reclaim it from borrowers. Every job gets one in the order of
-/// order_by_class, confined to what it may use or borrow. Those that it was submitted with stay in
-/// the job, but leave the queue.
+/// order_by_class, confined to what it may use or borrow, and one more, first in its tier, if a
+/// goal needs it. Those that it was submitted with stay in the job, but leave the queue.
 void apply_classes(Snapshot& snapshot);
 
 }  // namespace dovetail

@@ -1,17 +1,19 @@
 #include "classes/holdings.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <set>
 #include <tuple>
 #include <utility>
 
+#include "classes/grounds.hpp"
+#include "classes/sizes.hpp"
+#include "model/weights.hpp"
 #include "placement/footprint.hpp"
 
 namespace dovetail {
 namespace {
-
-using Unit = ServiceClass::Unit;
 
 /// A class's first few waiting jobs say which nodes it wants.
 constexpr std::size_t kJobsHeeded = 8;
@@ -21,18 +23,32 @@ constexpr std::size_t kNeedsHeeded = 64;
 /// The running jobs on one node, as far as ownership cares.
 struct Occupants {
   std::int32_t service_class = kNoClass;
-  bool busy = false;
   bool all_requeueable = true;
   /// The last end of a job that cannot be requeued.
   Seconds firm_until = 0;
   Seconds first_start = kNever;
   JobId first_job = 0;
   Seconds last_end = 0;
+  /// The gpu_parts of the jobs that cannot be requeued, and that own no GPUs.
+  std::int64_t firm_parts = 0;
+  /// For each job: the work that a requeue would lose, and on how many nodes it is.
+  std::vector<std::pair<std::int64_t, std::int64_t>> work;
+
+  /// A job's loss is shared among as many of its nodes as the owner wants.
+  [[nodiscard]] std::int64_t loss(std::int64_t nodes_wanted) const {
+    std::int64_t sum = 0;
+    for (const auto& [done, nodes] : work) sum += done / std::min(nodes, nodes_wanted);
+    return sum;
+  }
 };
 
 std::vector<Occupants> occupants_of(const Snapshot& snapshot) {
   std::vector<Occupants> nodes(snapshot.nodes.size());
   for (const RunningJob& job : snapshot.running) {
+    const std::int64_t work = work_done(job, snapshot.nodes, snapshot.now);
+    const bool owns_gpus =
+        job.owner.service_class != kNoClass &&
+        counts_gpus(snapshot.classes[static_cast<std::size_t>(job.owner.service_class)].settings);
     for (const Share& share : job.layout) {
       Occupants& node = nodes[share.node];
       if (std::tie(job.start, job.id) < std::tie(node.first_start, node.first_job)) {
@@ -40,10 +56,13 @@ std::vector<Occupants> occupants_of(const Snapshot& snapshot) {
         node.first_job = job.id;
         node.service_class = job.owner.service_class;
       }
-      node.busy = true;
       node.all_requeueable &= job.requeueable;
       node.last_end = std::max(node.last_end, job.end);
-      if (!job.requeueable) node.firm_until = std::max(node.firm_until, job.end);
+      node.work.emplace_back(work, std::ssize(job.layout));
+      if (job.requeueable) continue;
+      node.firm_until = std::max(node.firm_until, job.end);
+      if (!owns_gpus)
+        node.firm_parts += gpu_parts(snapshot.nodes[share.node], share.taken, kGpuSlot);
     }
   }
   return nodes;
@@ -77,21 +96,24 @@ class NodeDealer {
       const ClassNodes& each = snapshot_.classes[position];
       if (each.settings.own == 0) continue;
       for (const NodeIndex node : each.nodes) ++claimants_[node];
-      if (each.settings.unit != Unit::node) continue;
-      order.push_back(position);
-      for (const NodeIndex node : occupied_by(position)) in_use_as_own_[node] = true;
+      if (each.settings.owns_all) {
+        for (const NodeIndex node : each.nodes) owner_[node] = static_cast<std::int32_t>(position);
+      } else if (is_dealt_nodes(each.settings)) {
+        order.push_back(position);
+        for (const NodeIndex node : occupied_by(position)) in_use_as_own_[node] = true;
+      }
     }
+    if (!order.empty()) note_spare_gpus();
     // Those with the least choice first, and then those that need nodes now.
     std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
       return std::tuple(snapshot_.classes[a].nodes.size(), waiting_[a].empty()) <
              std::tuple(snapshot_.classes[b].nodes.size(), waiting_[b].empty());
     });
     for (const std::size_t position : order) {
-      NodeSet nodes = occupied_by(position);
-      for (const NodeIndex node : nodes) owner_[node] = static_cast<std::int32_t>(position);
-      const auto own = static_cast<std::size_t>(snapshot_.classes[position].settings.own);
-      for (const NodeIndex node : best_vacancies(position, own - nodes.size())) {
-        owner_[node] = static_cast<std::int32_t>(position);
+      auto left = static_cast<std::size_t>(snapshot_.classes[position].settings.own);
+      for (const NodeIndex node : occupied_by(position)) left -= take(node, position) ? 1 : 0;
+      for (const NodeIndex node : best_vacancies(position, left)) {
+        if (left > 0 && take(node, position)) --left;
       }
     }
     return std::move(owner_);
@@ -99,6 +121,42 @@ class NodeDealer {
 
  private:
   static constexpr std::int64_t kNobodyNeedsIt = kNever;
+
+  /// What a class wants of its share. For a wide job, the rest is idle now or comes later.
+  enum class Wish : std::uint8_t { none, soon, wide_now, wide_later };
+
+  void note_spare_gpus() {
+    std::vector<NodeSet> nodes;
+    for (const ClassNodes& each : snapshot_.classes)
+      nodes.push_back(counts_gpus(each.settings) ? each.nodes : NodeSet());
+    for (Ground& ground : grounds_of(snapshot_, nodes)) {
+      std::int64_t spare = -ground.owned;
+      for (const NodeIndex node : ground.nodes) spare += open_gpus(ground, node);
+      spare_gpus_.emplace_back(std::move(ground), spare);
+    }
+  }
+
+  [[nodiscard]] std::int64_t open_gpus(const Ground& ground, NodeIndex index) const {
+    const Node& node = snapshot_.nodes[index];
+    const std::int64_t all = node.usable ? ground.amount(node, node.capacity) : 0;
+    return std::max<std::int64_t>(0, all - occupants_[index].firm_parts);
+  }
+
+  /// False if others could not have the GPUs that they own without the node, and the class has a
+  /// choice beyond theirs.
+  bool take(NodeIndex node, std::size_t position) {
+    const NodeSet& choice = snapshot_.classes[position].nodes;
+    for (const auto& [ground, spare] : spare_gpus_) {
+      if (contains(ground.nodes, node) && spare < open_gpus(ground, node) &&
+          !std::ranges::includes(ground.nodes, choice)) {
+        return false;
+      }
+    }
+    for (auto& [ground, spare] : spare_gpus_)
+      spare -= contains(ground.nodes, node) ? open_gpus(ground, node) : 0;
+    owner_[node] = static_cast<std::int32_t>(position);
+    return true;
+  }
 
   /// A job that cannot borrow needs nodes that no other class owns. This notes the best for it, so
   /// that a class with a choice takes others.
@@ -174,28 +232,66 @@ class NodeDealer {
            static_cast<std::size_t>(std::find_if(jobs.begin(), jobs.end(), suits) - jobs.begin());
   }
 
-  /// A class with work takes the nodes that it can have soonest, from the youngest borrowers. An
-  /// idle lender takes nodes that are busy for long, which leaves the idle ones open to any job.
-  /// Either leaves alone what a job that cannot borrow needs, if it has the choice.
+  [[nodiscard]] std::int64_t nodes_wanted(std::size_t position, std::size_t most) const {
+    std::int64_t nodes = 0;
+    for (const Request* job : waiting_[position]) nodes += estimated_size(*job, snapshot_).nodes;
+    return std::clamp<std::int64_t>(nodes, 1, static_cast<std::int64_t>(most));
+  }
+
+  /// If all its waiting jobs are wider than its share: how many more nodes the first needs.
+  [[nodiscard]] std::int64_t nodes_beyond_share(std::size_t position) const {
+    const std::vector<const Request*>& jobs = waiting_[position];
+    const auto beyond = [&](const Request* job) {
+      return estimated_size(*job, snapshot_).nodes - snapshot_.classes[position].settings.own;
+    };
+    const auto is_wide = [&](const Request* job) { return beyond(job) > 0; };
+    return !jobs.empty() && std::ranges::all_of(jobs, is_wide) ? beyond(jobs.front()) : 0;
+  }
+
+  /// Lower is better. A class with work takes the nodes that it can have soonest. An idle lender
+  /// takes nodes that are busy for long, which leaves the idle ones open to any job. So does a wide
+  /// job, which needs those too, but it keeps to the nodes that are being cleared.
+  [[nodiscard]] Seconds timing(NodeIndex node, Wish wish, Seconds in_time) const {
+    const Occupants& on = occupants_[node];
+    const Seconds free_at = std::max({on.last_end, snapshot_.nodes[node].ready_at, snapshot_.now});
+    if (wish == Wish::soon) return std::min(free_at, in_time + kMinute);
+    if (wish == Wish::none) return -free_at;
+    if (free_at > snapshot_.now && on.loss(1) == 0) return -kNever;
+    return wish == Wish::wide_now ? -std::min(free_at, in_time + kMinute) : -free_at;
+  }
+
+  [[nodiscard]] Wish wish_of(std::size_t position) const {
+    const ClassNodes& each = snapshot_.classes[position];
+    if (waiting_[position].empty()) return each.settings.lends ? Wish::none : Wish::soon;
+    const std::int64_t beyond = nodes_beyond_share(position);
+    if (beyond == 0 || !each.settings.lends) return Wish::soon;
+    const auto is_idle = [&](NodeIndex node) {
+      return is_open(node) && occupants_[node].work.empty();
+    };
+    return std::ranges::count_if(each.nodes, is_idle) >= beyond ? Wish::wide_now : Wish::wide_later;
+  }
+
+  /// Of nodes that are as good in time, those where the least work is lost. A class leaves alone
+  /// what a job that cannot borrow needs, if it has the choice. There are more than `count` where
+  /// take() may turn some down.
   [[nodiscard]] NodeSet best_vacancies(std::size_t position, std::size_t count) const {
     if (count == 0) return {};
     const ServiceClass& settings = snapshot_.classes[position].settings;
-    const bool wants_now = !waiting_[position].empty() || !settings.lends;
+    const Wish wish = wish_of(position);
     const Seconds in_time = snapshot_.now + settings.reclaim_within;
     using Key = std::tuple<bool, Seconds, std::size_t, std::int64_t, std::int32_t, Seconds,
-                           std::int64_t, Seconds, std::int64_t, NodeIndex>;
+                           std::int64_t, std::int64_t, Seconds, std::int64_t, NodeIndex>;
+    const std::int64_t wanted = nodes_wanted(position, count);
     std::vector<Key> ranked;
     for (const NodeIndex node : snapshot_.classes[position].nodes) {
       if (!is_open(node)) continue;
       const Occupants& on = occupants_[node];
-      const Seconds free_at =
-          std::max({on.last_end, snapshot_.nodes[node].ready_at, snapshot_.now});
       ranked.emplace_back(in_use_as_own_[node], std::max(on.firm_until, in_time),
-                          uselessness(position, node), wants_now ? 0 : -needed_by_[node],
-                          claimants_[node],
-                          wants_now ? std::min(free_at, in_time + kMinute) : -free_at,
-                          -needed_by_[node], -on.first_start, -std::int64_t{on.first_job}, node);
+                          uselessness(position, node), wish != Wish::none ? 0 : -needed_by_[node],
+                          claimants_[node], timing(node, wish, in_time), -needed_by_[node],
+                          on.loss(wanted), -on.first_start, -std::int64_t{on.first_job}, node);
     }
+    if (!spare_gpus_.empty()) count = ranked.size();
     const auto chosen =
         ranked.begin() + static_cast<std::ptrdiff_t>(std::min(count, ranked.size()));
     std::partial_sort(ranked.begin(), chosen, ranked.end());
@@ -216,66 +312,59 @@ class NodeDealer {
   /// By node: the first entry of the queue that needs it unowned.
   std::vector<std::int64_t> needed_by_;
   std::set<std::uint32_t> heeded_;
+  /// The gpu_parts of each ground that its owners do not need.
+  std::vector<std::pair<Ground, std::int64_t>> spare_gpus_;
   bool all_lend_ = std::ranges::all_of(snapshot_.classes, [](const ClassNodes& each) {
     return each.settings.own == 0 || each.settings.lends;
   });
 };
 
-std::vector<bool> jobs_within_share(const Snapshot& snapshot,
+std::vector<NodeSet> share_nodes_of(const Snapshot& snapshot,
                                     const std::vector<std::int32_t>& node_owner) {
+  std::vector<NodeSet> nodes(snapshot.classes.size());
+  for (NodeIndex node = 0; node < node_owner.size(); ++node) {
+    if (node_owner[node] != kNoClass)
+      nodes[static_cast<std::size_t>(node_owner[node])].push_back(node);
+  }
+  for (std::size_t position = 0; position < nodes.size(); ++position) {
+    if (!is_pooled(snapshot.classes[position].settings)) continue;
+    std::ranges::copy_if(snapshot.classes[position].nodes, std::back_inserter(nodes[position]),
+                         [&](NodeIndex node) {
+                           return node_owner[node] == kNoClass && snapshot.nodes[node].usable;
+                         });
+  }
+  return nodes;
+}
+
+/// A class's share goes to the jobs that it could not requeue, and then to the oldest.
+void count_against_shares(const Snapshot& snapshot, Holdings& holdings) {
   std::vector<std::size_t> order(snapshot.running.size());
   std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    const RunningJob& first = snapshot.running[a];
-    const RunningJob& second = snapshot.running[b];
-    return std::tie(first.requeueable, first.start, first.id) <
-           std::tie(second.requeueable, second.start, second.id);
+  std::ranges::sort(order, {}, [&](std::size_t position) {
+    const RunningJob& job = snapshot.running[position];
+    return std::tuple(job.requeueable, job.start, job.id);
   });
-  std::vector<bool> within(snapshot.running.size());
-  std::vector<std::int64_t> cores_used(snapshot.classes.size());
+  holdings.within_share.resize(order.size());
+  holdings.of_share.resize(order.size());
+  std::vector<std::int64_t> used(snapshot.classes.size());
   for (const std::size_t position : order) {
     const RunningJob& job = snapshot.running[position];
     if (job.owner.service_class == kNoClass) continue;
     const auto own = static_cast<std::size_t>(job.owner.service_class);
     const ClassNodes& each = snapshot.classes[own];
-    const std::int32_t owner =
-        each.settings.unit == Unit::node ? job.owner.service_class : kNoClass;
-    const bool on_own_ground =
-        std::all_of(job.layout.begin(), job.layout.end(), [&](const Share& share) {
-          return node_owner[share.node] == owner && contains(each.nodes, share.node);
-        });
-    cores_used[own] += cores_on(job.layout, each.nodes);
-    within[position] =
-        on_own_ground && (each.settings.unit == Unit::node || cores_used[own] <= each.settings.own);
+    std::int64_t amount = 0;
+    bool within = each.settings.own > 0;
+    for (const Share& share : job.layout) {
+      const bool is_its = contains(holdings.share_nodes[own], share.node);
+      amount += is_its ? amount_for(each, snapshot.nodes[share.node], share.taken) : 0;
+      within &= is_its;
+    }
+    const std::int64_t left =
+        is_pooled(each.settings) ? owned_amount(each.settings) - used[own] : amount;
+    holdings.within_share[position] = within && amount <= left;
+    holdings.of_share[position] = std::clamp<std::int64_t>(left, 0, amount);
+    used[own] += amount;
   }
-  return within;
-}
-
-std::optional<std::string> refusal_for(const Snapshot& snapshot, const NodeSet& ground) {
-  std::int64_t nodes = 0;
-  std::int64_t cores = 0;
-  std::string names;
-  for (const ClassNodes& each : snapshot.classes) {
-    if (each.settings.own == 0 ||
-        !std::includes(ground.begin(), ground.end(), each.nodes.begin(), each.nodes.end()))
-      continue;
-    if (each.nodes.empty() && !ground.empty()) continue;
-    (each.settings.unit == Unit::node ? nodes : cores) += each.settings.own;
-    names += (names.empty() ? "" : ", ") + each.settings.name;
-  }
-  std::vector<std::int64_t> sizes;
-  for (const NodeIndex node : ground) sizes.push_back(snapshot.nodes[node].capacity.cores);
-  if (nodes > std::ssize(sizes)) {
-    return "Own of " + names + " comes to " + std::to_string(nodes) + " nodes, but only " +
-           std::to_string(sizes.size()) + " meet the Constraint";
-  }
-  // The classes that count in nodes may come to hold the largest.
-  std::sort(sizes.begin(), sizes.end(), std::greater<>());
-  const std::int64_t left = std::accumulate(sizes.begin() + nodes, sizes.end(), std::int64_t{0});
-  if (cores <= left) return std::nullopt;
-  return "Own of " + names + " comes to " + std::to_string(nodes) + " nodes and " +
-         std::to_string(cores) + " cores, but the " + std::to_string(sizes.size()) +
-         " nodes that meet the Constraint leave only " + std::to_string(left) + " cores";
 }
 
 }  // namespace
@@ -289,67 +378,9 @@ std::int64_t cores_on(const Layout& layout, const NodeSet& nodes) {
 Holdings derive_holdings(const Snapshot& snapshot) {
   Holdings holdings;
   holdings.node_owner = NodeDealer(snapshot).deal();
-  holdings.within_share = jobs_within_share(snapshot, holdings.node_owner);
+  holdings.share_nodes = share_nodes_of(snapshot, holdings.node_owner);
+  count_against_shares(snapshot, holdings);
   return holdings;
-}
-
-std::optional<std::string> ownership_refusal(const Snapshot& snapshot) {
-  std::set<NodeSet> grounds;
-  std::set<NodeIndex> all;
-  for (const ClassNodes& each : snapshot.classes) {
-    if (each.settings.own == 0) continue;
-    grounds.insert(each.nodes);
-    all.insert(each.nodes.begin(), each.nodes.end());
-  }
-  grounds.emplace(all.begin(), all.end());
-  for (const NodeSet& ground : grounds) {
-    if (auto refusal = refusal_for(snapshot, ground)) return refusal;
-  }
-  return std::nullopt;
-}
-
-std::vector<ClassUse> class_use(const Snapshot& snapshot) {
-  const Holdings holdings = derive_holdings(snapshot);
-  std::vector<ClassUse> uses(snapshot.classes.size());
-  std::vector<std::set<NodeIndex>> nodes(uses.size());
-  std::vector<std::int64_t> busy_cores(snapshot.nodes.size());
-  for (const RunningJob& job : snapshot.running) {
-    for (const Share& share : job.layout) busy_cores[share.node] += share.taken.cores;
-    if (job.owner.service_class == kNoClass) continue;
-    const auto own = static_cast<std::size_t>(job.owner.service_class);
-    for (const Share& share : job.layout) {
-      nodes[own].insert(share.node);
-      uses[own].used += share.taken.cores;
-    }
-  }
-  for (const WaitingJob& job : snapshot.waiting) {
-    const std::int32_t own = job.alternatives.front().lead().owner.service_class;
-    if (own != kNoClass) uses[static_cast<std::size_t>(own)].waiting_jobs += job.copies;
-  }
-  std::vector<std::int64_t> spoken_for(snapshot.nodes.size());
-  for (std::size_t own = 0; own < uses.size(); ++own) {
-    const ClassNodes& each = snapshot.classes[own];
-    ClassUse& use = uses[own];
-    use.owned = each.settings.own;
-    if (each.settings.unit == Unit::node) use.used = std::ssize(nodes[own]);
-    use.borrowed = std::max<std::int64_t>(0, use.used - use.owned);
-    // Cores have no names: what the class does not use is lent once no free cores are left for it.
-    std::int64_t vacant = use.owned - (use.used - use.borrowed);
-    for (const NodeIndex node : each.nodes) {
-      if (each.settings.unit == Unit::node) {
-        const bool by_others = busy_cores[node] > 0 && !nodes[own].contains(node);
-        use.lent += std::cmp_equal(holdings.node_owner[node], own) && by_others ? 1 : 0;
-      } else if (holdings.node_owner[node] == kNoClass && snapshot.nodes[node].usable) {
-        const std::int64_t free =
-            snapshot.nodes[node].capacity.cores - busy_cores[node] - spoken_for[node];
-        const std::int64_t kept = std::clamp<std::int64_t>(free, 0, vacant);
-        spoken_for[node] += kept;
-        vacant -= kept;
-      }
-    }
-    if (each.settings.unit == Unit::core) use.lent = vacant;
-  }
-  return uses;
 }
 
 }  // namespace dovetail

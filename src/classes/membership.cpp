@@ -6,8 +6,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
+#include "classes/sizes.hpp"
+#include "model/submission.hpp"
+#include "placement/footprint.hpp"
 #include "text/slurm_text.hpp"
 #include "text/words.hpp"
 
@@ -48,6 +52,70 @@ std::optional<Directory::Group> system_group(const std::string& name) {
   for (char** member = record.gr_mem; *member != nullptr; ++member)
     result.members.emplace_back(*member);
   return result;
+}
+
+/// Finds the nodes that a class names and that meet its constraint.
+class ClassNodeFinder {
+ public:
+  ClassNodeFinder(std::span<const Node> nodes, std::span<const std::string> features)
+      : nodes_(nodes), features_(features) {}
+
+  NodeSet nodes_for(const ServiceClass& settings) {
+    const NodeSet& fitting = meeting(settings.constraint);
+    if (settings.nodes.empty()) return fitting;
+    if (by_name_.empty()) {
+      for (NodeIndex node = 0; node < nodes_.size(); ++node) by_name_[nodes_[node].name] = node;
+    }
+    std::set<NodeIndex> named;
+    for (const std::string& name : settings.nodes) {
+      const auto found = by_name_.find(name);
+      if (found != by_name_.end() && contains(fitting, found->second)) named.insert(found->second);
+    }
+    return {named.begin(), named.end()};
+  }
+
+ private:
+  const NodeSet& meeting(const std::string& constraint) {
+    const auto [known, added] = by_constraint_.try_emplace(constraint);
+    for (NodeIndex node = 0; added && node < nodes_.size(); ++node) {
+      const Names features = parse_names(node < features_.size() ? features_[node] : "");
+      if (nodes_[node].capacity.cores > 0 && meets_constraint(constraint, features))
+        known->second.push_back(node);
+    }
+    return known->second;
+  }
+
+  std::span<const Node> nodes_;
+  std::span<const std::string> features_;
+  std::map<std::string, NodeSet> by_constraint_;
+  std::unordered_map<std::string_view, NodeIndex> by_name_;
+};
+
+void keep_to_its_gpus(ClassNodes& each, const DeviceCatalog& catalog) {
+  const std::string& type = each.settings.gpu_type;
+  const DeviceCatalog::Kind* kind = catalog.find(type.empty() ? "gpu" : typed_kind("gpu", type));
+  each.nodes = kind != nullptr ? with_kinds(std::move(each.nodes), {kind}) : NodeSet();
+  if (kind != nullptr) each.gpu_slot = kind->slot.value_or(kGpuSlot);
+}
+
+/// To own as much as the named nodes have is to own them whole.
+void count_what_is_named(ClassNodes& each, std::span<const Node> nodes) {
+  ServiceClass& settings = each.settings;
+  if (settings.nodes.empty()) return;
+  std::int64_t all = 0;
+  bool leaves_other_gpus = false;
+  for (const NodeIndex node : each.nodes) {
+    const Resources& capacity = nodes[node].capacity;
+    const std::int32_t gpus = capacity.devices[each.gpu_slot];
+    leaves_other_gpus |= gpus < capacity.gpus();
+    all += counts_gpus(settings)                       ? gpus
+           : settings.unit == ServiceClass::Unit::core ? capacity.cores
+                                                       : 1;
+  }
+  if (settings.owns_all) settings.own = saturated(all);
+  settings.owns_all = settings.own == all && all > 0 && !leaves_other_gpus;
+  // Snapshots are copied often, and `each.nodes` says the same.
+  settings.nodes.clear();
 }
 
 }  // namespace
@@ -91,36 +159,37 @@ std::optional<std::uint32_t> Membership::user_named(const std::string& name,
   return user;
 }
 
-void Membership::admit(Owner& owner, std::uint32_t group,
-                       std::span<const std::string> accounts) const {
+std::vector<std::int32_t> Membership::admitting(const Applicant& job) const {
+  std::vector<std::int32_t> found;
   for (std::size_t position = 0; position < classes_.size(); ++position) {
     const ServiceClass& each = classes_[position];
-    const bool admitted =
-        members_[position].users.contains(owner.user) ||
-        members_[position].groups.contains(group) ||
-        std::find_first_of(accounts.begin(), accounts.end(), each.accounts.begin(),
-                           each.accounts.end()) != accounts.end();
-    if (!admitted) continue;
-    owner.service_class = static_cast<std::int32_t>(position);
-    owner.excludes_other_classes = each.unit == ServiceClass::Unit::node;
-    return;
+    if (members_[position].users.contains(job.user) ||
+        members_[position].groups.contains(job.group) ||
+        std::ranges::find_first_of(job.accounts, each.accounts) != job.accounts.end() ||
+        std::ranges::count(each.qos, job.qos) > 0 ||
+        std::ranges::count(each.partitions, job.partition) > 0) {
+      found.push_back(static_cast<std::int32_t>(position));
+    }
   }
+  return found;
 }
 
-void Membership::describe(Snapshot& snapshot, std::span<const std::string> features) const {
+void Membership::describe(Snapshot& snapshot, std::span<const std::string> features,
+                          const DeviceCatalog& catalog) const {
   snapshot.soft_limits = limits_;
   snapshot.classes.clear();
-  std::map<std::string, NodeSet> by_constraint;
+  ClassNodeFinder filter(snapshot.nodes, features);
+  std::vector<bool> owned_whole(snapshot.nodes.size());
   for (const ServiceClass& each : classes_) {
-    const auto [nodes, added] = by_constraint.try_emplace(each.constraint);
-    for (NodeIndex node = 0; added && node < snapshot.nodes.size(); ++node) {
-      const bool exists = snapshot.nodes[node].capacity.cores > 0;
-      if (exists && meets_constraint(each.constraint,
-                                     parse_names(node < features.size() ? features[node] : ""))) {
-        nodes->second.push_back(node);
-      }
-    }
-    snapshot.classes.push_back({each, nodes->second});
+    ClassNodes& added = snapshot.classes.emplace_back(ClassNodes{each, filter.nodes_for(each)});
+    if (counts_gpus(each)) keep_to_its_gpus(added, catalog);
+    count_what_is_named(added, snapshot.nodes);
+    if (!added.settings.owns_all) continue;
+    for (const NodeIndex node : added.nodes) owned_whole[node] = true;
+  }
+  for (ClassNodes& each : snapshot.classes) {
+    if (!each.settings.owns_all)
+      std::erase_if(each.nodes, [&](NodeIndex node) -> bool { return owned_whole[node]; });
   }
 }
 

@@ -6,8 +6,10 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "model/device_catalog.hpp"
 #include "model/service_class.hpp"
 #include "model/snapshot.hpp"
 
@@ -27,6 +29,16 @@ struct Directory {
 /// The machine's own. It may be slow, so never use it under slurmctld's locks.
 Directory system_directory();
 
+/// What decides which classes admit a job.
+struct Applicant {
+  std::uint32_t user = 0;
+  std::uint32_t group = 0;
+  /// Its own and those above it.
+  std::span<const std::string> accounts = {};
+  std::string_view qos = {};
+  std::string_view partition = {};
+};
+
 /// dovetail.conf's classes and soft limits, with their names looked up.
 class Membership {
  public:
@@ -35,14 +47,14 @@ class Membership {
              const Directory& directory);
 
   [[nodiscard]] bool empty() const { return classes_.empty() && limits_.empty(); }
-  [[nodiscard]] bool has_classes() const { return !classes_.empty(); }
   /// The users and groups that the directory does not know.
   [[nodiscard]] const std::vector<std::string>& unknown_names() const { return unknown_; }
 
-  /// Puts the owner in the first class that admits it. `accounts` are its own and those above it.
-  void admit(Owner& owner, std::uint32_t group, std::span<const std::string> accounts) const;
+  /// The classes that admit the job, in the file's order. Enrolment chooses among them.
+  [[nodiscard]] std::vector<std::int32_t> admitting(const Applicant& job) const;
   /// Fills the snapshot's classes and soft limits. `features` lie beside its nodes, with commas.
-  void describe(Snapshot& snapshot, std::span<const std::string> features) const;
+  void describe(Snapshot& snapshot, std::span<const std::string> features,
+                const DeviceCatalog& catalog = {}) const;
 
  private:
   struct Members {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -48,16 +49,33 @@ std::vector<std::string> with_ancestors(std::string account, const Accounting& k
   return chain;
 }
 
+/// Whether some job that the earlier class admits may pass on to the later one.
+bool passes_jobs_on(const ServiceClass& earlier, const ServiceClass& later) {
+  const auto owns = [](const ServiceClass& each) { return each.own > 0 || each.owns_all; };
+  return owns(earlier) && owns(later);
+}
+
 /// Tries a job of each user, group and account that the class names.
-bool can_be_reached(const ServiceClass& tried, std::ptrdiff_t position,
+bool can_be_reached(const ServiceClass& tried, const Settings& settings,
                     const Membership& membership, const std::optional<Accounting>& accounting) {
   constexpr std::uint32_t kNobody = std::numeric_limits<std::uint32_t>::max();
   const Directory directory = system_directory();
+  const std::ptrdiff_t position = &tried - settings.classes.data();
+  const auto reaches = [&](const Applicant& job) {
+    const std::vector<std::int32_t> found = membership.admitting(job);
+    return std::ranges::count(found, position) > 0 &&
+           (found.front() == position ||
+            passes_jobs_on(settings.classes[static_cast<std::size_t>(found.front())], tried));
+  };
   const auto lands = [&](std::uint32_t user, std::uint32_t group,
                          const std::vector<std::string>& accounts) {
-    Owner owner{.user = user};
-    membership.admit(owner, group, accounts);
-    return owner.service_class == position;
+    return reaches({user, group, accounts});
+  };
+  const auto as_qos = [&](const std::string& name) {
+    return reaches({kNobody, kNobody, {}, name});
+  };
+  const auto as_partition = [&](const std::string& name) {
+    return reaches({kNobody, kNobody, {}, {}, name});
   };
   const auto as_user = [&](const std::string& name) {
     return lands(directory.user(name).value_or(kNobody), kNobody, {});
@@ -72,7 +90,9 @@ bool can_be_reached(const ServiceClass& tried, std::ptrdiff_t position,
            lands(kNobody, kNobody, with_ancestors(name, *accounting));
   };
   return std::ranges::any_of(tried.users, as_user) || std::ranges::any_of(tried.groups, as_group) ||
-         std::ranges::any_of(tried.accounts, as_account);
+         std::ranges::any_of(tried.accounts, as_account) ||
+         std::ranges::any_of(tried.qos, as_qos) ||
+         std::ranges::any_of(tried.partitions, as_partition);
 }
 
 void review_features(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
@@ -88,6 +108,21 @@ void review_features(const SlurmConf& conf, const Settings& settings, CheckRepor
   }
 }
 
+void review_ways_in(const SlurmConf& conf, const ServiceClass& each, CheckReport& report) {
+  for (const std::string& name : each.partitions) {
+    if (std::ranges::count(conf.partitions, name, &SlurmPartition::name) > 0) continue;
+    report.add(Finding::Level::warning, "classes",
+               "slurm.conf has no partition " + text::quote(name));
+  }
+  const std::string enforced = text::lower(conf.options.text("AccountingStorageEnforce"));
+  const auto has = [&](const char* word) { return enforced.find(word) != std::string::npos; };
+  if (each.qos.empty() || has("qos") || has("all")) return;
+  report.add(
+      Finding::Level::warning, "classes",
+      text::quote(each.name) +
+          " admits by QOS, and without AccountingStorageEnforce=qos anyone may name any QOS");
+}
+
 void review_accounts(const SlurmConf& conf, const Settings& settings, const Accounting& known,
                      CheckReport& report) {
   const auto require = [&](const auto& existing, const char* kind, std::string_view names,
@@ -101,6 +136,7 @@ void review_accounts(const SlurmConf& conf, const Settings& settings, const Acco
   for (const ServiceClass& each : settings.classes) {
     for (const std::string& account : each.accounts)
       require(known.parents, "account", account, "classes");
+    for (const std::string& qos : each.qos) require(known.qos, "QOS", qos, "classes");
   }
   for (const SoftLimit& limit : settings.soft_limits) {
     if (limit.scope == SoftLimit::Scope::account)
@@ -140,7 +176,8 @@ void review_existence(const SlurmConf& conf, const Settings& settings,
   review_features(conf, settings, report);
   if (accounting) review_accounts(conf, settings, *accounting, report);
   for (const ServiceClass& each : settings.classes) {
-    if (can_be_reached(each, &each - settings.classes.data(), membership, accounting)) continue;
+    review_ways_in(conf, each, report);
+    if (can_be_reached(each, settings, membership, accounting)) continue;
     report.add(Finding::Level::warning, "classes",
                "no job can reach " + text::quote(each.name) +
                    ": all whom it names are unknown, or belong to an earlier class");

@@ -139,6 +139,8 @@ void review_classes(const SlurmConf& conf, const Settings& settings, CheckReport
   for (const SlurmNode& node : conf.nodes) {
     cluster.usable_cores.push_back(usable_cores(*node.kind));
     cluster.features.push_back(joined(node.kind->features, ","));
+    cluster.names.push_back(node.name);
+    cluster.gres.emplace_back(node.kind->options.text("Gres"));
   }
   const std::optional<std::string> refusal = refusal_of(settings, cluster);
   report.add(refusal ? Level::error : Level::ok, "classes",

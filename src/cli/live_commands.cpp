@@ -8,9 +8,11 @@
 #include <stdexcept>
 #include <utility>
 
+#include "cli/class_words.hpp"
 #include "cli/live_report.hpp"
 #include "cli/sbatch_options.hpp"
 #include "cli/slurm/cluster.hpp"
+#include "cli/slurm/history.hpp"
 #include "cli/trial_settings.hpp"
 #include "config/file.hpp"
 #include "facts/saved.hpp"
@@ -162,11 +164,22 @@ int run_metrics(const LiveOptions& options) {
   return 0;
 }
 
-int run_classes(const LiveOptions& options) {
+int run_classes(const ClassesOptions& options) {
   const Facts facts = facts_for(options);
   require_queue(facts);
-  const explain::PlannedCluster cluster(facts);
-  std::cout << (options.json ? classes_json(cluster) : classes_text(cluster));
+  explain::PlannedCluster cluster(facts);
+  std::vector<explain::ClassReport> classes = explain::report_on_classes(cluster);
+  if (options.days > 0 && !classes.empty()) {
+    const Interval period{facts.now - options.days * kDay, facts.now};
+    auto each = classes.begin();
+    for (const Loans& loans :
+         loans_over(period, slurm::read_past_runs(facts, period), cluster.without_classes())) {
+      (each++)->loans = loans;
+    }
+  }
+  std::cout << (options.json
+                    ? classes_json(facts, classes)
+                    : class_tables(classes, facts.now, options.days) + caveats_text(facts));
   return 0;
 }
 

@@ -28,6 +28,10 @@ struct DraftOptions : LiveOptions {
   std::vector<std::string> words;
 };
 
+struct ClassesOptions : LiveOptions {
+  std::int32_t days = 0;
+};
+
 struct PlanOptions : LiveOptions {
   explain::JobFilter filter;
   std::string slurm_conf;
@@ -46,6 +50,6 @@ int run_free(const DraftOptions& options);
 int run_plan(const PlanOptions& options);
 int run_status(const LiveOptions& options);
 int run_metrics(const LiveOptions& options);
-int run_classes(const LiveOptions& options);
+int run_classes(const ClassesOptions& options);
 
 }  // namespace dovetail::cli

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "classes/holdings.hpp"
 #include "cli/check.hpp"
+#include "cli/class_words.hpp"
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
 #include "placement/span.hpp"
@@ -221,6 +221,8 @@ std::string why_json(const explain::PlannedCluster& cluster, const explain::Why&
     json.field("rank_in_partition", or_null(why.rank_in_partition));
     json.field("class", class_of(cluster, why));
     json.field("past_soft_limit", why.entry != nullptr && why.entry->past_soft_limit);
+    json.field("past_queued_limit", why.entry != nullptr && why.entry->past_queued_limit);
+    json.field("serves_goal", why.entry != nullptr && why.entry->serves_goal);
     json.object("priority", [&] { write_priority(json, why); });
     json.field("starts_now", why.slot && why.slot->started);
     json.field("planned_start", why.slot ? std::optional(why.slot->time.start) : std::nullopt);
@@ -317,6 +319,7 @@ std::string status_json(const explain::PlannedCluster& cluster, const explain::S
       json.field("booked_core_seconds", each.booked.cores);
       json.field("booked_gpu_seconds", each.booked.gpus);
     });
+    write_classes(json, status.classes);
     write_cluster(json, cluster.facts());
   });
 }
@@ -344,22 +347,10 @@ std::string openings_json(const Facts& facts, const std::vector<explain::Opening
   });
 }
 
-std::string classes_json(const explain::PlannedCluster& cluster) {
-  const std::vector<ClassUse> uses = class_use(cluster.without_classes());
+std::string classes_json(const Facts& facts, const std::vector<explain::ClassReport>& classes) {
   return text::json_object([&](JsonWriter& json) {
-    write_cluster(json, cluster.facts());
-    auto use = uses.begin();
-    json.list("classes", cluster.without_classes().classes, [&](const ClassNodes& each) {
-      json.field("name", each.settings.name);
-      json.field("unit", each.settings.unit == ServiceClass::Unit::node ? "node" : "core");
-      json.field("shares", each.settings.shares);
-      json.field("owned", use->owned);
-      json.field("used", use->used);
-      json.field("lent", use->lent);
-      json.field("borrowed", use->borrowed);
-      json.field("waiting", use->waiting_jobs);
-      ++use;
-    });
+    write_cluster(json, facts);
+    write_classes(json, classes);
   });
 }
 

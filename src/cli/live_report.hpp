@@ -52,8 +52,7 @@ std::string status_text(const explain::PlannedCluster& cluster, const explain::S
 std::string status_json(const explain::PlannedCluster& cluster, const explain::Status& status);
 std::string metrics_text(const Facts& facts, const explain::Status& status);
 
-std::string classes_text(const explain::PlannedCluster& cluster);
-std::string classes_json(const explain::PlannedCluster& cluster);
+std::string classes_json(const Facts& facts, const std::vector<explain::ClassReport>& classes);
 
 /// A table of the first rows, and a chart that looks this far ahead; zero chooses how far.
 std::string plan_text(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,

@@ -144,9 +144,14 @@ void add_classes(CLI::App& parent) {
   const auto [app, options] =
       add_command(parent, "classes", "Show what each service class owns, uses, lends and borrows",
                   "  dovetail classes\n"
+                  "  dovetail classes --days 30\n"
                   "  dovetail classes --config proposed.conf",
                   run_classes);
   add_sources(app, options);
+  app.add_option("--days", options.days, "Also show what was lent and borrowed in the last N days")
+      ->option_text("N")
+      ->check(up_to(366))
+      ->excludes("--load");
 }
 
 void add_check(CLI::App& parent) {

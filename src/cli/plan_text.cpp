@@ -5,7 +5,6 @@
 #include <ctime>
 #include <map>
 
-#include "classes/holdings.hpp"
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
 
@@ -139,22 +138,6 @@ std::string shifts_text(const std::vector<explain::Shift>& shifts, std::size_t r
   }
   return "A trial: under these settings, today's waiting jobs would start sooner or later.\n\n" +
          format_table(table, "llrrrrr") + more_text(shifts.size(), rows) + "\n";
-}
-
-std::string classes_text(const explain::PlannedCluster& cluster) {
-  const std::vector<ClassUse> uses = class_use(cluster.without_classes());
-  if (uses.empty())
-    return "dovetail.conf defines no service class.\n" + caveats_text(cluster.facts());
-  Rows rows{{"CLASS", "UNIT", "SHARES", "OWNED", "USED", "LENT", "BORROWED", "JOBS WAITING"}};
-  for (std::size_t i = 0; i < uses.size(); ++i) {
-    const ServiceClass& settings = cluster.without_classes().classes[i].settings;
-    const ClassUse& use = uses[i];
-    rows.push_back({settings.name, settings.unit == ServiceClass::Unit::node ? "node" : "core",
-                    format_count(settings.shares), format_count(use.owned), format_count(use.used),
-                    format_count(use.lent), format_count(use.borrowed),
-                    format_count(use.waiting_jobs)});
-  }
-  return format_table(rows, "llrrrrrr") + caveats_text(cluster.facts());
 }
 
 std::string plan_text(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,

@@ -8,8 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "cli/class_words.hpp"
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
+#include "config/calendar_words.hpp"
 
 namespace dovetail::cli {
 namespace {
@@ -157,6 +159,30 @@ void expose_resource(const Status& status, const std::string& name,
     out.sample(Exposition::label("user", each.user), each.booked.*amount);
 }
 
+void expose_classes(const std::vector<explain::ClassReport>& classes, Exposition& out) {
+  const auto name_of = [](const auto& each) {
+    return Exposition::label("class", each.settings.name);
+  };
+  const auto expose = [&](const char* name, const char* help, std::int64_t ClassUse::*amount) {
+    out.begin(name, help);
+    for (const explain::ClassReport& each : classes)
+      out.sample(name_of(each) + "," + Exposition::label("unit", unit_of(each.settings)),
+                 each.use.*amount);
+  };
+  expose("class_owned", "What a service class owns, in its unit.", &ClassUse::owned);
+  expose("class_used", "What its running jobs hold.", &ClassUse::used);
+  expose("class_lent", "What others use of its own.", &ClassUse::lent);
+  expose("class_borrowed", "What it uses beyond its own.", &ClassUse::borrowed);
+  out.begin("class_goal_late_seconds", "By how much the plan misses an active goal; 0 if on time.");
+  for (const explain::ClassReport& each : classes) {
+    for (const GoalOutlook& outlook : each.goals) {
+      if (outlook.state == GoalOutlook::State::inactive) continue;
+      out.sample(name_of(each) + "," + Exposition::label("goal", config::as_written(outlook.goal)),
+                 outlook.late_by < kNever ? std::to_string(outlook.late_by) : "+Inf");
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view idle_key(std::size_t cause) { return kIdleNames.at(cause).first; }
@@ -199,6 +225,7 @@ std::string status_text(const explain::PlannedCluster& cluster, const Status& st
       status.running, status.planned, status.not_planned, status.left_to_ledger);
   if (status.longest_wait > 0)
     text += "The longest wait in the queue is " + format_duration(status.longest_wait) + ".\n";
+  text += delayed_goals_text(status.classes, facts.now);
   return text + "\n" + idle_text(cluster, status) + holders_text(status) + caveats_text(facts);
 }
 
@@ -220,6 +247,7 @@ std::string metrics_text(const Facts& facts, const Status& status) {
              status.longest_wait);
   expose_resource(status, "core", &CoresAndGpus::cores, out);
   expose_resource(status, "gpu", &CoresAndGpus::gpus, out);
+  if (!status.classes.empty()) expose_classes(status.classes, out);
   return out.text();
 }
 

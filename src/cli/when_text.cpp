@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/class_words.hpp"
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
 #include "explain/changes.hpp"
@@ -92,7 +93,10 @@ std::string when_text(const explain::PlannedCluster& cluster, const explain::Dra
                                    best.slot->started ? "" : "at ", start_words(best, snapshot.now),
                                    partition, explain::node_list(snapshot, best.slot->layout)))) +
       "\n";
-  if (when.submitted) text += printable(verdict_of(when.submitted->cluster, when.why)) + "\n";
+  if (when.submitted) {
+    text += printable(verdict_of(when.submitted->cluster, when.why)) + "\n" +
+            class_lines(when.submitted->cluster.snapshot(), when.why.entry);
+  }
   const auto nodes_or_refusal = [&](const Prospect& each) {
     return each.slot ? explain::node_list(snapshot, each.slot->layout) : each.refusal;
   };

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "cli/class_words.hpp"
 #include "cli/live_report.hpp"
 #include "cli/terminal.hpp"
 #include "explain/changes.hpp"
@@ -327,11 +328,7 @@ std::string why_text(const explain::PlannedCluster& cluster, const Why& why) {
     text += "It has been requeued " + counted(why.job->restarts, "time") +
             ", after preemption, a failure or a command.\n";
   }
-  if (const std::string* name = class_of(cluster, why))
-    text += "It is in class " + printable(*name) + ".\n";
-  if (why.entry != nullptr && why.entry->past_soft_limit) {
-    text += "It is past a soft limit, so it waits behind all jobs that are within theirs.\n";
-  }
+  text += class_lines(cluster.snapshot(), why.entry);
   text += start_text(cluster, why);
   text += section("In its way",
                   shortages_text(cluster.snapshot(), why.obstacles) + blockers_text(cluster, why));

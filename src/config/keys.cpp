@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/calendar_words.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::config {
@@ -11,6 +12,7 @@ namespace {
 /// Far above real use, and low enough that sums and small multiples fit in 32 bits.
 constexpr std::int32_t kMost = 100'000'000;
 constexpr std::size_t kMostBlockSizes = 64;
+constexpr std::size_t kMostGoals = 16;
 
 template <typename Target>
 struct Key {
@@ -61,17 +63,51 @@ std::string constraint(const Field& field) {
   }
 }
 
-std::vector<std::string> account_names(const Field& field) {
+/// Slurm keeps accounts and QOS in lower case.
+std::vector<std::string> lower_names(const Field& field) {
   std::vector<std::string> names = field.names();
   for (std::string& name : names) name = text::lower(name);
   return names;
 }
 
-ServiceClass::Unit unit(const Field& field) {
-  const bool cores =
-      text::same_word(field.value, "cores") ||
-      (!text::same_word(field.value, "nodes") && field.choice({"node", "core"}) == 1);
-  return cores ? ServiceClass::Unit::core : ServiceClass::Unit::node;
+/// "node", "cores", "gpu" or "gpu:a100".
+void set_unit(const Field& field, ServiceClass& to) {
+  const std::size_t colon = field.value.find(':');
+  Field word = field;
+  word.value = field.value.substr(0, colon);
+  if (word.value.size() > 1 && text::lower(word.value.back()) == 's') word.value.pop_back();
+  to.unit = static_cast<ServiceClass::Unit>(word.choice({"node", "core", "gpu"}));
+  if (colon == std::string::npos) return;
+  word.value = field.value.substr(colon + 1);
+  if (to.unit != ServiceClass::Unit::gpu || word.value.empty())
+    field.refuse("takes a type only as in gpu:a100");
+  to.gpu_type = word.name();
+}
+
+std::vector<std::string> node_names(const Field& field) {
+  std::vector<std::string> names = field.hosts();
+  if (names.empty()) field.refuse("needs a name");
+  return names;
+}
+
+void add_goal(const Field& field, ServiceClass& to, Goal::Kind kind) {
+  if (to.goals.size() == kMostGoals)
+    field.refuse("a class has at most " + std::to_string(kMostGoals) + " goals");
+  to.goals.push_back({kind, kind == Goal::Kind::deadline
+                                ? static_cast<std::int32_t>(time_of_day(field))
+                                : field.number(1, kMost)});
+}
+
+void set_window(const Field& field, ServiceClass& to) {
+  if (to.goals.empty() || to.goals.back().window != WeeklyWindow())
+    field.refuse("needs a Velocity=, Throughput= or Deadline= of its own before it");
+  to.goals.back().window = weekly_window(field);
+}
+
+Seconds grace(const Field& field) {
+  if (!text::whole_number(field.value))
+    field.refuse(text::quote(field.value) + " is not a whole number of seconds");
+  return field.number(0, kDay);
 }
 
 std::uint32_t depth(const Field& field) {
@@ -130,22 +166,33 @@ constexpr auto kNodeKeys = std::to_array<Key<NodeLine>>({
 });
 
 constexpr auto kClassKeys = std::to_array<Key<ServiceClass>>({
-  {"Accounts",           [](auto& field, auto& to) { to.accounts = account_names(field); }},
+  {"Accounts",           [](auto& field, auto& to) { to.accounts = lower_names(field); }},
   {"Users",              [](auto& field, auto& to) { to.users = field.names(); }},
   {"Groups",             [](auto& field, auto& to) { to.groups = field.names(); }},
+  {"QOS",                [](auto& field, auto& to) { to.qos = lower_names(field); }},
+  {"Partitions",         [](auto& field, auto& to) { to.partitions = field.names(); }},
   {"Own",                [](auto& field, auto& to) { to.own = field.number(0, kMost); }},
-  {"Unit",               [](auto& field, auto& to) { to.unit = unit(field); }},
+  {"Unit",               [](auto& field, auto& to) { set_unit(field, to); }},
+  {"Nodes",              [](auto& field, auto& to) { to.nodes = node_names(field); }},
   {"Constraint",         [](auto& field, auto& to) { to.constraint = constraint(field); }},
   {"Shares",             [](auto& field, auto& to) { to.shares = field.number(1, kMost); }},
   {"ReclaimWithin",      [](auto& field, auto& to) { to.reclaim_within = minutes(field); }},
+  {"ReclaimGrace",       [](auto& field, auto& to) { to.reclaim_grace = grace(field); }},
   {"Lend",               [](auto& field, auto& to) { to.lends = field.yes_or_no(); }},
   {"Borrow",             [](auto& field, auto& to) { to.borrows = field.yes_or_no(); }},
+  {"Velocity",           [](auto& field, auto& to) { add_goal(field, to, Goal::Kind::velocity); }},
+  {"Throughput",         [](auto& field, auto& to) { add_goal(field, to, Goal::Kind::throughput); }},
+  {"Deadline",           [](auto& field, auto& to) { add_goal(field, to, Goal::Kind::deadline); }},
+  {"Window",             [](auto& field, auto& to) { set_window(field, to); }},
 });
 
 constexpr auto kSoftLimitKeys = std::to_array<Key<SoftLimit>>({
   {"Name",               [](auto& field, auto& to) { to.name = field.name(); }},
   {"MaxJobs",            [](auto& field, auto& to) { to.max_jobs = field.number(0, kMost); }},
   {"MaxCores",           [](auto& field, auto& to) { to.max_cores = field.number(0, kMost); }},
+  {"MaxGPUs",            [](auto& field, auto& to) { to.max_gpus = field.number(0, kMost); }},
+  {"MaxMemory",          [](auto& field, auto& to) { to.max_memory_mb = field.megabytes(); }},
+  {"MaxQueued",          [](auto& field, auto& to) { to.max_queued = field.number(0, kMost); }},
 });
 // clang-format on
 

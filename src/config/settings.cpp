@@ -145,10 +145,31 @@ class SettingsReader {
     ServiceClass added;
     added.name = head.name();
     claim("class", added.name, head, text::quote(added.name) + " is");
-    apply_all(head, fields, added);
-    if (added.accounts.empty() && added.users.empty() && added.groups.empty()) {
-      head.refuse("admits no job; give Accounts=, Users= or Groups=");
+    const auto is_of_goal = [](const Field& field) {
+      return field.is("Velocity") || field.is("Throughput") || field.is("Deadline") ||
+             field.is("Window");
+    };
+    // A window follows its goal, but one that comes before all goals is the first's.
+    std::vector<Field> goals;
+    for (const Field& field : fields) {
+      if (is_of_goal(field)) goals.push_back(field);
+      if (!is_of_goal(field)) apply_all(head, {&field, 1}, added);
     }
+    if (goals.size() > 1 && goals[0].is("Window")) std::swap(goals[0], goals[1]);
+    for (const Field& field : goals) config::apply(field, added);
+    for (const Goal& goal : added.goals) {
+      if (std::ranges::count(added.goals, goal) > 1) head.refuse("has the same goal twice");
+    }
+    if (added.accounts.empty() && added.users.empty() && added.groups.empty() &&
+        added.qos.empty() && added.partitions.empty()) {
+      head.refuse("admits no job; give Accounts=, Users=, Groups=, QOS= or Partitions=");
+    }
+    added.owns_all = !added.nodes.empty() && std::ranges::none_of(fields, [](const Field& field) {
+      return field.is("Own");
+    });
+    named_nodes_ += added.nodes.size();
+    if (named_nodes_ > kMaxHosts)
+      head.refuse("the limit is " + std::to_string(kMaxHosts) + " nodes");
     settings_.classes.push_back(std::move(added));
     require_room(head, settings_.classes.size());
   }
@@ -158,7 +179,7 @@ class SettingsReader {
     limit.scope = static_cast<SoftLimit::Scope>(head.choice({"user", "account", "class"}));
     apply_all(head, fields, limit);
     if (std::ranges::all_of(fields, [](const Field& field) { return field.is("Name"); })) {
-      head.refuse("needs MaxJobs= or MaxCores=");
+      head.refuse("needs MaxJobs=, MaxCores=, MaxGPUs=, MaxMemory= or MaxQueued=");
     }
     if (limit.scope == SoftLimit::Scope::account) limit.name = text::lower(limit.name);
     if (limit.scope == SoftLimit::Scope::service_class && !limit.name.empty()) {
@@ -176,6 +197,7 @@ class SettingsReader {
   std::map<std::string, std::vector<Field>> partition_fields_;
   std::map<std::string, std::size_t> topology_paths_;
   std::vector<Field> class_references_;
+  std::size_t named_nodes_ = 0;
 };
 
 }  // namespace

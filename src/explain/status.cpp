@@ -96,6 +96,7 @@ Status status_of(PlannedCluster& cluster, const std::optional<Cycles>& cycles) {
   status.planned = agenda.waiting.size();
   status.not_planned = agenda.unplanned.size();
   status.holders = holders_of(agenda);
+  status.classes = report_on_classes(cluster);
   return status;
 }
 

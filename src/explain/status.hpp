@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "explain/class_report.hpp"
 #include "explain/idleness.hpp"
 
 namespace dovetail::explain {
@@ -54,6 +55,7 @@ struct Status {
   Seconds longest_wait = 0;
   /// By the cores that they hold, and then by those that they have booked.
   std::vector<Holder> holders;
+  std::vector<ClassReport> classes;
 };
 
 Status status_of(PlannedCluster& cluster, const std::optional<Cycles>& cycles);

@@ -24,6 +24,8 @@ inline std::int64_t gpu_parts(const Node& node, const Resources& taken, std::siz
   std::int64_t parts =
       std::max({taken.gpus() * kPartsOfGpu, whole * taken.cores / std::max(1, all.cores),
                 whole * taken.memory_mb / std::max(1, all.memory_mb)});
+  if (const Cards& cards = node.cards; cards.shares_each > 0)
+    parts = std::max(parts, taken.devices[cards.share_slot] * kPartsOfGpu / cards.shares_each);
   for (std::size_t other = 0; slot != kGpuSlot && other < kDeviceSlots; ++other) {
     if (other != slot && node.cards.is_type(other)) parts -= taken.devices[other] * kPartsOfGpu;
   }

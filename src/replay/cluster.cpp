@@ -40,6 +40,11 @@ Cluster several_clusters(const std::vector<std::int32_t>& sizes, std::int32_t co
   facts.settings.rules = {.enabled = false};
   facts.settings.soft_limits = settings.soft_limits;
   for (const ServiceClass& each : settings.classes) {
+    if (each.unit == ServiceClass::Unit::gpu || !each.nodes.empty()) {
+      throw std::runtime_error(
+          "ServiceClass=" + each.name +
+          " has GPUs or named nodes, and a flat pool has none. Add --slurm-conf FILE");
+    }
     if (each.unit == ServiceClass::Unit::node && each.own > 0) {
       throw std::runtime_error(
           "ServiceClass=" + each.name +

@@ -72,7 +72,7 @@ SnapshotBuilder::SnapshotBuilder(const Facts& facts, const Membership& membershi
     std::string& list = features.emplace_back();
     for (const std::string& feature : node.features) list += feature + ",";
   }
-  membership.describe(snapshot_, features);
+  membership.describe(snapshot_, features, catalog_);
 }
 
 void SnapshotBuilder::add_jobs() {
@@ -132,18 +132,25 @@ void SnapshotBuilder::add_reservations() {
   }
 }
 
-Owner SnapshotBuilder::owner_of(const JobFacts& job, const Terms& terms) {
-  const auto [known, added] = owners_.try_emplace({job.uid, job.gid, job.association, job.account});
+const SnapshotBuilder::Admission& SnapshotBuilder::admission_of(const JobFacts& job,
+                                                                const Terms& terms) {
+  const std::string& qos = terms.qos != nullptr ? terms.qos->name : job.qos;
+  const auto [known, added] = admissions_.try_emplace(
+      {job.uid, job.gid, job.association, job.account, terms.partition, qos});
   if (added) {
     const Names accounts = verified_accounts(job, terms);
-    known->second = {job.uid,
-                     account_positions_(accounts.empty() ? job.account : accounts.front())};
-    if (membership_.has_classes()) membership_.admit(known->second, job.gid, accounts);
+    known->second = {
+        account_positions_(accounts.empty() ? job.account : accounts.front()),
+        membership_.admitting({job.uid, job.gid, accounts, qos,
+                               terms.partition != nullptr ? terms.partition->name : ""})};
   }
-  Owner owner = known->second;
-  owner.excludes_other_users =
-      job.exclusive_user || (terms.partition != nullptr && terms.partition->exclusive_user);
-  return owner;
+  return known->second;
+}
+
+Owner SnapshotBuilder::owner_of(const JobFacts& job, const Terms& terms,
+                                const Admission& admission) {
+  return {job.uid, admission.account,
+          job.exclusive_user || (terms.partition != nullptr && terms.partition->exclusive_user)};
 }
 
 Membership membership_of(const Facts& facts) {

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "classes/enrolment.hpp"
 #include "classes/membership.hpp"
 #include "facts/facts.hpp"
 #include "model/device_catalog.hpp"
@@ -60,10 +61,19 @@ class SnapshotBuilder {
   [[nodiscard]] const DeviceCatalog& catalog() const { return catalog_; }
 
  private:
+  struct Admission {
+    /// In Snapshot::accounts.
+    std::uint32_t account = 0;
+    /// The classes that admit the job.
+    std::vector<std::int32_t> classes;
+  };
+
   // In builder.cpp.
   void add_nodes();
   void add_reservations();
-  Owner owner_of(const JobFacts& job, const Terms& terms);
+  const Admission& admission_of(const JobFacts& job, const Terms& terms);
+  /// Without its class: see Enrolment.
+  static Owner owner_of(const JobFacts& job, const Terms& terms, const Admission& admission);
 
   // In running.cpp.
   void add_running(const JobFacts& job);
@@ -86,8 +96,12 @@ class SnapshotBuilder {
   RequestBuilder requests_{site_, catalog_, snapshot_};
   Interner<Request> request_positions_{snapshot_.requests};
   Interner<std::string> account_positions_{snapshot_.accounts};
-  /// By user, group, association and account.
-  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string>, Owner> owners_;
+  /// By user, group, association, account, partition and QOS.
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string,
+                      const PartitionFacts*, std::string>,
+           Admission>
+      admissions_;
+  Enrolment enrolment_{snapshot_};
   /// By Component::tag.
   std::vector<Source> sources_;
   /// Beside Snapshot::running; null for one that stands for no job that could be preempted.

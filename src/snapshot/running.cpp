@@ -80,14 +80,16 @@ void SnapshotBuilder::add_running(const JobFacts& job) {
   const Seconds now = snapshot_.now;
   const Terms& terms = site_.terms(job);
   const bool suspended = job.state == JobFacts::State::suspended;
+  const Admission& admission = admission_of(job, terms);
   RunningJob running{.id = job.id,
-                     .owner = owner_of(job, terms),
+                     .owner = owner_of(job, terms, admission),
                      .start = std::min(job.start_time, now),
                      .layout = layout_of(job),
                      .claims = claims_.of(job, job.licences, terms, nullptr),
                      .requeueable = job.requeueable,
                      .leaving = job.preempt_time != 0 && !suspended,
                      .preemptable_from = job.preemptable_time};
+  enrolment_.enrol(running, admission.classes);
   // Its limit stands still while a job is suspended.
   Seconds end =
       job.end_time +

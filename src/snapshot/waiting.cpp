@@ -100,7 +100,9 @@ std::optional<Candidate> SnapshotBuilder::candidate(const JobFacts& job, const C
   if (!request) return std::nullopt;
   const PartitionFacts& partition = *terms.partition;
   component.id = job.id;
-  component.owner = owner_of(job, terms);
+  const Admission& admission = admission_of(job, terms);
+  component.owner = owner_of(job, terms, admission);
+  enrolment_.enrol(component, *request, admission.classes);
   component.association = job.association;
   component.rank = rank_of(application);
   component.reservation = reservation;

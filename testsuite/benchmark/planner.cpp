@@ -38,17 +38,21 @@ struct Kind {
   double urgent = 0;
   double reserved_nodes = 0;
   double preemptible_nodes = 0;
+  /// Its classes also own GPUs, cores and named nodes, and have goals.
+  bool condominium = false;
 };
 
-constexpr std::array kKinds{Kind{.name = "plain"},
-                            Kind{.name = "mixed", .mixed = true},
-                            Kind{.name = "whole_nodes", .whole_nodes = 0.5},
-                            Kind{.name = "excludes", .excludes = 1},
-                            Kind{.name = "arrays", .arrays = 0.02},
-                            Kind{.name = "reservations", .reserved_nodes = 0.4},
-                            Kind{.name = "preemption", .urgent = 0.05, .preemptible_nodes = 1},
-                            Kind{.name = "classes", .mixed = true, .classes = 50},
-                            Kind{"everything", true, 0, 0.03, 0.3, 0.003, 0.01, 0.4, 0.2}};
+constexpr std::array kKinds{
+    Kind{.name = "plain"},
+    Kind{.name = "mixed", .mixed = true},
+    Kind{.name = "whole_nodes", .whole_nodes = 0.5},
+    Kind{.name = "excludes", .excludes = 1},
+    Kind{.name = "arrays", .arrays = 0.02},
+    Kind{.name = "reservations", .reserved_nodes = 0.4},
+    Kind{.name = "preemption", .urgent = 0.05, .preemptible_nodes = 1},
+    Kind{.name = "classes", .mixed = true, .classes = 50},
+    Kind{.name = "condominium", .mixed = true, .classes = 50, .condominium = true},
+    Kind{"everything", true, 0, 0.03, 0.3, 0.003, 0.01, 0.4, 0.2}};
 
 struct Hardware {
   const char* name;
@@ -129,6 +133,14 @@ class Generator {
     added.accounts = {added.name};
     added.own = static_cast<std::int32_t>(facts_.nodes.size() * 4 / 5 / kind_.classes);
     added.reclaim_within = 30 * kMinute;
+    if (!kind_.condominium) return;
+    const auto own = static_cast<std::uint32_t>(added.own);
+    if (number % 5 == 1) added.unit = ServiceClass::Unit::gpu;
+    if (number % 5 == 2) added.unit = ServiceClass::Unit::core;
+    if (number % 5 == 2) added.own *= 24;
+    for (NodeIndex node = number * own; number % 5 == 3 && added.nodes.size() < own; ++node)
+      added.nodes.push_back(facts_.nodes[node].name);
+    if (number % 5 == 4) added.goals = {{static_cast<Goal::Kind>(number % 3), 8}};
   }
 
   JobFacts& add_job(const char* partition) {

@@ -1,4 +1,5 @@
 """Service classes and soft limits, on a real slurmctld."""
+import json
 import time
 from collections import Counter
 
@@ -108,3 +109,49 @@ def test_ownership_beyond_the_cluster_is_refused_with_the_numbers():
     with cluster(OWNERS.replace("Own=4", "Own=5")) as c:
         c.running("-N8 --exclusive -t 600 --no-requeue")
         assert "physics, biology comes to 10 nodes, but only 8" in c.log()
+
+
+def test_a_borrower_of_a_gpu_is_warned_and_requeued_whether_or_not_it_stops():
+    files = {"dovetail.conf": "ServiceClass=lab Users=daemon Own=2 Unit=gpu ReclaimGrace=5\n",
+             "gres.conf": "NodeName=g1 Name=gpu File=/dev/tty[0-2]\n"}
+    with Cluster([("g", 1, 12, "Gres=gpu:3")], "GresTypes=gpu", real=True, files=files) as c:
+        options = "-n1 --mem=1G --gres=gpu:1 -t 600"
+
+        def borrower(name, signal, command):
+            c.write(name, f"#!/bin/sh\n{command}\n")
+            job = int(c.run(f"sbatch --parsable --requeue {options} {signal} {name}"))
+            until((c.dir / f"{name}.ready").exists, 20, f"{name} runs")
+            return job
+
+        oldest = borrower("oldest", "", "touch oldest.ready; sleep 600")
+        stops = borrower("stops", "", "srun sh -c 'touch stops.ready; exec sleep 600'")
+        stays = borrower("stays", "--signal=B:USR1",
+                         "trap 'touch saved' USR1; touch stays.ready; sleep 600 & wait; wait")
+        began = time.monotonic()
+        c.expect_running(*submit(c, "daemon", options.replace("gpu:1", "gpu:2")), 40)
+        assert (c.dir / "saved").exists() and time.monotonic() - began >= 4
+        assert [(c.job(job)["JobState"], c.job(job)["Restarts"]) for job in (oldest, stops, stays)
+                ] == [("RUNNING", "0"), ("PENDING", "1"), ("PENDING", "1")]
+
+
+def test_a_class_by_qos_gets_its_named_node_and_its_loans_and_goal_are_shown():
+    with Cluster([("n", 2, 24)], db=True) as c:
+        c.run("sacctmgr -i add qos gold; sacctmgr -i add account lab;"
+              "sacctmgr -i add user daemon,bin account=lab qos=normal,gold")
+        c.write("dovetail.conf", "ServiceClass=lab QOS=gold Nodes=n2 Velocity=2\n")
+        c.start()
+        submit(c, "bin", "-n24 -t 600", 2)
+        until(lambda: c.count("R") == 2, 8, "both nodes are in use")
+
+        def lab():
+            return json.loads(c.run("dovetail classes --json --days 1"))["classes"][0]
+        until(lambda: lab()["lent_hours"] > 0, 30, "the loan is on record")
+        first, _ = submit(c, "daemon", "-q gold -n24 -t 900", 2)
+        c.expect_running(first, 30)
+        assert c.job(first)["NodeList"] == "n2" and len(jobs_in(c, "R", "bin")) == 1
+        shown = lab()
+        assert (shown["goal"], shown["goal_state"], shown["borrowed_hours"]) == (
+            "Velocity=2", "delayed", 0)
+        assert "Class lab misses its goal Velocity=2" in c.run("dovetail status")
+        assert 'dovetail_class_used{cluster="rig",class="lab",unit="node"} 1\n' in c.run(
+            "dovetail metrics")

@@ -1,12 +1,9 @@
 #include <map>
-#include <random>
-#include <set>
 #include <string>
 
-#include "classes/apply_classes.hpp"
 #include "classes/holdings.hpp"
-#include "classes/membership.hpp"
-#include "plan/planner.hpp"
+#include "classes/loans.hpp"
+#include "unit/class_builder.hpp"
 #include "unit/table.hpp"
 
 namespace {
@@ -14,40 +11,6 @@ namespace {
 using namespace dovetail;
 using namespace dovetail::test;
 using Unit = ServiceClass::Unit;
-
-/// User 1 is in the first class, user 2 in the second, and so on. User 0 is in none.
-void enrol(Snapshot& snapshot, std::vector<ServiceClass> classes,
-           std::vector<SoftLimit> limits = {}, const std::vector<std::string>& features = {}) {
-  for (std::size_t i = 0; i < classes.size(); ++i) classes[i].users = {std::to_string(i + 1)};
-  const Membership membership(std::move(classes), std::move(limits), system_directory());
-  membership.describe(snapshot, features);
-  for_each_component(snapshot, [&](Component& job) { membership.admit(job.owner, 0, {}); });
-  for (RunningJob& job : snapshot.running) membership.admit(job.owner, 0, {});
-}
-
-/// All jobs may be requeued, but for those listed.
-Snapshot site(const std::string& nodes, const std::string& script,
-              const std::set<JobId>& firm = {}) {
-  Snapshot snapshot = Cluster(nodes).load(script).snapshot;
-  for_each_component(snapshot, [&](Component& job) { job.requeueable = !firm.contains(job.id); });
-  for (RunningJob& job : snapshot.running) job.requeueable = !firm.contains(job.id);
-  return snapshot;
-}
-
-/// "1 on 2:24 for 1003; 2 on 3:24": what starts now, and who leaves for it.
-std::string starts(Snapshot snapshot) {
-  apply_classes(snapshot);
-  std::string text;
-  for (const Booking& booking : make_plan(snapshot, {}).bookings) {
-    if (!booking.started) continue;
-    text += (text.empty() ? "" : "; ") + std::to_string(booking.job) + " on " +
-            describe(booking.layout);
-    std::set<JobId> victims;
-    for (const auto victim : booking.victims) victims.insert(snapshot.running[victim].id);
-    for (const JobId victim : victims) text += " for " + std::to_string(victim);
-  }
-  return text;
-}
 
 constexpr const char* kSecondHasAll =
     "run on=0 cores=24 user=2; run on=1 cores=24 user=2;"
@@ -153,6 +116,15 @@ TEST(an_array_takes_turns_with_another_class_by_shares) {
   ck_assert_uint_eq(plan.bookings.size(), 100);
 }
 
+TEST(the_next_task_of_an_overdue_array_goes_before_other_classes) {
+  Snapshot snapshot =
+      site("2x24", "run on=0 cores=24 user=1 for=600; -n24 --user=2; -n24 --user=1 --array=2");
+  snapshot.waiting[1].overdue = true;
+  order_queue(snapshot);
+  enrol(snapshot, {{}, {}});
+  check_text(planned_starts(snapshot), "2@0 1@60 2@120");
+}
+
 TEST(a_job_past_a_soft_limit_queues_behind_the_others) {
   Snapshot snapshot =
       site("3x24", "run on=0 cores=24 user=1; -n24 --user=1 --array=2; -n24 --user=2");
@@ -171,138 +143,175 @@ TEST(ownership_past_the_cluster_is_refused_with_the_numbers) {
   ck_assert(ownership_refusal(snapshot));
 }
 
-/// Random jobs of three classes and of none, on 12 nodes or on the 12 cores of one. It counts what
-/// each class holds by itself, without derive_holdings.
-class Trial {
- public:
-  Trial(Unit unit, unsigned seed)
-      : unit_(unit), random_(seed), cluster_(unit == Unit::node ? "12x24" : "1x12") {
-    for (int user = 1; user <= 3; ++user)
-      classes_.push_back({.own = draw(0, 4), .unit = unit, .shares = draw(1, 3)});
-  }
+constexpr const char* kFourGuests =
+    "run on=0 gpus=1 for=10; run on=0 gpus=1 for=20; run on=0 gpus=1 for=30; run on=0 gpus=1 "
+    "for=40;";
 
-  void run() {
-    Snapshot& now = cluster_.snapshot;
-    for (int tick = 0; tick < 40 || !now.queue.empty() || !now.running.empty(); ++tick) {
-      ck_assert_msg(tick < 1000, "some job never ran");
-      now.now = minute(tick);
-      std::erase_if(now.running, [&](const RunningJob& job) { return job.end <= now.now; });
-      if (tick < 40) submit();
-      // As in slurmctld, starts bring on another cycle.
-      for (int cycles = 0; cycle(); ++cycles)
-        ck_assert_msg(cycles < 10, "jobs are requeued in a loop");
-      check_owners_are_served();
-      check_ownership_can_be_honoured();
-    }
-  }
-
-  int requeues = 0;
-
- private:
-  static constexpr int kUnits = 12;
-
-  int draw(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
-  [[nodiscard]] int owned(std::uint32_t user) const {
-    return user == 0 ? 0 : classes_[user - 1].own;
-  }
-
-  [[nodiscard]] int held(std::uint32_t user, bool only_firm = false) const {
-    int units = 0;
-    for (const RunningJob& job : cluster_.snapshot.running) {
-      if (job.owner.user == user && !(only_firm && job.requeueable)) units += sizes_.at(job.id);
-    }
-    return units;
-  }
-
-  void submit() {
-    const int user = draw(0, 3);
-    const int size = draw(1, 4);
-    Component& job =
-        cluster_.submit((unit_ == Unit::node ? "--exclusive -N" : "-n") + std::to_string(size) +
-                        " -t" + std::to_string(draw(1, 15)) + " --user=" + std::to_string(user));
-    // A job that cannot be requeued must fit in what its class owns, or in what nobody does.
-    const int unowned = kUnits - owned(1) - owned(2) - owned(3);
-    job.requeueable = draw(0, 2) > 0 || size > std::max(unowned, owned(job.owner.user));
-    sizes_[job.id] = size;
-    submitted_[job.id] = job;
-  }
-
-  bool cycle() {
-    Snapshot& now = cluster_.snapshot;
-    enrol(now, classes_);
-    Snapshot shared = now;
-    apply_classes(shared);
-    bool started = false;
-    for (const Booking& booking : make_plan(shared, {}).bookings) {
-      if (!booking.started) continue;
-      started = true;
-      const Component& job = submitted_[booking.job];
-      for (const auto victim : booking.victims) requeue(shared.running[victim].id);
-      dequeue_if(now, [&](const Component& each) { return each.id == job.id; });
-      now.running.push_back({job.id,
-                             job.owner,
-                             now.now,
-                             booking.time.end,
-                             booking.layout,
-                             {},
-                             kNoReservation,
-                             job.requeueable});
-      ck_assert(booking.victims.empty() || held(job.owner.user) <= owned(job.owner.user));
-    }
-    ck_assert_int_le(held(0) + held(1) + held(2) + held(3), kUnits);
-    order_queue(now);
-    return started;
-  }
-
-  void requeue(JobId id) {
-    Snapshot& now = cluster_.snapshot;
-    const Component& job = submitted_[id];
-    if (std::ranges::find(now.running, id, &RunningJob::id) == now.running.end()) return;
-    ck_assert(job.requeueable);
-    ck_assert_msg(held(job.owner.user) > owned(job.owner.user),
-                  "a job within its share was preempted");
-    std::erase_if(now.running, [&](const RunningJob& each) { return each.id == id; });
-    enqueue(now, job);
-    ++requeues;
-  }
-
-  void check_owners_are_served() const {
-    std::set<std::uint32_t> seen;
-    for (std::size_t entry = 0; entry < cluster_.snapshot.queue.size(); ++entry) {
-      const Component& job = cluster_.snapshot.component_at(entry);
-      if (!seen.insert(job.owner.user).second) continue;
-      ck_assert_msg(held(job.owner.user) + sizes_.at(job.id) > owned(job.owner.user),
-                    "job %u waits though its class's share has room", job.id);
-    }
-  }
-
-  void check_ownership_can_be_honoured() const {
-    int needed = 0;
-    for (std::uint32_t user = 0; user <= 3; ++user)
-      needed += std::max(held(user, true), owned(user));
-    ck_assert_msg(needed <= kUnits, "a job that cannot be requeued runs on lent capacity");
-  }
-
-  Unit unit_;
-  std::mt19937 random_;
-  Cluster cluster_;
-  std::vector<ServiceClass> classes_;
-  std::map<JobId, int> sizes_;
-  std::map<JobId, Component> submitted_;
-};
-
-void check_promises(Unit unit) {
-  int requeues = 0;
-  for (unsigned seed = 1; seed <= 60; ++seed) {
-    Trial trial(unit, seed);
-    trial.run();
-    requeues += trial.requeues;
-  }
-  ck_assert_int_gt(requeues, 20);
+ServiceClass gpus(std::int32_t own, const std::string& type = "") {
+  return {.own = own, .unit = Unit::gpu, .gpu_type = type};
 }
 
-TEST(owners_of_nodes_get_them_back_and_no_share_is_preempted) { check_promises(Unit::node); }
+ServiceClass named(std::vector<std::string> nodes, const std::string& user = "1") {
+  return {.users = {user}, .nodes = std::move(nodes), .owns_all = true};
+}
 
-TEST(owners_of_cores_get_them_back_and_no_share_is_preempted) { check_promises(Unit::core); }
+TEST(one_gpu_comes_back_from_one_borrower) {
+  const std::string script = kFourGuests + std::string("--gpus=1 --user=1");
+  check_text(starts(condominium("1x36,gpus=4", script, {gpus(2)})), "1 on 0:1 for 1004");
+  check_text(starts(condominium("1x36,gpus=4", script, {named({"0"})})), "1 on 0:1 for 1004");
+  // The borrowers are in a class that owns nothing.
+  check_text(starts(condominium("1x36,gpus=4", script, {gpus(2), {.users = {"0"}}})),
+             "1 on 0:1 for 1004");
+}
+
+TEST(a_gpu_comes_with_its_part_of_the_cores_and_memory) {
+  const auto with = [](const std::string& script, const std::set<JobId>& firm = {}) {
+    return starts(condominium("1x36,gpus=4,mem=400", script, {gpus(2)}, firm));
+  };
+  check_text(with("run on=0 cores=36; --gpus=1 -c9 --user=1"), "1 on 0:9 for 1001");
+  check_text(with("run on=0 mem=400; --gpus=1 --mem=100 --user=1"), "1 on 0:1 for 1001");
+  check_text(with("-n18; -n1", {1, 2}), "1 on 0:18");
+  check_text(with("--mem=200; -n1", {1, 2}), "1 on 0:1");
+  check_text(with("-n36"), "1 on 0:36");
+}
+
+TEST(shards_count_as_parts_of_gpus) {
+  check_text(
+      starts(condominium("1x36,gpus=2,shards=8", "--shards=4; --shards=1", {gpus(1)}, {1, 2})),
+      "1 on 0:1");
+}
+
+TEST(a_class_owns_gpus_of_its_type_only) {
+  const auto with = [](const std::string& script, const std::set<JobId>& firm = {}) {
+    return starts(condominium("1x8,gpus=2,type=a 1x8,gpus=2,type=v", script, {gpus(2, "v")}, firm));
+  };
+  const std::string full = "run on=0 gpus=2; run on=1 gpus=2;";
+  check_text(with(full + "--gpus=1 --user=1"), "1 on 1:1 for 1002");
+  check_text(with(full + "--gpus=1 --gpu-type=a --user=1"), "");
+  check_text(with("--gpus=2; --gpus=1", {1, 2}), "1 on 0:1");
+}
+
+TEST(a_firm_job_finds_the_unowned_gpus_of_either_of_two_owners) {
+  check_text(starts(condominium("1x8,gpus=2,type=a 1x8,gpus=2,type=v", "--gpus=1 --array=3",
+                                {gpus(1, "a"), gpus(1, "v")}, {1})),
+             "1 on 0:1; 1 on 1:1");
+}
+
+TEST(a_class_of_nodes_neither_takes_nor_closes_the_nodes_of_owned_gpus) {
+  const std::string nodes = "1x8,gpus=2 1x8";
+  check_text(
+      starts(condominium(nodes, "run on=0 user=2; --gpus=1 --user=1", {gpus(1), {.own = 1}})),
+      "1 on 0:1 for 1001");
+  check_text(starts(condominium(nodes, "--gpus=1 --user=2", {gpus(1), {.own = 1}}, {1})), "");
+}
+
+TEST(an_owner_gets_the_nodes_that_it_names_and_no_others) {
+  const std::string all = kSecondHasAll;
+  check_text(starts(condominium("4x24", all + "-n48 --user=1", {named({"0", "2"})})),
+             "1 on 0:24 2:24 for 1001 for 1003");
+  check_text(starts(condominium("4x24", all + "-n24 -w1 --user=1", {named({"0", "2"})})), "");
+  check_text(starts(condominium("4x24", all + "-n24 --user=1 --array=2",
+                                {{.own = 1, .nodes = {"0", "1"}}})),
+             "1 on 1:24 for 1002");
+}
+
+TEST(a_job_belongs_to_the_first_class_that_could_run_it) {
+  const auto with = [](const std::string& script, const std::set<JobId>& firm = {}) {
+    return starts(
+        condominium("1x24,mem=100 1x36,mem=900", script, {named({"0"}), named({"1"})}, firm));
+  };
+  const std::string full = "run on=0 cores=24; run on=1 cores=36;";
+  check_text(with(full + "-n24 --user=1 --array=2"), "1 on 0:24 for 1001");
+  check_text(with(full + "-n36 --user=1"), "1 on 1:36 for 1002");
+  check_text(with(full + "--mem=500 --user=1"), "1 on 1:1 for 1002");
+  // What is idle of the group's other class needs no loan.
+  check_text(with("-n24 --user=1 --array=2", {1}), "1 on 0:24; 1 on 1:24");
+}
+
+TEST(a_first_class_that_owns_nothing_keeps_its_jobs) {
+  check_text(starts(condominium("1x24", "run on=0 cores=24; -n24 --user=1", {{}, named({"0"})})),
+             "");
+}
+
+TEST(reclaiming_loses_the_least_work) {
+  for (const Unit unit : {Unit::node, Unit::core}) {
+    const auto with = [&](Seconds age_of_the_wide_job) {
+      Snapshot snapshot =
+          condominium("4x24", "run on=0 cores=24; run on=1,2,3 cores=24; -n24 --user=1",
+                      {{.own = unit == Unit::node ? 1 : 24, .unit = unit}});
+      snapshot.running[1].start = kNow - age_of_the_wide_job;
+      const std::string started = starts(snapshot);
+      return started.substr(started.find("for"));
+    };
+    check_text(with(30 * kMinute), "for 1001");
+    check_text(with(10 * kMinute), "for 1002");
+  }
+}
+
+TEST(a_borrower_that_is_leaving_is_waited_for_and_no_other_is_warned) {
+  ServiceClass owner = gpus(2);
+  owner.reclaim_grace = 10 * kMinute;
+  Snapshot snapshot =
+      condominium("1x36,gpus=4", kFourGuests + std::string("--gpus=1 --user=1"), {owner});
+  snapshot.running[0].leaving = true;
+  check_text(planned_starts(snapshot), "1@10");
+}
+
+TEST(a_wide_job_reclaims_its_share_and_waits_for_the_rest) {
+  const std::string three = "-n72 --user=1";
+  const std::string guests = "run on=0 cores=24 for=600; run on=1 cores=24 for=600;";
+  for (const ServiceClass& owner : {named({"0", "1"}), {.own = 2}, {.own = 48, .unit = Unit::core}})
+    check_text(starts(condominium("3x24", guests + three, {owner})),
+               "1 on 0-2:24 for 1001 for 1002");
+  check_text(planned_starts(condominium("3x24", guests + "run on=2 cores=24 for=30;" + three,
+                                        {named({"0", "1"})})),
+             "1@30");
+  check_text(planned_starts(condominium("1x36,gpus=4",
+                                        kFourGuests + std::string("--gpus=3 --user=1"), {gpus(2)})),
+             "1@10");
+}
+
+TEST(soft_limits_count_gpus_and_memory) {
+  for (const SoftLimit& limit : {SoftLimit{.max_gpus = 1}, SoftLimit{.max_memory_mb = 150}}) {
+    Snapshot snapshot = site(
+        "1x24,gpus=2",
+        "run on=0 gpus=1 mem=100 user=1; --gpus=1 --mem=100 --user=1; --gpus=1 --mem=100 --user=2");
+    enrol(snapshot, {}, {limit});
+    check_text(starts(snapshot), "2 on 0:1");
+  }
+}
+
+TEST(only_so_many_of_a_users_jobs_hold_bookings) {
+  Snapshot snapshot =
+      site("1x24", "run on=0 cores=24; -n24 --user=1 --array=3; -n24 --user=1; -n24 --user=2");
+  enrol(snapshot, {}, {{.max_queued = 2}});
+  check_text(planned_starts(snapshot), "1@60 1@120 3@180 1~240 2~300");
+}
+
+TEST(gpus_and_named_nodes_that_are_not_there_are_refused) {
+  const auto refusal = [](std::vector<ServiceClass> classes) {
+    for (ServiceClass& each : classes) each.name = &each == classes.data() ? "x" : "y";
+    return ownership_refusal(condominium("2x8,gpus=2,type=a 1x8", "", classes)).value_or("");
+  };
+  check_text(refusal({gpus(3, "a"), gpus(1)}), "");
+  check_text(refusal({gpus(3, "a"), gpus(2)}),
+             "Own of x, y comes to 5 GPUs, but their nodes have only 4");
+  check_text(refusal({named({"0"}), gpus(3)}),
+             "Own of y comes to 3 GPUs, but their nodes have only 2");
+  check_text(refusal({gpus(1, "v")}),
+             "x owns GPUs of type v, but no node that it could own has any");
+  ck_assert(refusal({named({"0", "1"}), named({"1"})}).starts_with("x and y both own all of 1;"));
+}
+
+TEST(loans_add_up_over_time) {
+  Snapshot snapshot =
+      condominium("1x36,gpus=4", "run on=0 gpus=3 user=2; run on=0 gpus=1", {gpus(2), gpus(1)});
+  snapshot.running[0].end = kNow + kHour;
+  snapshot.running[1].end = kNow - kHour / 2;
+  const std::vector<Loans> loans = loans_over({kNow - kDay, kNow}, snapshot.running, snapshot);
+  ck_assert_double_eq(loans[0].lent, 1.5);
+  ck_assert_double_eq(loans[1].borrowed, 2);
+  ck_assert_double_eq(loans[0].borrowed + loans[1].lent, 0);
+}
 
 }  // namespace

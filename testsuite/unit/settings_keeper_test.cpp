@@ -179,6 +179,21 @@ TEST(accounts_make_a_class_only_where_slurm_verifies_them) {
   ck_assert(refusal_of(parse_settings("ServiceClass=x Accounts=phys Own=2"), cluster));
 }
 
+TEST(named_nodes_and_gpus_must_be_in_slurm_conf) {
+  const ClusterOutline cluster{.usable_cores = {24, 24},
+                               .features = {"", ""},
+                               .names = {"a1", "g1"},
+                               .gres = {"", "gpu:a100:4"}};
+  const auto refuses = [&](const std::string& keys) {
+    return refusal_of(parse_settings("ServiceClass=x Users=ann " + keys), cluster).has_value();
+  };
+  for (const char* keys : {"Nodes=a1,g1", "Own=4 Unit=gpu:a100", "Nodes=g1 Unit=gpu"})
+    ck_assert_msg(!refuses(keys), "%s", keys);
+  for (const char* keys :
+       {"Nodes=a2", "Nodes=a1 Own=2", "Own=5 Unit=gpu", "Nodes=a1 Unit=gpu", "QOS=q"})
+    ck_assert_msg(refuses(keys), "%s", keys);
+}
+
 TEST(classes_keep_their_members_through_an_outage_of_the_directory_and_a_restart) {
   const Settings settings = parse_settings("ServiceClass=x Users=ann Groups=lab");
   const KnownNames working("dovetail names 1\nuser:ann:7\nuser:bob:8\ngroup:lab:30:bob\n");

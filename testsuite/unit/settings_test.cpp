@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "config/calendar_words.hpp"
 #include "config/isolated.hpp"
 #include "unit/test.hpp"
 
@@ -62,7 +63,7 @@ TEST(the_examples_commented_lines_are_valid) {
   const Settings settings =
       parse_settings(example, "example", [](const std::string&) { return lstopo("core:2 pu:1"); });
   ck_assert_uint_eq(settings.partition_rules.size(), 3);
-  ck_assert_uint_eq(settings.classes.size(), 2);
+  ck_assert_uint_eq(settings.classes.size(), 5);
 }
 
 TEST(every_number_of_the_rules_can_be_set) {
@@ -104,6 +105,35 @@ TEST(settings_read_as_people_type_them) {
        }) {
     ck_assert_msg(parse_settings(typed) == plain, "%s", typed);
   }
+}
+
+TEST(a_class_owns_gpus_or_named_nodes) {
+  const Settings settings = parse_settings(
+      "ServiceClass=a QOS=Gold Partitions=P Own=2 Unit=GPUs:a100 Nodes=g[1-2] ReclaimGrace=90\n"
+      "ServiceClass=b Users=u Nodes=n1\nSoftLimit=user MaxGPUs=4 MaxMemory=1G MaxQueued=3");
+  const std::vector<ServiceClass> classes = {
+      {.name = "a",
+       .qos = {"gold"},
+       .partitions = {"P"},
+       .own = 2,
+       .unit = ServiceClass::Unit::gpu,
+       .gpu_type = "a100",
+       .nodes = {"g1", "g2"},
+       .reclaim_grace = 90},
+      {.name = "b", .users = {"u"}, .nodes = {"n1"}, .owns_all = true}};
+  const SoftLimit limit{.max_gpus = 4, .max_memory_mb = 1024, .max_queued = 3};
+  ck_assert(settings.classes == classes && settings.soft_limits.at(0) == limit);
+}
+
+TEST(each_goal_has_its_own_window_however_it_is_spelt) {
+  const Settings settings = parse_settings(
+      "ServiceClass=a Users=u Window=monday-FRI, 8:00-18:00 Velocity=2 Throughput=5 "
+      "Velocity=9 Window=22:00-06:00,Sat-Mon Deadline=6:00 Window=Wed");
+  std::string goals;
+  for (const Goal& goal : settings.classes.at(0).goals) goals += config::as_written(goal) + ";";
+  ck_assert_str_eq(goals.c_str(),
+                   "Velocity=2 Window=Mon-Fri,08:00-18:00;Throughput=5;"
+                   "Velocity=9 Window=Mon,Sat-Sun,22:00-06:00;Deadline=06:00 Window=Wed;");
 }
 
 TEST(classes_and_soft_limits_keep_their_order_and_defaults) {
@@ -203,7 +233,17 @@ TEST(a_fault_names_file_line_key_and_cause) {
       {"NodeName=n", ":1: NodeName: needs Topology=FILE"},
       {"NodeName=n Topology=/gone.xml", ":1: Topology: /gone.xml: no such file"},
       {"ServiceClass=c Own=4",
-       ":1: ServiceClass: admits no job; give Accounts=, Users= or Groups="},
+       ":1: ServiceClass: admits no job; give Accounts=, Users=, Groups=, QOS= or Partitions="},
+      {"ServiceClass=c Users=u Unit=node:big", ":1: Unit: takes a type only as in gpu:a100"},
+      {"ServiceClass=c Users=u ReclaimGrace=5m",
+       ":1: ReclaimGrace: \"5m\" is not a whole number of seconds"},
+      {"ServiceClass=c Users=u Deadline=6",
+       ":1: Deadline: \"6\" is not a time of day, such as 06:00 or 18:30"},
+      {"ServiceClass=c Users=u Window=Mon",
+       ":1: Window: needs a Velocity=, Throughput= or Deadline= of its own before it"},
+      {"ServiceClass=c Users=u Velocity=1 Window=Mon,8:00-25:00",
+       ":1: Window: \"8:00-25:00\" is neither days nor hours; write Mon-Fri,08:00-18:00"},
+      {"ServiceClass=c Users=u Velocity=1 Velocity=1", ":1: ServiceClass: has the same goal twice"},
       {"ServiceClass=c Users=u\nServiceClass=c Users=v",
        ":2: ServiceClass: \"c\" is already given on line 1"},
       {"ServiceClass=c Users=u Constraint=a&&b",
@@ -211,7 +251,8 @@ TEST(a_fault_names_file_line_key_and_cause) {
       {"ServiceClass=c Users=u ReclaimWithin=1:00",
        ":1: ReclaimWithin: \"1:00\" is not a whole number of minutes"},
       {"SoftLimit=group MaxJobs=1", ":1: SoftLimit: \"group\" is not user, account or class"},
-      {"SoftLimit=user Name=u", ":1: SoftLimit: needs MaxJobs= or MaxCores="},
+      {"SoftLimit=user Name=u",
+       ":1: SoftLimit: needs MaxJobs=, MaxCores=, MaxGPUs=, MaxMemory= or MaxQueued="},
       {"SoftLimit=class Name=c MaxJobs=1", ":1: Name: no ServiceClass= line defines \"c\""},
       {"\xFF\xFER\0u\0"s, ":1: holds a zero byte, as UTF-16 does; save it as UTF-8"},
       {"Rules=no\n\0"s, ":2: holds a zero byte, as UTF-16 does; save it as UTF-8"},

@@ -14,6 +14,7 @@
 #include "host/sched/publish.hpp"
 #include "host/shared/learning.hpp"
 #include "host/shared/options_log.hpp"
+#include "host/shared/recalls.hpp"
 #include "host/shared/settings_check.hpp"
 #include "host/shared/settings_store.hpp"
 #include "host/slurm/boundary.hpp"
@@ -133,6 +134,7 @@ bool Cycle::must_wait() const {
 std::optional<Cycle::Reading> Cycle::read() {
   const ControllerLock lock(kSchedulingLocks);
   if (must_wait()) return std::nullopt;
+  requeue_after_grace();
   Reading reading{.epoch = Epoch::current(),
                   .unplanned_starts = unplanned_starts(),
                   .debug_flags = slurm_conf.debug_flags,
@@ -169,6 +171,7 @@ Clock::duration Cycle::run() {
   for (const NodeIndex node : reading->held_up_nodes) {
     snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, snapshot.now + 1);
   }
+  const Seconds grace_ends = show_graces(snapshot);
   apply_classes(snapshot);
   protections_->add_fallbacks(snapshot, *site, reading->silent_nodes);
   if (std::exchange(previous_epoch_, reading->epoch).nodes != reading->epoch.nodes)
@@ -184,7 +187,7 @@ Clock::duration Cycle::run() {
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {
     conclude(live, std::move(plan), *reading);
-    if (launcher.wants_another_cycle()) due_ = 0;
+    due_ = launcher.wants_another_cycle() ? 0 : std::min(due_, grace_ends);
   }
   return rest_after(thread_cpu_time() - cpu_before, launcher.time_starting());
 }
@@ -254,10 +257,13 @@ Seconds Cycle::next_due(std::size_t waiting) const {
   for (const Booking& booking : plan.bookings) {
     if (!booking.started) due = std::min(due, booking.time.start);
   }
+  // What a goal needs changes with the time of day.
+  const bool has_goals = std::ranges::any_of(
+      snapshot.classes, [](const ClassNodes& each) { return !each.settings.goals.empty(); });
   const bool has_unplanned =
       !plan.omissions.empty() || !failed_starts_.empty() || policy_.min_age_to_book > 0;
   const bool has_left_out = jobs_in(snapshot) < waiting;
-  if (has_left_out || (!snapshot.queue.empty() && has_unplanned))
+  if (has_left_out || (!snapshot.queue.empty() && (has_unplanned || has_goals)))
     due = std::min(due, plan.now + kRecheck);
   if (!notices_.empty() && has_run_times()) due = std::min(due, plan.now + kForecastLife);
   return std::max(due, plan.now + 1);

@@ -8,6 +8,7 @@
 #include "host/records/limits.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/job_setup.hpp"
+#include "host/shared/recalls.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 
@@ -168,16 +169,13 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
     if (setup.objection() != SLURM_SUCCESS || !limits_let_it_run(owner)) return Kind::refused;
     kind = Kind::pending;
     owner.details->preempt_start_time = time(nullptr);
+    const auto own = static_cast<std::size_t>(entry_of(proposal).owner.service_class);
+    const Seconds grace = live_.snapshot.classes[own].settings.reclaim_grace;
     for (const std::uint32_t victim : proposal.victims) {
       job_record_t* borrower = find_job_record(live_.snapshot.running[victim].id);
       if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower))
         continue;
-      // Its owner may have switched that off since it borrowed the nodes.
-      const Override allowed(borrower->details->requeue, 1);
-      const std::string line =
-          job_name(*borrower) + " gives borrowed capacity back to " + job_name(owner);
-      log_info(line +
-               (requeue(*borrower, true) ? ", and is requeued" : ", but cannot be requeued"));
+      recall(*borrower, owner, grace);
     }
   }
   return kind;

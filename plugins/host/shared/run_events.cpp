@@ -1,6 +1,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "host/shared/recalls.hpp"
 #include "host/slurm/records.hpp"
 
 #include "host/shared/run_events.hpp"
@@ -19,6 +20,7 @@ bool run_events_are_promised() { return promised; }
 
 void run_ends(job_record_t& job) noexcept {
   if (const RunListener listener = end_listener) listener(job);
+  note_end_of_run(job);
 }
 
 // The part that ends is shown at its old size. Slurm counts the new one when the resize is done.

@@ -57,6 +57,8 @@ std::optional<std::string> objection_to(const Settings& candidate) {
                                        ? bit_set_count(node->node_spec_bitmap)
                                        : node->tot_cores);
     cluster.features.emplace_back(view(node->features));
+    cluster.names.emplace_back(view(node->name));
+    cluster.gres.emplace_back(view(node->config_ptr->gres));
   }
   return refusal_of(candidate, cluster);
 }
