@@ -36,6 +36,12 @@ struct caller {
 
 #if DOVETAIL_SLURM_RELEASE >= 2505
 
+#if DOVETAIL_SLURM_RELEASE >= 2511
+#define CONNECTION_OF(message) (message)->conn
+#else
+#define CONNECTION_OF(message) (message)->tls_conn
+#endif
+
 static bool pick_up(int listener, struct caller* caller) {
   caller->connection = slurm_accept_msg_conn(listener, &caller->address);
   return caller->connection != NULL;
@@ -49,7 +55,7 @@ static bool receive(struct caller* caller, slurm_msg_t* message) {
     return false;
   }
   buf_t* buffer = create_buf(bytes, size);
-  message->conn = caller->connection;
+  CONNECTION_OF(message) = caller->connection;
   const int fd = conn_g_get_fd(caller->connection);
   const int status = slurm_unpack_msg_and_forward(message, &caller->address, fd, buffer);
   FREE_NULL_BUFFER(buffer);
@@ -57,7 +63,7 @@ static bool receive(struct caller* caller, slurm_msg_t* message) {
 }
 
 static void hang_up(struct caller* caller, slurm_msg_t* message) {
-  message->conn = NULL;
+  CONNECTION_OF(message) = NULL;
   conn_g_destroy(caller->connection, true);
 }
 
