@@ -285,6 +285,8 @@ std::string when_json(const explain::PlannedCluster& cluster, const explain::Whe
       write_prospect(json, snapshot, each);
       json.field("refusal", only_if(!each.slot, each.refusal));
     });
+    json.list("components", when.components,
+              [&](const explain::Prospect& each) { write_prospect(json, snapshot, each); });
     json.list("alternatives", when.alternatives, [&](const explain::Prospect& each) {
       json.field("change", kChanges.at(static_cast<std::size_t>(each.change)));
       json.field("options", options_of(each));

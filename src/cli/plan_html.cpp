@@ -30,6 +30,8 @@ constexpr std::string_view kBody = R"(<form>
 <label>Partition <select id="partition"></select></label>
 <label>Account <select id="account"></select></label>
 <label>User <select id="user"></select></label>
+<label>A row for each <select id="rowsBy"><option>node<option>partition<option>account<option>user
+</select></label>
 <label>Colour by <select id="group"><option>user<option>account<option>partition</select></label>
 <label>Measure <select id="measure"><option value="0">cores<option value="1">GPUs
 <option value="2">memory</select></label>
@@ -51,42 +53,77 @@ const element = id => document.getElementById(id);
 const data = JSON.parse(element("data").textContent);
 const KINDS = ["running", "starts now", "planned", "estimated"], HOUR = 3600, DAY = 24 * HOUR;
 const FILTERS = ["partition", "account", "user"];
-// Jobs get no red, which is for nodes that are down. Memory is drawn in 64ths of a node's.
-const HUES = [212, 36, 140, 275, 180, 60, 315, 95], MEMORY = 2, MEMORY_PARTS = 64;
+// Jobs get no red, which is for nodes that are down.
+const HUES = [212, 36, 140, 275, 180, 60, 315, 95], MEMORY = 2;
 const DOWN = "#d22", RESERVED = "#666b", IDLE = "#8881", LEFT_OUT = "#8883";
-const nodes = data.nodes.map(([name, up, ...has]) => ({name, up, has, boxes: [], closed: []}));
+const nodes = data.nodes.map(([name, up, ...has]) => ({name, up, has, closed: []}));
 const jobs = data.jobs.map(([id, name, user, account, partition, kind, start, end, waits, where, shares]) =>
   ({id, name, user, account, partition, kind, start, end, waits, where, shares}));
+const byStart = [...jobs].sort((a, b) => a.start - b.start);
 const partitions = new Map(data.partitions);
-const left = 14 + 7.5 * nodes.reduce((most, node) => Math.max(most, node.name.length), 2);
-let measure = -1, rows = [], hues = new Map(), picked = null;
+let stacked = "", allRows = [], rows = [], left = 0, hues = new Map(), picked = null;
 
 const total = (job, which) => job.shares.reduce((sum, n, i) => i % 4 === which + 1 ? sum + n : sum, 0);
+const amount = (count, which) => which === MEMORY ? `${+(count / 1024).toFixed(1)} GB`
+  : `${count} ${which ? "GPU" : "core"}${count === 1 ? "" : "s"}`;
+const measure = () => +element("measure").value;
 const colour = (hue, pale) => `hsl(${hue ?? 235} ${hue === undefined ? 28 : 62}% ${pale ? 76 : 44}%)`;
 const date = (offset, parts) => new Date((data.now + offset) * 1000).toLocaleString([], parts);
 const moment = offset => date(offset, {dateStyle: "medium", timeStyle: "short"});
 const length = s => s >= 2 * DAY ? +(s / DAY).toFixed(1) + " d"
   : s >= HOUR ? +(s / HOUR).toFixed(1) + " h" : Math.round(s / 60) + " min";
 
-// The plan counts what a job takes without naming the cores, so each job gets the lowest that are free.
-function stack() {
-  const freeAt = nodes.map(node => {
-    node.boxes = [];
-    node.units = measure === MEMORY ? MEMORY_PARTS : node.has[measure];
-    return new Float64Array(node.units).fill(-Infinity);
-  });
-  for (const job of jobs) {
-    for (let i = 0; i < job.shares.length; i += 4) {
-      const node = nodes[job.shares[i]], free = freeAt[job.shares[i]];
-      let wanted = Math.round(job.shares[i + 1 + measure] * node.units / node.has[measure]), box = null;
-      for (let unit = 0; unit < node.units && wanted > 0; unit++) {
-        if (free[unit] > job.start) { box = null; continue; }
-        if (!box) node.boxes.push(box = {job, first: unit, units: 0});
-        box.units++; wanted--; free[unit] = job.end;
-      }
-      if (wanted > 1) node.boxes.push({job, first: 0, units: Math.min(wanted, node.units)});
+// The plan counts what a job takes without naming the cores, so each job gets the lowest that are
+// free. The parts are [job, amount], by their starts.
+function stack(parts) {
+  const boxes = [];
+  let held = [];
+  for (let [job, wanted] of parts) {
+    const next = [];
+    let level = 0;
+    const fill = top => {
+      const box = {job, first: level, units: Math.min(wanted, top - level)};
+      if (box.units > 0) { boxes.push(box); next.push(box); wanted -= box.units; }
+    };
+    for (const box of held) {
+      if (box.job.end <= job.start) continue;
+      if (wanted && box.first > level) fill(box.first);
+      next.push(box);
+      level = box.first + box.units;
     }
+    fill(Infinity);
+    held = next;
   }
+  return boxes;
+}
+
+// A job that preempts or oversubscribes is drawn over the others.
+function nodeRows(which) {
+  const parts = nodes.map(() => []);
+  for (const job of byStart) {
+    for (let i = 0; i < job.shares.length; i += 4) parts[job.shares[i]].push([job, job.shares[i + 1 + which]]);
+  }
+  return nodes.map((node, index) => {
+    const units = node.has[which], boxes = stack(parts[index]);
+    for (const box of boxes) {
+      box.units = Math.min(box.units, units);
+      box.first = Math.min(box.first, units - box.units);
+    }
+    return {...node, index, units, boxes};
+  }).filter(row => row.units);
+}
+
+// Each row is as high as the most that its group holds at once. The largest come first.
+function groupRows(key, which) {
+  const parts = new Map();
+  for (const job of byStart.filter(each => each.id)) {
+    if (!parts.has(job[key])) parts.set(job[key], []);
+    parts.get(job[key]).push([job, total(job, which)]);
+  }
+  return [...parts].map(([name, own]) => {
+    const boxes = stack(own), units = boxes.reduce((most, box) => Math.max(most, box.first + box.units), 0);
+    return {name: `${name || "no " + key}: up to ${amount(units, which)}`, up: true, closed: [], units, boxes};
+  }).filter(row => row.units).sort((a, b) => b.units - a.units);
 }
 
 const sought = () => element("search").value.trim().toLowerCase();
@@ -103,7 +140,7 @@ function addToKey(fill, words) {
 // The largest groups get the colours.
 function makeKey(chosen) {
   const group = element("group").value, sizes = new Map();
-  for (const job of chosen) sizes.set(job[group], (sizes.get(job[group]) || 0) + total(job, measure));
+  for (const job of chosen) sizes.set(job[group], (sizes.get(job[group]) || 0) + total(job, measure()));
   const order = [...sizes].filter(([, size]) => size).sort((a, b) => b[1] - a[1]);
   hues = new Map(order.slice(0, HUES.length).map(([name], index) => [name, HUES[index]]));
   element("key").replaceChildren();
@@ -117,7 +154,9 @@ function makeKey(chosen) {
 }
 
 function choose() {
-  if (measure !== +element("measure").value) { measure = +element("measure").value; stack(); }
+  const by = element("rowsBy").value;
+  if (stacked !== by + measure()) allRows = by === "node" ? nodeRows(measure()) : groupRows(by, measure());
+  stacked = by + measure();
   const wanted = FILTERS.filter(key => element(key).value)
     .map(key => [key, element(key).value.split(",")]), word = sought();
   for (const job of jobs) {
@@ -127,9 +166,12 @@ function choose() {
   const chosen = jobs.filter(job => job.shown), running = chosen.filter(job => !job.kind).length;
   const members = new Set(element("partition").value.split(",").flatMap(name => partitions.get(name) || []));
   const before = rows.length;
-  rows = nodes.filter((node, index) => node.has[measure] && (!members.size || members.has(index)));
+  rows = allRows.filter(row => by === "node" ? !members.size || members.has(row.index)
+                                             : row.boxes.some(box => box.job.shown));
+  left = 14 + 7.5 * Math.min(40, rows.reduce((most, row) => Math.max(most, row.name.length), 2));
   if (rows.length !== before) {
-    element("rows").value = Math.max(1, Math.floor((element("view").clientHeight - 30) / rows.length));
+    element("rows").value = Math.max(by === "node" ? 1 : 30,
+                                     Math.floor((element("view").clientHeight - 30) / rows.length));
   }
   element("count").textContent = `${running} running, ${chosen.length - running} planned`;
   makeKey(chosen);
@@ -190,7 +232,7 @@ function draw() {
     for (const {windows} of node.closed) for (const [start, end] of windows) band(start, end);
     for (const box of node.boxes) drawBox(context, f, node, top, box);
     context.fillStyle = context.ink;
-    if (index % Math.ceil(14 / f.row) === 0) context.fillText(node.name, 0, top + Math.max(7, f.row / 2));
+    if (index % Math.ceil(14 / f.row) === 0) context.fillText(node.name, 0, top + Math.max(7, f.row / 2), left - 6);
   }
   drawAxis(f);
 }
@@ -200,8 +242,8 @@ function describe(job) {
   const gpus = total(job, 1), owner = job.user + (job.account && ` (${job.account})`);
   return `Job ${job.id} "${job.name}" of ${owner}, in ${job.partition}: ${KINDS[job.kind]}` +
     (job.kind > 1 ? `, and waits for ${job.waits}` : "") +
-    `\n${moment(job.start)} for ${length(job.end - job.start)}\n${total(job, 0)} cores, ` +
-    `${gpus ? gpus + " GPUs, " : ""}${+(total(job, MEMORY) / 1024).toFixed(1)} GB on ${job.where}`;
+    `\n${moment(job.start)} for ${length(job.end - job.start)}\n${amount(total(job, 0), 0)}, ` +
+    `${gpus ? amount(gpus, 1) + ", " : ""}${amount(total(job, MEMORY), MEMORY)} on ${job.where}`;
 }
 
 // The jobs that end on its nodes just as it starts are what it waits for.
@@ -222,6 +264,7 @@ function under(event) {
                                   box.first <= unit && unit < box.first + box.units)?.job;
   if (job) return {job, text: describe(job)};
   const closed = node.closed.find(each => each.windows.some(([a, b]) => a <= time && time < b));
+  if (!node.has) return {text: node.name};
   return {text: `${node.name}, ${moment(time)}: ` + (closed ? "reservation " + closed.name : node.up ? "idle" : "down")};
 }
 
@@ -248,7 +291,7 @@ function find() {
   if (job) {
     const f = frame();
     if (job.start > f.from + f.span || job.end < f.from) element("from").value = job.start - f.span / 4;
-    element("view").scrollTop = rows.indexOf(nodes[job.shares[0]]) * f.row - f.height / 2;
+    element("view").scrollTop = rows.findIndex(row => row.boxes.some(box => box.job === job)) * f.row - f.height / 2;
     return pick(job);
   }
   const held = data.unplanned.find(([id, name]) => matches(id, name, word));

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -50,6 +51,11 @@ constexpr std::string_view kWithoutEffect =
     "no-kill/k? oom-kill-step? open-mode= output/o= parsable power= profile= propagate? quiet/Q "
     "resv-ports? signal= spread-segments stepmgr tasks-per-node= test-only tres-bind= verbose/v "
     "wait/W wait-all-nodes= wckey= wrap=";
+
+/// They pass on from one component of a heterogeneous job to the next.
+constexpr std::string_view kPassedOn =
+    "account begin comment deadline exclude mem nice no-requeue prefer qos requeue reservation "
+    "time time-min";
 
 constexpr auto kVariables = std::to_array<std::pair<const char*, const char*>>({
     {"SBATCH_ACCOUNT", "account"},
@@ -141,6 +147,22 @@ Names read_words(Names words, Given& given) {
   }
 }
 
+/// The options of each component, which a separator parts from the next. Leaves the words behind
+/// the last. Throws std::invalid_argument.
+std::vector<Given> read_components(Names& words,
+                                   std::initializer_list<std::string_view> separators) {
+  // Slurm takes no more.
+  constexpr std::size_t kMostComponents = 128;
+  std::vector<Given> components;
+  while (components.size() < kMostComponents) {
+    words = read_words(std::move(words), components.emplace_back());
+    if (words.empty() || std::ranges::count(separators, text::lower(words.front())) == 0)
+      return components;
+    words.erase(words.begin());
+  }
+  throw std::invalid_argument("a heterogeneous job may have 128 components at most");
+}
+
 /// Splits at blanks outside quotes, up to a comment.
 Names words_of_directive(std::string_view line) {
   Names words;
@@ -167,7 +189,7 @@ Names words_of_directive(std::string_view line) {
 }
 
 /// As in sbatch, the first command ends the directives.
-Given read_script(const std::string& path) {
+std::vector<Given> read_script(const std::string& path) {
   // Slurm's largest max_script_size is far above any real script.
   constexpr std::size_t kLargestScript = 64 * kMebibyte;
   constexpr std::string_view kDirective = "#SBATCH";
@@ -177,7 +199,6 @@ Given read_script(const std::string& path) {
   std::string_view rest = *contents;
   if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
   Names words;
-  Given given;
   try {
     while (!rest.empty()) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -187,11 +208,9 @@ Given read_script(const std::string& path) {
       for (std::string& word : words_of_directive(line.substr(kDirective.size())))
         words.push_back(std::move(word));
     }
-    const Names left = read_words(std::move(words), given);
-    if (left.empty()) return given;
-    throw std::invalid_argument(left[0] == "hetjob" || left[0] == "packjob"
-                                    ? "a heterogeneous job cannot be tried"
-                                    : text::quote(left[0]) + " is no option");
+    std::vector<Given> components = read_components(words, {"hetjob", "packjob"});
+    if (words.empty()) return components;
+    throw std::invalid_argument(text::quote(words.front()) + " is no option");
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(path + ": in its #SBATCH lines, " + error.what());
   }
@@ -361,9 +380,9 @@ SbatchRequest request_from(const Values& values) {
   return request;
 }
 
-Names read_command_line(const Names& words, Given& given) {
+std::vector<Given> read_command_line(Names& words) {
   try {
-    return read_words(words, given);
+    return read_components(words, {":"});
   } catch (const std::invalid_argument& error) {
     throw UsageError(error.what());
   }
@@ -371,27 +390,44 @@ Names read_command_line(const Names& words, Given& given) {
 
 }  // namespace
 
-SbatchRequest read_sbatch_command(const Names& words) {
-  Given on_line;
-  const Names script = read_command_line(words, on_line);
-  if (!script.empty() && script.front() == ":")
-    throw UsageError("a heterogeneous job cannot be tried");
-  Given given = script.empty() ? Given() : read_script(script.front());
+SbatchRequest read_sbatch_command(Names words) {
+  std::vector<Given> on_line = read_command_line(words);
+  std::vector<Given> in_script = words.empty() ? std::vector<Given>() : read_script(words.front());
+  on_line.resize(std::max(on_line.size(), in_script.size()));
+  in_script.resize(on_line.size());
   Given in_environment;
   for (const auto& [variable, name] : kVariables) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe)
     if (const char* value = std::getenv(variable)) in_environment[name] = value;
   }
-  lay_over(in_environment, given);
-  lay_over(on_line, given);
-  return request_from(Values(std::move(given)));
+  const auto passed_on = text::split(kPassedOn, " ");
+  SbatchRequest whole;
+  Given given;
+  for (std::size_t component = 0; component < on_line.size(); ++component) {
+    std::erase_if(given,
+                  [&](const auto& each) { return std::ranges::count(passed_on, each.first) == 0; });
+    lay_over(in_script[component], given);
+    lay_over(in_environment, given);
+    lay_over(on_line[component], given);
+    SbatchRequest part = request_from(Values(given));
+    if (component == 0) {
+      whole = std::move(part);
+      continue;
+    }
+    Names& caveats = whole.draft.caveats;
+    for (const std::string& caveat : part.draft.caveats) {
+      if (std::ranges::count(caveats, caveat) == 0) caveats.push_back(caveat);
+    }
+    whole.draft.later_components.push_back(std::move(part.draft));
+  }
+  return whole;
 }
 
-SbatchRequest read_sbatch_options(const Names& words) {
-  Given given;
-  const Names left = read_command_line(words, given);
-  if (!left.empty()) throw UsageError(text::quote(left.front()) + " is no option of sbatch");
-  return request_from(Values(std::move(given)));
+SbatchRequest read_sbatch_options(Names words) {
+  const std::vector<Given> components = read_command_line(words);
+  if (components.size() > 1) throw UsageError("ask `dovetail when` about a heterogeneous job");
+  if (!words.empty()) throw UsageError(text::quote(words.front()) + " is no option of sbatch");
+  return request_from(Values(components.front()));
 }
 
 std::string sbatch_options_help() {

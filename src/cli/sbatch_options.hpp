@@ -22,10 +22,10 @@ struct SbatchRequest {
 
 /// Options, and then perhaps a script. The words override the SBATCH_ variables, and those the
 /// script's #SBATCH lines. Throws UsageError for the words, and std::runtime_error for the rest.
-SbatchRequest read_sbatch_command(const Names& words);
+SbatchRequest read_sbatch_command(Names words);
 
 /// Options alone, without the variables.
-SbatchRequest read_sbatch_options(const Names& words);
+SbatchRequest read_sbatch_options(Names words);
 
 /// The options that bear on the answer, in lines for --help.
 std::string sbatch_options_help();

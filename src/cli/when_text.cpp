@@ -59,6 +59,15 @@ std::string vacancies_text(const Facts& facts, const std::vector<explain::Vacanc
   return rows.size() == 1 ? "" : "\n" + format_table(rows, has_gpus ? "lrrrr" : "lrr");
 }
 
+std::string components_text(const Snapshot& snapshot, const explain::When& when) {
+  std::vector<std::vector<std::string>> rows{{"COMPONENT", "PARTITION", "NODES"}};
+  for (const Prospect& each : when.components) {
+    rows.push_back({std::to_string(rows.size() - 1), each.job.partitions.front(),
+                    explain::node_list(snapshot, each.slot->layout)});
+  }
+  return "\n" + format_table(rows, "lll");
+}
+
 }  // namespace
 
 std::string options_of(const Prospect& prospect) {
@@ -86,17 +95,20 @@ std::string when_text(const explain::PlannedCluster& cluster, const explain::Dra
   const Prospect& best = when.best;
   const std::string& partition = best.job.partitions.front();
   const bool is_named = explain::is_asked_for(draft, *cluster.partition(partition));
+  const std::string place = fmt::format(", in partition {}, on {}", partition,
+                                        explain::node_list(snapshot, best.slot->layout));
   std::string text =
       styled(Style::bold,
-             printable(fmt::format("{} would start {}{}, in partition {}, on {}.",
+             printable(fmt::format("{} would start {}{}{}.",
                                    is_named ? "It" : "With -p " + partition + " it",
                                    best.slot->started ? "" : "at ", start_words(best, snapshot.now),
-                                   partition, explain::node_list(snapshot, best.slot->layout)))) +
+                                   when.components.empty() ? place : ""))) +
       "\n";
   if (when.submitted) {
     text += printable(verdict_of(when.submitted->cluster, when.why)) + "\n" +
             class_lines(when.submitted->cluster.snapshot(), when.why.entry);
   }
+  if (!when.components.empty()) text += components_text(snapshot, when);
   const auto nodes_or_refusal = [&](const Prospect& each) {
     return each.slot ? explain::node_list(snapshot, each.slot->layout) : each.refusal;
   };

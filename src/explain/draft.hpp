@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "explain/planned_cluster.hpp"
 
@@ -19,6 +20,8 @@ struct Draft {
   std::optional<bool> requeues;
   /// What the answer leaves out, in sentences for the user.
   Names caveats;
+  /// Of a heterogeneous job.
+  std::vector<Draft> later_components;
 };
 
 /// Throws if the draft names something that the cluster lacks, or that the viewer may not use.

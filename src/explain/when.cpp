@@ -1,9 +1,13 @@
 #include "explain/when.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <stdexcept>
+#include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "explain/agenda.hpp"
 #include "explain/changes.hpp"
@@ -15,17 +19,17 @@ namespace {
 
 using Change = Prospect::Change;
 
-Facts with_job(Facts facts, const JobFacts& job) {
+Facts with_job(Facts facts, const std::vector<JobFacts>& components) {
   facts.verdicts.clear();
-  facts.jobs.push_back(job);
   // To the builder, zero would be a hold.
-  facts.jobs.back().priority = std::max(1U, job.priority);
+  for (const JobFacts& each : components)
+    facts.jobs.emplace_back(each).priority = std::max(1U, each.priority);
   return facts;
 }
 
 /// Plans the queue with the job in it, as the controller will, but only as far as the job.
 void plan_with(const Facts& facts, Prospect& prospect) {
-  const Submitted submitted(facts, prospect.job);
+  const Submitted submitted(facts, {prospect.job});
   const Snapshot& snapshot = submitted.cluster.snapshot();
   const JobId id = prospect.job.id;
   std::size_t entries = snapshot.queue.size();
@@ -70,16 +74,20 @@ std::vector<Seconds> rough_starts(PlannedCluster& cluster, const std::vector<Job
   return starts;
 }
 
-Prospect prospect_in(PlannedCluster& cluster, const Draft& draft, const PartitionFacts& partition) {
+/// Without its slot.
+Prospect screened(PlannedCluster& cluster, const Draft& draft, const PartitionFacts& partition) {
   NewJob made = submit_to(cluster, draft, partition);
   Prospect prospect{.job = std::move(made.job), .refusal = std::move(made.refusal)};
-  if (!prospect.refusal.empty()) return prospect;
-  if (rough_starts(cluster, {prospect.job}, 0).front() == kNever) {
+  if (prospect.refusal.empty() && rough_starts(cluster, {prospect.job}, 0).front() == kNever) {
     prospect.refusal =
         "the nodes that are up cannot hold it, or a limit or its deadline rules it out";
-    return prospect;
   }
-  plan_with(cluster.facts(), prospect);
+  return prospect;
+}
+
+Prospect prospect_in(PlannedCluster& cluster, const Draft& draft, const PartitionFacts& partition) {
+  Prospect prospect = screened(cluster, draft, partition);
+  if (prospect.refusal.empty()) plan_with(cluster.facts(), prospect);
   return prospect;
 }
 
@@ -147,12 +155,67 @@ std::string refusals_of(const std::vector<const Prospect*>& prospects) {
   return text;
 }
 
+/// One component, in all of its partitions that would take it.
+JobFacts component_from(PlannedCluster& cluster, const Draft& draft, std::size_t number) {
+  check_draft(cluster.facts(), draft);
+  std::optional<JobFacts> job;
+  std::string refusals;
+  for (const PartitionFacts& partition : cluster.facts().partitions) {
+    if (!is_asked_for(draft, partition)) continue;
+    Prospect prospect = screened(cluster, draft, partition);
+    if (!prospect.refusal.empty()) {
+      refusals += "\n  partition " + partition.name + ": " + prospect.refusal;
+    } else if (job) {
+      job->partitions.push_back(partition.name);
+    } else {
+      job = std::move(prospect.job);
+    }
+  }
+  if (job) return *job;
+  throw std::runtime_error(
+      "component " + std::to_string(number) + " of the job would never start" +
+      (refusals.empty() ? ": it names no partition, and none is the default" : refusals));
+}
+
+When foresee_heterogeneous(PlannedCluster& cluster, const Draft& draft) {
+  std::vector<JobFacts> jobs{component_from(cluster, draft, 0)};
+  for (const Draft& each : draft.later_components)
+    jobs.push_back(component_from(cluster, each, jobs.size()));
+  const auto group = static_cast<JobId>(jobs.front().id - draft.later_components.size());
+  for (JobId number = 0; number < jobs.size(); ++number) {
+    jobs[number].id = group + number;
+    jobs[number].group = group;
+  }
+  When when{.submitted = std::make_unique<Submitted>(cluster.facts(), jobs)};
+  PlannedCluster& after = when.submitted->cluster;
+  std::vector<NamedJob> named;
+  for (const JobFacts& job : jobs) named.push_back({after.job(job.id)});
+  const std::vector<Why> whys = survey_jobs(after, named);
+  for (const Why& why : whys) {
+    if (!why.slot) {
+      throw std::runtime_error(
+          "the job would never start: its components do not fit together, each on nodes of its "
+          "own");
+    }
+    Prospect& part = when.components.emplace_back(Prospect{.job = *why.job, .slot = why.slot});
+    part.job.partitions = {after.choice_of(after.snapshot().component_of(*why.slot)).partition};
+  }
+  when.best = when.components.front();
+  when.why = std::ranges::max(whys, {}, [](const Why& why) {
+    return std::tuple(!why.obstacles.pools.empty(), why.obstacles.scarcity.has_value(),
+                      why.obstacles.blockers.size());
+  });
+  if (when.best.slot->started) when.submitted.reset();
+  return when;
+}
+
 }  // namespace
 
-Submitted::Submitted(Facts cluster_facts, const JobFacts& job)
-    : facts(with_job(std::move(cluster_facts), job)), cluster(facts) {}
+Submitted::Submitted(Facts cluster_facts, const std::vector<JobFacts>& components)
+    : facts(with_job(std::move(cluster_facts), components)), cluster(facts) {}
 
 When foresee(PlannedCluster& cluster, const Draft& draft) {
+  if (!draft.later_components.empty()) return foresee_heterogeneous(cluster, draft);
   const Facts& facts = cluster.facts();
   check_draft(facts, draft);
   When when;
@@ -180,7 +243,7 @@ When foresee(PlannedCluster& cluster, const Draft& draft) {
   when.best = **best;
   if (when.best.slot->started) return when;
 
-  when.submitted = std::make_unique<Submitted>(facts, when.best.job);
+  when.submitted = std::make_unique<Submitted>(facts, std::vector{when.best.job});
   when.why = survey_jobs(when.submitted->cluster, {{&when.submitted->facts.jobs.back()}}).front();
   add_changes(cluster, draft, when);
   for (const Prospect& each : when.partitions) {

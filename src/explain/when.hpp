@@ -14,9 +14,9 @@ namespace dovetail::explain {
 
 /// The cluster as it would be just after a job's submission.
 struct Submitted {
-  Submitted(Facts cluster_facts, const JobFacts& job);
+  Submitted(Facts cluster_facts, const std::vector<JobFacts>& components);
 
-  /// The job is the last.
+  /// The job's components are the last.
   Facts facts;
   PlannedCluster cluster;
 };
@@ -39,6 +39,9 @@ struct When {
   std::vector<Prospect> partitions;
   /// The earliest of those that the job names, or of all if it names none.
   Prospect best;
+  /// Of a heterogeneous job, of which `best` is the first. It has no `partitions` or
+  /// `alternatives`.
+  std::vector<Prospect> components;
   /// Why it would wait there; `why` points into `submitted`.
   std::unique_ptr<Submitted> submitted;
   Why why;

@@ -311,6 +311,19 @@ def test_prometheus_accepts_the_metrics_and_the_alerts(c):
     c.running("-t 5")
     c.run("dovetail metrics >dovetail.prom && promtool check metrics <dovetail.prom")
     c.run(f"promtool test rules {MONITORING}/alerts_test.yml")
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    rules = [{"record": f"panel_{panel['id']}", "expr": target["expr"]}
+             for panel in panels for target in panel["targets"]]
+    c.write("panels.yml", json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
+    c.run("promtool check rules panels.yml")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_accepts_the_units_and_the_service_writes_the_metrics(c):
+    assert "dovetail-metrics" not in sh(f"systemd-analyze verify --man=no {MONITORING}/dovetail-*",
+                                        check=False).stderr
+    c.run(re.search("ExecStart=(.*)", (MONITORING / "dovetail-metrics.service").read_text())[1])
+    assert 'dovetail_cores{cluster="rig"} 92\n' in (c.dir / "dovetail.prom").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
@@ -318,11 +331,13 @@ def test_a_browser_finds_a_job_on_the_page(c):
     busy, head = hole_of_an_hour(c)
     c.run("dovetail plan --html plan.html")
     with open(c.dir / "plan.html", "a") as page:
-        page.write(f"<script>search.value = {head}; "
-                   "search.dispatchEvent(new Event('input', {bubbles: true}))</script>")
+        page.write(f"<script>rowsBy.value = 'user'; search.value = {head}; "
+                   "search.dispatchEvent(new Event('input', {bubbles: true})); "
+                   "document.title = rows.map(row => row.name)</script>")
     shown = c.run("env -u LD_PRELOAD chromium --headless --no-sandbox --user-data-dir=browser "
                   "--host-resolver-rules='MAP * ~NOTFOUND' --dump-dom plan.html 2>/dev/null")
     assert f"It starts when these end: {busy} of {USER}</div>" in shown
+    assert f"<title>{USER}: up to 48 cores</title>" in shown
 
 
 def test_a_gpu_job_is_foreseen_and_advised():
@@ -418,6 +433,31 @@ def test_limits_and_the_account_tree_are_explained():
         assert ask(c, "plan -M rig")["planned"][0]["job"] == job
 
 
+def test_other_shares_are_tried_from_a_dump():
+    with Cluster([("a", 1, 24)], "PriorityWeightFairshare=10000 PriorityFlags=NO_FAIR_TREE",
+                 db=True) as c:
+        c.run("sacctmgr -i", input="\n".join([
+            "add account physics Fairshare=100 Description='Waves: and fields'",
+            "add account biology Fairshare=1", f"add user {USER} account=physics,biology", ""]))
+        c.expect_accepted("-A biology -t 5")
+        for account in ("physics", "biology"):
+            used = c.running(f"-A {account} -n24 -t 60")
+            until(lambda: c.job(used)["RunTime"] != "00:00:00", 10, "it has used some time")
+            c.run(f"scancel {used}")
+        busy = c.running("-A root -n24 -t 60")
+        until(lambda: c.run("scontrol reconfigure") == "" and "0" not in c.run(
+            "sshare -nP -A physics,biology -o RawUsage").split(), 30, "the usage is counted")
+        low, high = (c.submit(f"-A {account} -n24 -t 60") for account in ("biology", "physics"))
+        c.expect_start(high, c.end(busy))
+        c.run("sacctmgr dump rig file=dump.cfg")
+        assert ask(c, "plan --accounts dump.cfg")["shifts"] == []
+        c.run("sed -i \"/^Account - 'biology'/s/Fairshare=1/Fairshare=10000/\" dump.cfg")
+        trial = ask(c, "plan --accounts dump.cfg")
+        assert [each["job"] for each in trial["planned"]] == [low, high]
+        assert [(each["account"], each["sooner"], each["later"]) for each in trial["shifts"]] == [
+            ("biology", 1, 0), ("physics", 0, 1)]
+
+
 def test_a_permitted_qos_and_the_top_of_ones_own_jobs_start_a_job():
     with Cluster([("a", 2, 24)], "PriorityWeightQOS=1000 PriorityWeightPartition=1000 "
                  "SchedulerParameters=enable_user_top", db=True) as c:
@@ -482,3 +522,28 @@ def test_the_help_of_free_lists_the_letters_of_its_options():
     shown = sh(f"{installed('bin/dovetail')} free --help").stdout
     for names in ("-A,--account", "-C,--constraint", "-p,--partition", "-q,--qos", "-t,--time"):
         assert f"\n  {names}\n" in shown
+
+
+def test_another_cluster_is_asked_through_slurmdbd():
+    with Cluster([("a", 1, 24)], db=True) as home:
+        shared = " ".join(line for line in (home.dir / "slurm.conf").read_text().splitlines()
+                          if line.startswith(("AccountingStorage", "AuthInfo")))
+        home.run("sacctmgr -i add cluster far" + (USER != "root") * (
+            f" && sacctmgr -i add user {USER} account=root cluster=far"))
+        with Cluster([("f", 2, 24)], f"ClusterName=far {shared}", plugins=OVERLAY) as far:
+            busy, head = hole_of_an_hour(far)
+            far.run(f"scontrol create reservation Reservation=works Nodes=f1 Users={USER} "
+                    "StartTime=now+2hours Duration=60")
+            until(lambda: not home.attempt("squeue -M far").returncode, 30, "slurmdbd knows it")
+            why = ask(home, f"why {head} -M far")
+            assert (why["cluster"], why["decided_by"]) == ("far", [busy])
+            assert "dovetail.conf with --config" in why["caveats"][0]
+            assert [job["job"] for job in ask(home, "plan -M far")["planned"]] == [head]
+            assert ask(home, "free -M far")["openings"] == ask(far, "free")["openings"] != []
+            (home.dir / "job.sh").write_text("#!/bin/sh\n#SBATCH -M far -n48 -t 600\ntrue\n")
+            assert ask(home, "when job.sh")["planned_start"] == ask(
+                far, "when -n48 -t 600")["planned_start"] > far.end(busy) + 3600
+            status = ask(home, "status -M far")
+            assert status["idle_cores"]["kept"] == 24 and status["cycles"]["count"] > 0
+            assert 'dovetail_cores{cluster="far"} 48' in home.run("dovetail metrics -M far")
+            assert ask(home, "classes -M far")["classes"] == []

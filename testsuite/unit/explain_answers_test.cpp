@@ -203,6 +203,28 @@ TEST(when_gives_the_start_that_the_job_gets_and_each_alternative_holds) {
   ck_assert_int_gt(alternatives, 5);
 }
 
+TEST(when_starts_the_components_of_a_heterogeneous_job_together) {
+  ExampleFacts facts = gpu_cluster();
+  facts.partitions[0].is_default = true;
+  hold_a100(facts, 2, 60);
+  PlannedCluster cluster(facts);
+  Draft draft = draft_of(4, 30);
+  draft.later_components = {draft_of(1, 30)};
+  draft.later_components[0].job.geometry.devices = {{"gpu", "a100", 0, 4}};
+  const When when = foresee(cluster, draft);
+  ck_assert_uint_eq(when.components.size(), 2);
+  for (const NodeIndex component : {0U, 1U}) {
+    ck_assert_int_eq(when.components[component].start(), kNow + kHour);
+    ck_assert_uint_eq(when.components[component].slot->layout.at(0).node, 1 - component);
+  }
+  ck_assert(when.why.obstacles.scarcity.value().kind == "gpu:a100");
+
+  draft.later_components.push_back(draft_of(1, 30));
+  ck_assert(error_of([&] { foresee(cluster, draft); }).ends_with("each on nodes of its own"));
+  draft.later_components.back() = draft_of(49, 30);
+  ck_assert(error_of([&] { foresee(cluster, draft); }).starts_with("component 2 of the job"));
+}
+
 TEST(when_names_the_reason_that_a_job_would_never_start) {
   ExampleFacts facts = gpu_cluster();
   facts.partitions[0].max_time = kDay;
