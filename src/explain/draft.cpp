@@ -6,6 +6,7 @@
 
 #include "explain/changes.hpp"
 #include "placement/footprint.hpp"
+#include "text/slurm_text.hpp"
 #include "text/words.hpp"
 
 namespace dovetail::explain {
@@ -161,6 +162,12 @@ NewJob submit_to(PlannedCluster& cluster, const Draft& draft, const PartitionFac
   job.priority = cluster.scorer().first_priority(job, partition.name, draft.nice);
   if (const std::string kind = missing_device(cluster, job); !kind.empty())
     return {job, "no node has " + kind};
+  const auto has_features = [&](NodeIndex node) {
+    return meets_constraint(job.features, facts.nodes[node].features);
+  };
+  if (!job.features.empty() && job.reservations.empty() &&
+      std::ranges::none_of(partition.nodes, has_features))
+    return {job, "none of its nodes meets the constraint " + text::quote(job.features)};
   return {job, cluster.refusal(job, partition)};
 }
 

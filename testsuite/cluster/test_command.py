@@ -235,6 +235,7 @@ def test_a_terminal_gets_colour(c, extra, coloured):
     ("why 12x", "is no job id"),
     ("free -p nowhere", "there is no partition"),
     ("when -p q -n37", "partition q: the nodes that are up cannot hold it"),
+    ("when -p p -C big", 'none of its nodes meets the constraint "big"'),
     ("when missing.sh", "missing.sh: there is no such file"),
     ("when /dev/zero", "/dev/zero"),
     ("plan -M one,two", "-M takes one cluster"),
