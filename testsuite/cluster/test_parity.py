@@ -20,7 +20,7 @@ from rig import PLUGINS, USER, until
 from sbatch_options import draw_options, shortfalls, spelled
 from testbed.shell import Failure
 
-FIRST, LAST = map(int, os.environ.get("PARITY_SEEDS", "1-2").split("-"))
+FIRST, LAST = map(int, os.environ.get("PARITY_SEEDS", "2-3").split("-"))
 LANES, ROUNDS = 5, 6
 # No partition has only nodes of 24 and 36 cores, on which a job may wait for the rules.
 CORES = [32, 48, 64, 96, 128]
