@@ -25,6 +25,7 @@ Version:        %{dovetail_version}
 Release:        1.slurm%{slurm_version}%{?dist}
 Summary:        Scheduling, priority and node selection plugins for Slurm
 License:        GPL-2.0-or-later
+Group:          System Environment/Base
 Source0:        dovetail-%{version}.tar.gz
 
 BuildRequires:  cctz-devel
@@ -71,6 +72,8 @@ grep -qx 'SLURM_VERSION = %{slurm_version}' Makefile ||
 %install
 %make_install -C build
 find %{buildroot} -name '*.la' -delete
+sed -i '1s|/usr/bin/env python3|/usr/bin/python3|' %{buildroot}%{_bindir}/bsub
+gzip -9n %{buildroot}%{_mandir}/man*/*
 
 %files
 %license COPYING
