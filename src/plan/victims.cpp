@@ -182,14 +182,16 @@ class Eviction {
         query_(query),
         list_(list),
         clearing_(clearing),
-        unsorted_(std::move(candidates)) {
-    std::ranges::make_heap(unsorted_, std::greater());
+        order_(std::move(candidates)) {
+    // The list as it is given is in order but for those that leave anyway.
+    std::ranges::stable_partition(order_, std::logical_not(), &Candidate::stays);
+    if (std::ranges::is_sorted(order_)) sorted_ = order_.size();
   }
 
   /// Preempts the shortest head of the order that makes room, less those that prove needless.
   /// It leaves the clearing as it was.
   std::optional<Result> run() {
-    const std::size_t all = unsorted_.size();
+    const std::size_t all = order_.size();
     std::size_t least = 0;
     std::size_t most = 0;
     for (; most < all && !has_room_without(most); most = std::min(all, most + most / 2 + 1)) {
@@ -222,13 +224,18 @@ class Eviction {
   }
 
   void evict(std::size_t count) {
-    while (sorted_.size() < count) {
-      std::ranges::pop_heap(unsorted_, std::greater());
-      sorted_.push_back(unsorted_.back());
-      unsorted_.pop_back();
+    if (count > sorted_) {
+      const auto nth = [&](std::size_t position) {
+        return order_.begin() + static_cast<std::ptrdiff_t>(position);
+      };
+      constexpr std::size_t kFewest = 256;
+      const auto first = nth(sorted_);
+      sorted_ = std::min(order_.size(), std::max(kFewest, 2 * count));
+      std::nth_element(first, nth(sorted_), order_.end());
+      std::sort(first, nth(sorted_));
     }
-    while (evicted_ < count) clearing_.remove(job_of(sorted_[evicted_++]));
-    while (evicted_ > count) clearing_.put_back(job_of(sorted_[--evicted_]));
+    while (evicted_ < count) clearing_.remove(job_of(order_[evicted_++]));
+    while (evicted_ > count) clearing_.put_back(job_of(order_[--evicted_]));
   }
 
   bool has_room_without(std::size_t count) {
@@ -244,7 +251,7 @@ class Eviction {
     }
     Result result{{std::move(layout), {}}, {}};
     for (std::size_t position = evicted_; position-- > 0;) {
-      const Candidate& candidate = sorted_[position];
+      const Candidate& candidate = order_[position];
       const RunningJob& job = job_of(candidate);
       const bool fits = std::ranges::all_of(job.layout, [&](const Share& share) {
         const auto left = spare.find(share.node);
@@ -272,9 +279,9 @@ class Eviction {
   const NodeQuery& query_;
   std::span<const std::uint32_t> list_;
   Clearing& clearing_;
-  /// A heap of those that follow sorted_.
-  std::vector<Candidate> unsorted_;
-  std::vector<Candidate> sorted_;
+  /// The first sorted_ of them are in their places.
+  std::vector<Candidate> order_;
+  std::size_t sorted_ = 0;
   std::size_t evicted_ = 0;
 };
 
