@@ -123,7 +123,8 @@ int run_why(const WhyOptions& options) {
     const std::vector<JobLine> lines = lines_for(cluster, user);
     std::cout << (options.json ? lines_json(facts, lines) : lines_text(facts, user, lines));
   } else if (jobs.size() == 1) {
-    const explain::Why why = explain::explain_job(cluster, jobs[0]);
+    explain::Why why = explain::explain_job(cluster, jobs[0]);
+    why.cluster = options.cluster;
     std::cout << (options.json ? why_json(cluster, why) : why_text(cluster, why));
   } else {
     const explain::Comparison both = explain::compare_jobs(cluster, jobs[0], jobs[1]);

@@ -248,7 +248,8 @@ std::vector<Remedy> remedies_of(const Why& why) {
   const std::string id = job.array_id != 0
                              ? fmt::format("{}_{}", job.array_id, why.task.value_or(job.array_task))
                              : std::to_string(job.id);
-  const std::string update = "scontrol update JobId=" + id;
+  const std::string scontrol = why.cluster.empty() ? "scontrol" : "scontrol -M " + why.cluster;
+  const std::string update = scontrol + " update JobId=" + id;
   std::vector<Remedy> remedies;
   if (advice.time_limit) {
     const bool flexible = job.min_time > *advice.time_limit;
@@ -280,9 +281,9 @@ std::vector<Remedy> remedies_of(const Why& why) {
   }
   if (advice.qos) remedies.push_back({"QOS " + *advice.qos, update + " QOS=" + *advice.qos});
   if (advice.top)
-    remedies.push_back({"the first place among its owner's jobs", "scontrol top " + id});
+    remedies.push_back({"the first place among its owner's jobs", scontrol + " top " + id});
   if (advice.begin_now) remedies.push_back({"no begin time", update + " StartTime=now"});
-  if (advice.release) remedies.push_back({"its hold lifted", "scontrol release " + id});
+  if (advice.release) remedies.push_back({"its hold lifted", scontrol + " release " + id});
   return remedies;
 }
 

@@ -71,6 +71,8 @@ struct Why {
   ChainStart chain;
   Obstacles obstacles;
   Advice advice;
+  /// From -M. Without it, the commands of the advice would change a job of the local cluster.
+  std::string cluster;
 };
 
 /// The result points into the cluster.

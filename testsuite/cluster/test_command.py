@@ -548,3 +548,8 @@ def test_another_cluster_is_asked_through_slurmdbd():
             assert status["idle_cores"]["kept"] == 24 and status["cycles"]["count"] > 0
             assert 'dovetail_cores{cluster="far"} 48' in home.run("dovetail metrics -M far")
             assert ask(home, "classes -M far")["classes"] == []
+            long = far.submit("-n24 -t 600")
+            far.expect_start(long, far.end(busy) + 3600, slack=7200)
+            [command] = ask(home, f"why {long} -M far")["commands"]
+            home.run(command)
+            far.expect_running(long)
