@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <numeric>
 #include <set>
 
 #include "cli/check.hpp"
@@ -64,7 +63,8 @@ void review_types(const SlurmOptions& options, CheckReport& report) {
   }
   if (mentions(options, "TopologyPlugin", "block") ||
       mentions(options, "TopologyPlugin", "torus")) {
-    report.add(Level::warning, "TopologyPlugin", "Dovetail's placement knows only topology/tree");
+    report.add(Level::warning, "TopologyPlugin",
+               "Dovetail's placement knows topology/tree, and from Slurm 24.11 topology/block");
   }
   report.needs_overlay.emplace_back("heterogeneous jobs");
   if (records::kReservesCoresByStockName)
@@ -147,52 +147,36 @@ void review_classes(const SlurmConf& conf, const Settings& settings, CheckReport
              refusal.value_or("the cluster can honour what they own"));
 }
 
-struct NodeShape {
-  std::int32_t cores = 0;
-  /// The smallest socket, NUMA node or L3 cache.
-  std::int32_t domain_cores = 0;
-
-  auto operator<=>(const NodeShape&) const = default;
-};
-
-NodeShape shape_of(const SlurmNode& node, const Settings& settings) {
-  const SlurmNodeKind& kind = *node.kind;
-  // With only CPUs= given, Slurm counts each as a socket, which says nothing about the hardware.
-  NodeShape shape{usable_cores(kind),
-                  kind.cores_per_socket > 1 ? kind.cores_per_socket : kind.cores()};
-  const std::vector<int>* domains = settings.core_domains(node.name);
-  if (domains == nullptr || std::ssize(*domains) != kind.cores()) return shape;
-  shape.domain_cores = std::min(shape.domain_cores, smallest_domain(*domains));
-  return shape;
+std::vector<Node> nodes_of(const SlurmConf& conf) {
+  std::vector<Node> nodes;
+  nodes.reserve(conf.nodes.size());
+  for (const SlurmNode& node : conf.nodes) {
+    nodes.push_back({.name = node.name,
+                     .capacity = {usable_cores(*node.kind)},
+                     .cores_per_socket = node.kind->cores_per_socket});
+  }
+  return nodes;
 }
 
-/// Blocks that fill every kind of node without a rest, and fit in its smallest domain.
-std::string rules_for(const std::set<NodeShape>& shapes) {
-  constexpr std::size_t kMostSizes = 4;
-  constexpr std::int32_t kSmallestBlock = 2;
-  // The default rules ask for full nodes from eight of the small ones on.
-  constexpr std::int32_t kFullNodes = 8;
-  std::int32_t common = 0;
-  for (const NodeShape& shape : shapes) common = std::gcd(common, shape.cores);
+std::vector<std::string> blocks_of(const PlacementRules& rules) {
   std::vector<std::string> blocks;
-  for (std::int32_t size =
-           std::min(common, std::ranges::min(shapes, {}, &NodeShape::domain_cores).domain_cores);
-       size >= kSmallestBlock && blocks.size() < kMostSizes; --size) {
-    if (common % size == 0) blocks.push_back(std::to_string(size));
-  }
-  const std::int32_t smallest = shapes.begin()->cores;
+  blocks.reserve(rules.block_cores.size());
+  for (const std::int32_t cores : rules.block_cores) blocks.push_back(std::to_string(cores));
+  return blocks;
+}
+
+std::string as_settings(const PlacementRules& rules) {
   return fmt::format(
-      "SingleNodeCores={0} LargeNodeCores={1} HybridBlockCores={0} FullNodesFromCores={2} "
-      "BlockCores={3} OtherBlockCores={0}",
-      smallest, shapes.rbegin()->cores, std::int64_t{kFullNodes} * smallest,
-      blocks.empty() ? "none" : joined(blocks, ","));
+      "SingleNodeCores={} LargeNodeCores={} HybridBlockCores={} FullNodesFromCores={} "
+      "BlockCores={} OtherBlockCores={}",
+      rules.single_node_cores, rules.large_node_cores, rules.hybrid_block_cores,
+      rules.full_nodes_from_cores,
+      rules.block_cores.empty() ? "none" : joined(blocks_of(rules), ","), rules.other_block_cores);
 }
 
 std::string in_words(const PlacementRules& rules) {
   if (!rules.enabled) return "none";
-  std::vector<std::string> blocks;
-  blocks.reserve(rules.block_cores.size());
-  for (const std::int32_t cores : rules.block_cores) blocks.push_back(std::to_string(cores));
+  const std::vector<std::string> blocks = blocks_of(rules);
   return fmt::format("one node up to {} cores, {}; {}", rules.single_node_cores,
                      blocks.empty() ? "no blocks" : "blocks of " + joined(blocks),
                      rules.wait == 0 ? "no job waits for them"
@@ -202,13 +186,7 @@ std::string in_words(const PlacementRules& rules) {
 }
 
 void review_rules(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
-  std::vector<Node> nodes;
-  nodes.reserve(conf.nodes.size());
-  for (const SlurmNode& node : conf.nodes) {
-    nodes.push_back({.name = node.name,
-                     .capacity = {usable_cores(*node.kind)},
-                     .cores_per_socket = node.kind->cores_per_socket});
-  }
+  const std::vector<Node> nodes = nodes_of(conf);
   for (const SlurmPartition& partition : conf.partitions) {
     report.add(Level::ok, "rules in " + partition.name,
                in_words(rules_in_force(settings, partition.name, nodes, partition.nodes)));
@@ -232,21 +210,18 @@ void review_settings(const SlurmConf& conf, const Settings& settings, CheckRepor
 }
 
 void suggest_rules(const SlurmConf& conf, const Settings& settings, CheckReport& report) {
-  std::vector<std::set<NodeShape>> by_partition;
-  std::set<NodeShape> all;
-  for (const SlurmPartition& partition : conf.partitions) {
-    std::set<NodeShape>& shapes = by_partition.emplace_back();
-    for (const std::uint32_t node : partition.nodes)
-      shapes.insert(shape_of(conf.nodes[node], settings));
-    all.insert(shapes.begin(), shapes.end());
-  }
-  if (all.empty()) return;
-  const std::string common = rules_for(all);
+  const std::vector<Node> nodes = nodes_of(conf);
+  std::set<NodeIndex> used;
+  for (const SlurmPartition& partition : conf.partitions)
+    used.insert(partition.nodes.begin(), partition.nodes.end());
+  if (used.empty()) return;
+  const std::string common =
+      as_settings(rules_for_nodes(settings, nodes, NodeSet(used.begin(), used.end())));
   report.suggested_rules.push_back(common);
-  for (std::size_t i = 0; i < by_partition.size(); ++i) {
-    if (by_partition[i].empty() || rules_for(by_partition[i]) == common) continue;
-    report.suggested_rules.push_back("PartitionName=" + conf.partitions[i].name + " " +
-                                     rules_for(by_partition[i]));
+  for (const SlurmPartition& partition : conf.partitions) {
+    const std::string own = as_settings(rules_for_nodes(settings, nodes, partition.nodes));
+    if (partition.nodes.empty() || own == common) continue;
+    report.suggested_rules.push_back("PartitionName=" + partition.name + " " + own);
   }
   if (settings.node_topologies.empty()) {
     report.add(Level::note, "block sizes",

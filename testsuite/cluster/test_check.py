@@ -43,15 +43,18 @@ def test_ignored_options_and_sizes_for_the_nodes_are_listed(check):
     assert report["ignored_options"] == ["bf_window=100", "defer", "Dragonfly"]
     assert report["suggested_rules"] == [
         "SingleNodeCores=24 LargeNodeCores=36 HybridBlockCores=24 FullNodesFromCores=192 "
-        "BlockCores=12,6,4,3 OtherBlockCores=24",
-        "PartitionName=new SingleNodeCores=36 LargeNodeCores=36 HybridBlockCores=36 "
-        "FullNodesFromCores=288 BlockCores=18,12,9,6 OtherBlockCores=36"]
+        "BlockCores=12,6,5,4 OtherBlockCores=24"]
     assert check(ours="\n".join(report["suggested_rules"]))["ok"]
 
 
 def test_each_partitions_rules_are_shown(check):
     big = "NodeName=c1 Sockets=2 CoresPerSocket=64\nPartitionName=big Nodes=c1\n"
-    rules = {each["topic"]: each["text"] for each in check(big)["findings"]}
+    report = check(big)
+    assert report["suggested_rules"][-1] == (
+        "PartitionName=big SingleNodeCores=128 LargeNodeCores=0 HybridBlockCores=64 "
+        "FullNodesFromCores=0 BlockCores=64,32,16,8,4 OtherBlockCores=64")
+    assert check(big, ours="\n".join(report["suggested_rules"]))["ok"]
+    rules = {each["topic"]: each["text"] for each in report["findings"]}
     assert rules["rules in new"].endswith("blocks of 12, 6, 5, 4; jobs wait for them")
     assert rules["rules in big"] == (
         "one node up to 128 cores, blocks of 64, 32, 16, 8, 4; no job waits for them")
@@ -59,8 +62,9 @@ def test_each_partitions_rules_are_shown(check):
 
 @pytest.mark.skipif(not shutil.which("lstopo-no-graphics"), reason="needs lstopo")
 def test_blocks_follow_the_caches_of_a_topology(check, tmp_path):
-    sh("lstopo-no-graphics -i 'pack:2 l3:3 core:4 pu:1' a.xml", cwd=tmp_path)
-    assert "BlockCores=4,3,2 " in check(ours="NodeName=a[1-4] Topology=a.xml")["suggested_rules"][0]
+    sh("lstopo-no-graphics -i 'pack:2 l3:4 core:8 pu:1' a.xml", cwd=tmp_path)
+    big = "NodeName=c1 Sockets=2 CoresPerSocket=32\nPartitionName=big Nodes=c1\n"
+    assert "BlockCores=8,4 " in check(big, "NodeName=c1 Topology=a.xml")["suggested_rules"][-1]
 
 
 @pytest.mark.parametrize("conf, ours, level, message", [
