@@ -150,9 +150,10 @@ def test_a_dependency_books_nothing_until_it_is_met(c):
     first = c.running("-n1 -t 60")
     second = c.submit(f"-N2 --exclusive -t 60 -d afterany:{first}")
     long = c.running("-n1 -t 600")
-    assert c.job(second)["StartTime"] == "Unknown"
-    c.run(f"scancel {first}")
     c.expect_start(second, c.end(long))
+    assert c.job(second)["Reason"] == "Dependency"
+    c.run(f"scancel {first}")
+    c.expect_field(second, "Reason", "Resources")
 
 
 def test_a_job_that_cannot_meet_its_deadline_books_nothing(c):

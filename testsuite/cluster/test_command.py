@@ -107,7 +107,7 @@ def test_a_job_that_holds_itself_back_is_told_so(c, options, summary, word):
 def test_a_dependency_names_the_other_job(c):
     first = c.running("-t 5")
     why = ask(c, f"why {c.submit(f'-t 5 -d afterok:{first}')}")
-    assert (why["blocked_by"], why["planned_start"], why["commands"]) == ([first], None, [])
+    assert (why["blocked_by"], why["planned_start"], why["commands"]) == ([first], c.end(first), [])
 
 
 def test_a_licence_names_its_holder_and_no_bystander(c):
