@@ -50,14 +50,13 @@ void PlannedCluster::add_fallbacks() {
   for (const WaitingJob& job : planned.waiting) {
     const Seconds promised = jobs_.at(job.id)->outlook.promised;
     if (promised == 0) continue;
-    promises.by_job[job.id] = {job.copies,
-                               {{.promised = promised, .start = promised - kPromiseMargin}}};
+    promises.by_job[job.id] = {{.promised = promised, .start = promised - kPromiseMargin}};
   }
   keep_promises(planned, facts_.settings.promise_slack, promises);
   if (!under_classes_) return;
   // For the plans that try a changed job. Classes give each job other alternatives there.
   for (WaitingJob& job : snapshot_.waiting) {
-    job.fallbacks = promises.by_job[job.id].fallbacks;
+    job.fallbacks = promises.by_job[job.id];
     for (Fallback& fallback : job.fallbacks) fallback.alternative = 0;
   }
 }

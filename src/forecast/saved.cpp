@@ -138,9 +138,9 @@ std::string saved_text(const Promises& promises) {
   // A node that has been deleted leaves a gap without a name.
   for (const std::string& name : promises.nodes) out.line("=" + name);
   out.line(promises.by_job.size());
-  for (const auto& [id, job] : promises.by_job) {
-    out.line(id, job.copies, job.fallbacks.size());
-    for (const Fallback& fallback : job.fallbacks) write_fallback(out, fallback);
+  for (const auto& [id, fallbacks] : promises.by_job) {
+    out.line(id, fallbacks.size());
+    for (const Fallback& fallback : fallbacks) write_fallback(out, fallback);
   }
   return std::move(out).finish();
 }
@@ -150,9 +150,8 @@ void load_text(const std::string& text, Promises& promises) {
   in.read(promises.broken);
   in.each([&] { promises.nodes.push_back(in.word().substr(1)); });
   in.each([&] {
-    Promises::OfJob& job = promises.by_job[in.number<JobId>()];
-    in.read(job.copies);
-    in.each([&] { job.fallbacks.push_back(read_fallback(in)); });
+    const auto job = in.number<JobId>();
+    in.each([&] { promises.by_job[job].push_back(read_fallback(in)); });
   });
   in.finish();
 }

@@ -81,9 +81,12 @@ void Planner::show_fallbacks(Entries entries, Progress& progress) {
     while (entry < end && snapshot_.queue[entry].alternative != fallback->alternative) ++entry;
     if (entry == end) return;
     for (std::uint32_t part = 0; part < fallback->parts.size(); ++part) {
-      plan_.bookings.push_back({.job = snapshot_.component_at(entry, part).id,
+      const Component& own = snapshot_.component_at(entry, part);
+      const Seconds end_of_run =
+          std::min(fallback->parts[part].end, fallback->start + own.time_limit);
+      plan_.bookings.push_back({.job = own.id,
                                 .entry = entry,
-                                .time = {fallback->start, fallback->parts[part].end},
+                                .time = {fallback->start, end_of_run},
                                 .layout = fallback->parts[part].layout,
                                 .wait = Wait::nodes,
                                 .component = part});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -20,8 +21,8 @@ void renumber_nodes(const Snapshot& snapshot, Promises& promises) {
   const auto gone = static_cast<NodeIndex>(snapshot.nodes.size());
   std::unordered_map<std::string_view, NodeIndex> numbers;
   for (NodeIndex node = 0; node < gone; ++node) numbers.emplace(snapshot.nodes[node].name, node);
-  for (auto& [id, job] : promises.by_job) {
-    for (Fallback& fallback : job.fallbacks) {
+  for (auto& [id, fallbacks] : promises.by_job) {
+    for (Fallback& fallback : fallbacks) {
       for (Fallback::Part& part : fallback.parts) {
         for (Share& share : part.layout) {
           const auto found = share.node < promises.nodes.size()
@@ -44,9 +45,18 @@ bool lies_within(const Layout& layout, const Layout& other) {
   });
 }
 
-bool can_be_promised(const Alternative& alternative) {
-  return alternative.lead().protection == Protection::booked && !alternative.lead().reclaims &&
-         !alternative.lead().past_queued_limit;
+/// For each waiting job, the alternatives that may hold a fallback. Classes leave those that they
+/// have replaced out of the queue.
+std::vector<std::vector<std::uint32_t>> ways_to_promise(const Snapshot& snapshot) {
+  std::vector<std::vector<std::uint32_t>> ways(snapshot.waiting.size());
+  for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
+    const Component& lead = snapshot.component_at(entry);
+    const QueueEntry& place = snapshot.queue[entry];
+    if (lead.protection == Protection::booked && !lead.reclaims &&
+        std::ranges::count(ways[place.job], place.alternative) == 0)
+      ways[place.job].push_back(place.alternative);
+  }
+  return ways;
 }
 
 class PromiseKeeper {
@@ -55,6 +65,7 @@ class PromiseKeeper {
       : snapshot_(snapshot),
         slack_(slack),
         silent_(silent),
+        ways_(ways_to_promise(snapshot)),
         finder_(snapshot, policy_),
         budget_(snapshot),
         kept_(snapshot.waiting.size()) {}
@@ -66,12 +77,11 @@ class PromiseKeeper {
     for (std::uint32_t position = 0; position < snapshot_.waiting.size(); ++position) {
       const WaitingJob& job = snapshot_.waiting[position];
       const auto known = promises.by_job.find(job.id);
-      if (known == promises.by_job.end() || std::ranges::none_of(job.alternatives, can_be_promised))
-        continue;
-      const auto& [copies, fallbacks] = known->second;
-      for (std::size_t task = copies - std::min(copies, job.copies); task < fallbacks.size();
-           ++task)
-        old.emplace_back(position, &fallbacks[task]);
+      if (known == promises.by_job.end() || ways_[position].empty()) continue;
+      // Of an array that has lost tasks, the rest have the earliest.
+      for (const Fallback& fallback :
+           std::span(known->second).first(std::min<std::size_t>(known->second.size(), job.copies)))
+        old.emplace_back(position, &fallback);
     }
     std::ranges::stable_sort(old, {}, [](const auto& each) { return each.second->start; });
     std::erase_if(old, [&](const auto& each) { return stay(each.first, *each.second); });
@@ -80,6 +90,8 @@ class PromiseKeeper {
 
   void add_new() {
     for (const QueueEntry& entry : snapshot_.queue) {
+      if (snapshot_.waiting[entry.job].alternatives[entry.alternative].lead().past_queued_limit)
+        continue;
       while (kept_[entry.job].size() < entry.copies &&
              budget_.allows(entry.job, count(entry.job))) {
         std::optional<Fallback> fallback = earliest(entry.job, snapshot_.now + slack_, kNever);
@@ -120,14 +132,16 @@ class PromiseKeeper {
   }
 
   /// The first time from `from` on at which the fallback's own nodes and the pools hold it.
-  Seconds next_time_in_place(const Alternative& alternative, const Fallback& old, Seconds from) {
+  Seconds next_time_in_place(const Alternative& alternative, const Fallback& old, Seconds from,
+                             Seconds margin) {
     Seconds start = std::max(snapshot_.now, from);
     for (Seconds tried = -1; std::exchange(tried, start) != start && start <= old.promised;) {
       for (std::size_t part = 0; part < old.parts.size(); ++part) {
         const Component& job = alternative.components[part];
         Availability& availability = finder_.calendar().availability(plain_view(job));
         const Layout& layout = old.parts[part].layout;
-        const Seconds length = old.parts[part].end - old.start;
+        const Seconds length =
+            std::min(shortest_run(job) + margin, old.parts[part].end - old.start + margin);
         start = earliest_in_pools(availability, job, layout, start, length).start;
         for (const Share& share : layout) {
           const Timeline& timeline = availability.timeline(share.node);
@@ -147,10 +161,9 @@ class PromiseKeeper {
     const Nodes nodes = nodes_of(old);
     if (nodes == Nodes::lost) return false;
     const WaitingJob& job = snapshot_.waiting[position];
-    for (std::uint32_t way = 0; way < job.alternatives.size(); ++way) {
+    for (const std::uint32_t way : ways_[position]) {
       const Alternative& alternative = job.alternatives[way];
-      if (!can_be_promised(alternative) || alternative.components.size() != old.parts.size())
-        continue;
+      if (alternative.components.size() != old.parts.size()) continue;
       if (nodes == Nodes::silent && old.promised >= snapshot_.now) {
         book(position, {.start = old.start, .alternative = way, .parts = old.parts}, old.promised);
         return true;
@@ -158,26 +171,33 @@ class PromiseKeeper {
       Seconds soonest = alternative.lead().eligible_since + slack_;
       for (const Component& each : alternative.components)
         soonest = std::max(soonest, each.not_before);
-      if (soonest < old.start && stay_from(position, way, old, soonest)) return true;
-      if (stay_from(position, way, old, old.start)) return true;
+      if (soonest < old.start && stay_from(position, way, old, soonest, kPromiseMargin))
+        return true;
+      // A start that is late uses up the margin, so that short overruns do not add up.
+      if (stay_from(position, way, old, old.start, 0)) return true;
     }
     return false;
   }
 
   /// The job may have been changed, so it is asked what it would take. That must be no more than it
   /// had.
-  bool stay_from(std::uint32_t position, std::uint32_t way, const Fallback& old, Seconds from) {
+  bool stay_from(std::uint32_t position, std::uint32_t way, const Fallback& old, Seconds from,
+                 Seconds margin) {
     const WaitingJob& job = snapshot_.waiting[position];
-    const Seconds start = next_time_in_place(job.alternatives[way], old, from);
-    if (start > old.promised) return false;
-    std::optional<Fallback> found = find(job, way, start, start, &old);
-    const auto is_within = [&](const Fallback::Part& part, const Fallback::Part& before) {
-      return part.end - start <= before.end - old.start && lies_within(part.layout, before.layout);
-    };
-    // A job that starts now is offered better nodes if there are any, but those may be another's.
-    for (std::size_t part = 0; found && start == snapshot_.now && part < old.parts.size(); ++part)
-      found->parts[part].layout = old.parts[part].layout;
-    if (!found || !std::ranges::equal(found->parts, old.parts, is_within)) return false;
+    const Seconds start = next_time_in_place(job.alternatives[way], old, from, margin);
+    if (start > (margin > 0 ? old.start - 1 : old.promised)) return false;
+    std::optional<Fallback> found = find(job, way, {start, start}, margin, &old);
+    if (!found) return false;
+    for (std::size_t part = 0; part < old.parts.size(); ++part) {
+      Fallback::Part& own = found->parts[part];
+      const Fallback::Part& before = old.parts[part];
+      // A job that starts now is offered better nodes if there are any, but those may be another's.
+      if (start == snapshot_.now) own.layout = before.layout;
+      if (own.end > before.end + std::max<Seconds>(0, start - old.start) ||
+          !lies_within(own.layout, before.layout))
+        return false;
+      own.end = std::clamp(before.end, own.end, own.end + kPromiseMargin - margin);
+    }
     book(position, std::move(*found), old.promised);
     return true;
   }
@@ -202,21 +222,25 @@ class PromiseKeeper {
   std::optional<Fallback> earliest(std::uint32_t position, Seconds from, Seconds until) {
     const WaitingJob& job = snapshot_.waiting[position];
     std::optional<Fallback> best;
-    for (std::uint32_t way = 0; way < job.alternatives.size(); ++way) {
-      if (!can_be_promised(job.alternatives[way])) continue;
-      if (auto found = find(job, way, from, best ? best->start - 1 : until, nullptr))
+    for (const std::uint32_t way : ways_[position]) {
+      if (auto found =
+              find(job, way, {from, best ? best->start - 1 : until}, kPromiseMargin, nullptr))
         best = std::move(found);
     }
     return best;
   }
 
-  /// A fallback counts on nobody being preempted, and on no more than --time-min.
-  std::optional<Fallback> find(const WaitingJob& job, std::uint32_t way, Seconds from,
-                               Seconds until, const Fallback* old) {
+  /// A fallback counts on nobody being preempted, and on no more than --time-min. It may start at
+  /// either end of `starts`.
+  std::optional<Fallback> find(const WaitingJob& job, std::uint32_t way, Interval starts,
+                               Seconds margin, const Fallback* old) {
+    const auto [from, until] = starts;
     std::vector<Component> components = job.alternatives[way].components;
     for (Component& component : components) {
       component.not_before = std::max(component.not_before, from);
-      component.time_limit = shortest_run(component);
+      component.time_limit = shortest_run(component) + margin;
+      component.min_time = 0;
+      if (component.deadline < kNever) component.deadline += margin;
       component.victim_set = -1;
     }
     const std::vector<Booking> before =
@@ -246,6 +270,8 @@ class PromiseKeeper {
   const Snapshot& snapshot_;
   Seconds slack_;
   const NodeSet& silent_;
+  /// Beside Snapshot::waiting.
+  std::vector<std::vector<std::uint32_t>> ways_;
   BackfillPolicy policy_;
   SlotFinder finder_;
   BookingBudget budget_;
@@ -257,6 +283,15 @@ class PromiseKeeper {
 
 }  // namespace
 
+void Promises::note_starts(const Plan& plan) {
+  for (const Booking& booking : plan.bookings) {
+    const auto job = booking.started ? by_job.find(booking.job) : by_job.end();
+    if (job == by_job.end()) continue;
+    job->second.erase(job->second.begin());
+    if (job->second.empty()) by_job.erase(job);
+  }
+}
+
 std::vector<BrokenPromise> keep_promises(Snapshot& snapshot, Seconds slack, Promises& promises,
                                          const NodeSet& silent) {
   renumber_nodes(snapshot, promises);
@@ -267,7 +302,7 @@ std::vector<BrokenPromise> keep_promises(Snapshot& snapshot, Seconds slack, Prom
   for (std::uint32_t position = 0; position < snapshot.waiting.size(); ++position) {
     WaitingJob& job = snapshot.waiting[position];
     job.fallbacks = keeper.fallbacks_of(position);
-    if (!job.fallbacks.empty()) promises.by_job[job.id] = {job.copies, job.fallbacks};
+    if (!job.fallbacks.empty()) promises.by_job[job.id] = job.fallbacks;
   }
   promises.broken += keeper.broken.size();
   return std::move(keeper.broken);

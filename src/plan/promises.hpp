@@ -8,27 +8,24 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
+#include "plan/plan.hpp"
 
 namespace dovetail {
 
-/// A promise lies this much after its fallback. Slurm takes up to half of it to end a job that has
-/// reached its limit.
+/// A promise lies this much after its fallback's start, and the fallback lasts this much longer
+/// than the job. Slurm takes up to half of it to end a job that has reached its limit.
 inline constexpr Seconds kPromiseMargin = kMinute;
 
 struct Promises {
-  struct OfJob {
-    /// How many tasks were waiting. The first have left if there are fewer now.
-    std::uint32_t copies = 1;
-    std::vector<Fallback> fallbacks;
-
-    bool operator==(const OfJob&) const = default;
-  };
-
-  std::map<JobId, OfJob> by_job;
+  /// For each of a job's next tasks, the earliest first. None is empty.
+  std::map<JobId, std::vector<Fallback>> by_job;
   /// What the numbers in the layouts mean.
   std::vector<std::string> nodes;
   /// How many have ever been broken.
   std::uint64_t broken = 0;
+
+  /// Each task that has started gives up the earliest.
+  void note_starts(const Plan& plan);
 
   bool operator==(const Promises&) const = default;
 };

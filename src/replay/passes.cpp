@@ -84,11 +84,11 @@ const std::vector<Start>& Passes::find_starts_within_promises(const State& state
   if (stands && std::ranges::none_of(state.queue, fits)) return starts_;
   fill_all(state);
   if (stands) {
-    for (WaitingJob& job : snapshot_.waiting) job.fallbacks = promises_.by_job.at(job.id).fallbacks;
+    for (WaitingJob& job : snapshot_.waiting) job.fallbacks = promises_.by_job.at(job.id);
   } else {
     keep_promises(snapshot_, *slack_, promises_);
-    for (const auto& [id, job] : promises_.by_job)
-      first_promises_.try_emplace(id - 1, job.fallbacks.front().promised);
+    for (const auto& [id, fallbacks] : promises_.by_job)
+      first_promises_.try_emplace(id - 1, fallbacks.front().promised);
   }
   if (!prunes_ || preempts_ || std::ranges::any_of(state.queue, fits)) {
     previous_ = make_plan(snapshot_, policy_, &previous_);
@@ -101,8 +101,8 @@ const std::vector<Start>& Passes::find_starts_within_promises(const State& state
 
 Seconds Passes::next_fallback(const State& state) const {
   Seconds next = kNever;
-  for (const auto& [id, job] : promises_.by_job) {
-    if (const Seconds start = job.fallbacks.front().start; start > state.now)
+  for (const auto& [id, fallbacks] : promises_.by_job) {
+    if (const Seconds start = fallbacks.front().start; start > state.now)
       next = std::min(next, start);
   }
   return next;

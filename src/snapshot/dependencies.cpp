@@ -1,12 +1,14 @@
 #include "snapshot/dependencies.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "text/words.hpp"
 
 namespace dovetail {
 namespace {
 
+constexpr std::uint32_t kSeveralTasks = std::numeric_limits<std::uint32_t>::max();
 constexpr std::string_view kOpen = "(unfulfilled)";
 
 bool is_singleton(const JobFacts& job) {
@@ -29,7 +31,9 @@ DependencyReader::DependencyReader(const Facts& facts, std::vector<std::vector<J
   for (const JobFacts& job : facts.jobs) {
     if (job.state == JobFacts::State::over) continue;
     by_id_.emplace(job.id, &job);
-    if (job.array_id != 0) by_array_.emplace(job.array_id, &job);
+    if (job.array_id != 0)
+      tasks_.emplace(std::pair(job.array_id, job.copies > 1 ? kSeveralTasks : job.array_task),
+                     job.id);
   }
   if (std::ranges::none_of(facts.jobs, is_singleton)) return;
   for (const auto& [id, job] : by_id_) by_name_[{job->uid, job->name}].push_back(job);
@@ -67,15 +71,17 @@ std::optional<std::uint32_t> DependencyReader::set_named(std::string_view name) 
   const std::optional<JobId> id = words.empty() ? std::nullopt : job_id_in(words[0]);
   if (!added || !id) return known->second;
   std::vector<JobId> jobs;
-  if (words.size() == 1 && by_id_.contains(*id)) jobs = {*id};
-  const auto [first, last] = by_array_.equal_range(*id);
-  for (auto each = first; words.size() > 1 && each != last; ++each) {
+  if (words.size() == 1) {
+    if (by_id_.contains(*id)) jobs = {*id};
+  } else if (const std::optional<JobId> task = job_id_in(words[1])) {
     // A task that has no record of its own yet ends with the last of those that wait.
-    const JobFacts& task = *each->second;
-    const bool is_named = task.copies == 1 && job_id_in(words[1]) == task.array_task;
-    if (is_named) jobs.clear();
-    if (is_named || words[1] == "*" || task.copies > 1) jobs.push_back(task.id);
-    if (is_named) break;
+    auto found = tasks_.find({*id, *task});
+    if (found == tasks_.end()) found = tasks_.find({*id, kSeveralTasks});
+    if (found != tasks_.end()) jobs = {found->second};
+  } else {
+    const auto last = tasks_.upper_bound({*id, kSeveralTasks});
+    for (auto each = tasks_.lower_bound({*id, 0}); each != last; ++each)
+      jobs.push_back(each->second);
   }
   if (jobs.empty()) return std::nullopt;
   sets_.push_back(std::move(jobs));

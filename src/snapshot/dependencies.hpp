@@ -34,9 +34,9 @@ class DependencyReader {
 
   std::vector<std::vector<JobId>>& sets_;
   std::map<std::string, std::optional<std::uint32_t>, std::less<>> named_;
-  /// By a job's id, and by an array's.
   std::map<JobId, const JobFacts*> by_id_;
-  std::multimap<JobId, const JobFacts*> by_array_;
+  /// By array and task. A record that stands for several waiting tasks comes last in its array.
+  std::map<std::pair<JobId, std::uint32_t>, JobId> tasks_;
   /// By user and name, in the order of the ids.
   std::map<std::pair<std::uint32_t, std::string_view>, std::vector<const JobFacts*>> by_name_;
 };

@@ -483,6 +483,7 @@ std::string promise_trial(Dice& dice, Size size, const Planning& planning) {
                            " is broken at minute " + std::to_string((state.now - kNow) / kMinute) +
                            ", for " + std::to_string((broken[0].promised - kNow) / kMinute));
     const Plan plan = planning(state, {.reservation_depth = 1}, nullptr);
+    promises.note_starts(plan);
     for (const Booking& booking : plan.bookings) {
       if (!booking.started) continue;
       const Component& job = state.component_of(booking);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "classes/apply_classes.hpp"
 #include "plan/delays.hpp"
 #include "plan/planner.hpp"
 #include "plan/promises.hpp"
@@ -27,7 +28,7 @@ struct Promising {
     return describe_starts(make_plan(cluster.snapshot, {.reservation_depth = 1}));
   }
   [[nodiscard]] Seconds promised(JobId job) const {
-    return (promises.by_job.at(job).fallbacks.front().promised - kPromiseMargin - kNow) / kMinute;
+    return (promises.by_job.at(job).front().promised - kPromiseMargin - kNow) / kMinute;
   }
 
   Cluster cluster;
@@ -68,7 +69,7 @@ TEST(a_promise_leaves_the_slack_for_others_and_no_more) {
   ck_assert(site.cycle(60) == "2@10 1@60");
   site.cluster.load("-n8 -t51 --priority=20");
   ck_assert(has(site.cycle(60), "1@60"));
-  ck_assert(site.promised(1) == 60 && site.promised(2) == 660 && site.promised(3) == 710);
+  ck_assert(site.promised(1) == 60 && site.promised(2) == 661 && site.promised(3) == 712);
   ck_assert(site.broken.empty());
 }
 
@@ -100,24 +101,56 @@ TEST(a_promise_moves_up_when_room_comes_free) {
   ck_assert_int_eq(site.promised(1), 60);
 }
 
-TEST(a_short_overrun_breaks_no_promise) {
-  Promising site("1x8,busy=8,for=60", "-n8 -t60; -n8 -t60");
+TEST(short_overruns_do_not_add_up) {
+  Promising site("1x8,busy=8,for=60", "-n8 -t60 --array=6");
+  Snapshot& snapshot = site.cluster.snapshot;
   site.cycle(0);
-  site.cluster.snapshot.running[0].end += 30;
+  for (int task = 0; task < 5; ++task) {
+    snapshot.now = snapshot.running[0].end + 25;
+    snapshot.running.clear();
+    ck_assert(keep_promises(snapshot, 0, site.promises).empty());
+    const Plan plan = make_plan(snapshot, {});
+    ck_assert(plan.bookings[0].started);
+    site.promises.note_starts(plan);
+    snapshot.running = {{.start = snapshot.now,
+                         .end = plan.bookings[0].time.end,
+                         .layout = plan.bookings[0].layout}};
+    --snapshot.waiting[0].copies;
+    order_queue(snapshot);
+  }
+}
+
+TEST(an_array_that_loses_tasks_keeps_its_earliest_promises) {
+  Promising site("1x8,busy=8,for=60", "-n8 -t60 --array=6");
   site.cycle(0);
-  ck_assert(site.broken.empty() && site.promised(1) == 60 && site.promised(2) == 120);
+  site.cluster.snapshot.waiting[0].copies = 2;
+  site.cycle(600);
+  ck_assert(site.promised(1) == 60 && site.promises.by_job.at(1).size() == 2);
+}
+
+TEST(a_promise_keeps_off_the_nodes_that_a_class_does_not_lend) {
+  Cluster cluster("1x8 1x8,busy=8");
+  cluster.submit("-n8 -t60");
+  cluster.snapshot.classes.push_back({.nodes = {0}});
+  cluster.snapshot.classes[0].settings.own = 1;
+  cluster.snapshot.classes[0].settings.lends = false;
+  apply_classes(cluster.snapshot);
+  Promises promises;
+  keep_promises(cluster.snapshot, 0, promises);
+  ck_assert_int_eq(promises.by_job.at(1)[0].start, minute(60));
+  ck_assert(describe_starts(make_plan(cluster.snapshot, {})) == "1@60");
 }
 
 TEST(a_promise_that_breaks_is_reported_and_breaks_no_other) {
   Promising site("2x8,busy=8,for=60", "-n8 -t60; -n8 -t60; -n8 -t60 --on=1");
   site.cycle(0);
-  const bool first_is_hit = site.promises.by_job.at(1).fallbacks[0].parts[0].layout[0].node == 0;
+  const bool first_is_hit = site.promises.by_job.at(1)[0].parts[0].layout[0].node == 0;
   site.cluster.snapshot.nodes[0].usable = false;
   site.cycle(0);
   ck_assert_uint_eq(site.broken.size(), 1);
   ck_assert_uint_eq(site.broken[0].job, first_is_hit ? 1 : 2);
   ck_assert(site.broken[0].cause == BrokenPromise::Cause::node_is_down);
-  ck_assert(site.promised(site.broken[0].job) == 180 && site.promised(3) == 120);
+  ck_assert(site.promised(site.broken[0].job) == 182 && site.promised(3) == 121);
   ck_assert_uint_eq(site.promises.broken, 1);
 }
 
@@ -136,7 +169,7 @@ TEST(a_job_whose_limit_is_raised_loses_its_own_promise_only) {
   site.cycle(0);
   ck_assert(site.broken.size() == 1 &&
             site.broken[0].cause == BrokenPromise::Cause::job_has_changed);
-  ck_assert(site.promised(1) == 120 && site.promised(2) == 60);
+  ck_assert(site.promised(1) == 121 && site.promised(2) == 60);
 }
 
 TEST(a_higher_tier_need_not_respect_a_promise) {
@@ -155,8 +188,7 @@ TEST(promises_follow_their_nodes_to_new_numbers) {
   std::swap(snapshot.nodes[0], snapshot.nodes[1]);
   snapshot.running[0].layout[0].node = 1;
   site.cycle(0);
-  ck_assert(site.broken.empty() &&
-            site.promises.by_job.at(1).fallbacks[0].parts[0].layout[0].node == 1);
+  ck_assert(site.broken.empty() && site.promises.by_job.at(1)[0].parts[0].layout[0].node == 1);
 }
 
 TEST(a_job_that_is_pushed_back_by_the_slack_goes_first) {

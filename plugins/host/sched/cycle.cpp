@@ -173,7 +173,7 @@ Clock::duration Cycle::run() {
   }
   const Seconds grace_ends = show_graces(snapshot);
   apply_classes(snapshot);
-  protections_->add_fallbacks(snapshot, *site, reading->silent_nodes);
+  protections_->add_fallbacks(snapshot, *live.facts, *site, reading->silent_nodes);
   if (std::exchange(previous_epoch_, reading->epoch).nodes != reading->epoch.nodes)
     previous_.reset();
   policy_.reservation_depth = site->reservation_depth;
@@ -183,6 +183,7 @@ Clock::duration Cycle::run() {
   launcher.finish();
   watch_.compare_with(live.facts);
   forecaster_.note_starts(plan);
+  protections_->note_starts(plan);
   cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {

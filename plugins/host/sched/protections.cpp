@@ -1,5 +1,6 @@
 #include "host/sched/protections.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -30,7 +31,7 @@ std::string cause_of(const BrokenPromise& broken) {
     case BrokenPromise::Cause::job_has_changed:
       return "its time limit was raised";
     default:
-      return "a reservation, a higher tier, a changed job or an overrun has taken its slot";
+      return "its slot is no longer free, or no longer fits it";
   }
 }
 
@@ -55,18 +56,38 @@ void Protections::mark_overdue(Facts& facts, const Settings& settings) {
   for (JobFacts& job : facts.jobs) job.outlook.overdue = delays_.overdue.contains(job.id);
 }
 
-void Protections::add_fallbacks(Snapshot& snapshot, const Settings& settings,
+void Protections::add_fallbacks(Snapshot& snapshot, const Facts& facts, const Settings& settings,
                                 const NodeSet& silent) {
   load_state(promises_file_, promises_);
-  const auto before = std::exchange(promises_.by_job, {});
+  const Promises before = promises_;
   if (makes_promises(settings)) {
-    promises_.by_job = before;
     std::uint64_t number = promises_.broken;
-    for (const BrokenPromise& broken :
-         keep_promises(snapshot, settings.promise_slack, promises_, silent))
-      log_broken(broken, ++number);
+    std::set<JobId> broken;
+    for (const BrokenPromise& each :
+         keep_promises(snapshot, settings.promise_slack, promises_, silent)) {
+      log_broken(each, ++number);
+      broken.insert(each.job);
+    }
+    // A job may be out of the queue for a while, as when its partition is down. It then comes back
+    // to its old fallback, or else its promise counts as broken.
+    const bool has_same_nodes = before.nodes == promises_.nodes;
+    for (const JobFacts& job : facts.jobs) {
+      const bool waits = job.state == JobFacts::State::pending && job.priority != 0 &&
+                         job.eligible_time <= facts.now;
+      if (const auto old = before.by_job.find(job.id);
+          waits && has_same_nodes && old != before.by_job.end() && !broken.contains(job.id))
+        promises_.by_job.insert(*old);
+    }
+  } else {
+    promises_.by_job.clear();
   }
-  promises_are_saved_ &= promises_.by_job == before;
+  promises_are_saved_ &= promises_.by_job == before.by_job;
+}
+
+void Protections::note_starts(const Plan& plan) {
+  if (promises_.by_job.empty()) return;
+  promises_.note_starts(plan);
+  promises_are_saved_ &= std::ranges::none_of(plan.bookings, &Booking::started);
 }
 
 bool Protections::note(const Snapshot& snapshot, const Plan& plan, const Settings& settings) {

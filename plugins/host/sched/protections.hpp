@@ -18,7 +18,10 @@ class Protections {
   /// Before the snapshot is built.
   void mark_overdue(Facts& facts, const Settings& settings);
   /// After apply_classes.
-  void add_fallbacks(Snapshot& snapshot, const Settings& settings, const NodeSet& silent);
+  void add_fallbacks(Snapshot& snapshot, const Facts& facts, const Settings& settings,
+                     const NodeSet& silent);
+  /// After every plan.
+  void note_starts(const Plan& plan);
   /// After a complete plan, and before it is shown: a promise is saved before it is told. Returns
   /// whether other jobs are overdue now.
   bool note(const Snapshot& snapshot, const Plan& plan, const Settings& settings);
