@@ -11,12 +11,6 @@
 #include <cstring>
 #include <ctime>
 
-// True when compiling for this Slurm release or a later one: DOVETAIL_SLURM_SINCE(2411).
-#define DOVETAIL_SLURM_SINCE(release) (DOVETAIL_SLURM_RELEASE >= (release))
-// The same for a change within a release: DOVETAIL_SLURM_SINCE_VERSION(24, 11, 7).
-#define DOVETAIL_SLURM_SINCE_VERSION(major, minor, micro) \
-  (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, micro))
-
 // clang-format off
 extern "C" {
 #include "config.h"
