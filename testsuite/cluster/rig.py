@@ -30,7 +30,7 @@ steps_stock_priority = not_under_tsan("the runtime hides passes.so from the stoc
 class Cluster(testbed.Cluster):
     def __init__(self, *args, plugins=PLUGINS, **options):
         if options.get("real") and "asan" in " ".join(the_build().sanitizer_runtimes):
-            pytest.skip("slurmstepd forks while its threads allocate, which can hang ASan's runtime")
+            pytest.skip("slurmstepd forks while its threads allocate, which can hang ASan")
         super().__init__(*args, plugins=plugins, **options)
 
     def __exit__(self, error_type, *details):
