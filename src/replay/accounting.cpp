@@ -157,6 +157,9 @@ class JobReader {
   }
 
   std::optional<Instant> instant(Meaning meaning) {
+    if (is_rounded(text_of(meaning), decimal_))
+      return read(meaning, "exact, as a spreadsheet has rounded it",
+                  [](auto... /*cell*/) { return std::optional<Instant>(); });
     return read(meaning, "a date with a time of day", [this](std::string_view text, double) {
       if (text.find(':') != std::string_view::npos) return dates_.read(text);
       return instant_from(parse_number(text, decimal_).value_or(-1));

@@ -83,6 +83,13 @@ std::optional<double> parse_number(std::string_view text, Decimal decimal) {
   return read_exactly<double>(plain);
 }
 
+bool is_rounded(std::string_view text, Decimal decimal) {
+  const std::size_t exponent = text.find_first_of("eE");
+  if (exponent == std::string_view::npos) return false;
+  const auto digits = std::ranges::count_if(text.substr(0, exponent), text::is_digit);
+  return parse_number(text, decimal).value_or(0) >= std::pow(10, digits);
+}
+
 std::optional<std::int32_t> count_in_cell(std::string_view text, Decimal decimal) {
   const std::optional<double> number = parse_number(text, decimal);
   if (number && *number != std::floor(*number)) return std::nullopt;

@@ -25,6 +25,8 @@ enum class Decimal : std::uint8_t { unknown, point, comma };
 Decimal decimal_shown_by(std::string_view text);
 /// Whether it is a different number under each sign, as "3.600" is.
 bool depends_on_decimal(std::string_view text);
+/// A number such as 1.67253E+09, which has fewer digits than its whole part.
+bool is_rounded(std::string_view text, Decimal decimal);
 
 /// "12", "-1", "12,5", "1.2E+3", "1,024", "1 024". The sign counts only if the number shows none.
 std::optional<double> parse_number(std::string_view text, Decimal decimal = Decimal::point);

@@ -119,6 +119,14 @@ TEST(dates_are_read_in_their_common_spellings) {
             Instant{kInstant});
 }
 
+TEST(a_time_that_a_spreadsheet_has_rounded_is_not_taken) {
+  const Log log = log_of(
+      "JobID,Submit,Elapsed,Timelimit,NCPUS\n1,1.67253E+09,00:01:00,01:00:00,1\n"
+      "2,1.672531200E+09,00:01:00,01:00:00,1\n");
+  expect(jobs_of(log), "2 1672531200 60 3600 1;");
+  ck_assert(described(log.skipped).find("a spreadsheet has rounded it") != std::string::npos);
+}
+
 TEST(swf_gives_jobs_and_the_size_of_the_machine) {
   const Log log = log_of(
       "; MaxNodes: 4\n; MaxProcs: 64 (in all)\n"
