@@ -45,7 +45,10 @@ bool ran_its_course(const job_record_t& job) {
 
 void sync_learning(bool at_once) {
   Learnt& all = learnt();
-  const std::scoped_lock file_lock(all.file_mutex);
+  // A planner that hangs in here must not hold up the priority plugin.
+  std::unique_lock file_lock(all.file_mutex, std::try_to_lock);
+  if (!file_lock && !at_once) return;
+  if (!file_lock) file_lock.lock();
   all.file.load_if_changed([&](const std::string& text) {
     Learning loaded;
     load_text(text, loaded);
