@@ -73,6 +73,8 @@ void Delays::note(const Snapshot& snapshot, const Plan& plan, Seconds slack) {
   for (const JobId id : std::exchange(overdue, {})) {
     if (const auto left = before.find(id); left != before.end())
       served.emplace(left->second.user, left->second.partition);
+    // It must go first in the very plan in which it has a slot again.
+    if (by_job.contains(id) && !first.contains(id)) overdue.insert(id);
   }
   std::map<std::uint32_t, std::pair<const Rank*, JobId>> highest;
   for (auto& [id, delay] : by_job) {

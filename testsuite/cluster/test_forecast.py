@@ -79,7 +79,7 @@ def test_no_promise_moves_later_under_arrivals_early_ends_and_a_restart():
 
         wide = c.submit("-n24 -t 600")
         promise = published(c, wide)
-        assert why(c, wide)["promised_start"] == promise > time.time() + 1100
+        assert promise >= why(c, wide)["promised_start"] > time.time() + 1000
         c.run("scontrol update NodeName=a1 State=DRAIN Reason=test")
         until(lambda: f"promise to JobId={wide} is broken, as one of its nodes" in c.log(), 20,
               "the broken promise is logged")

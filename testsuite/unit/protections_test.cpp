@@ -201,6 +201,16 @@ TEST(a_job_that_is_pushed_back_by_the_slack_goes_first) {
   ck_assert(has(describe_starts(site.plan), "1@60"));
 }
 
+TEST(a_job_stays_overdue_while_its_nodes_are_away) {
+  Trickle site("-n8 -t60");
+  site.arrive(3);
+  site.cluster.snapshot.nodes[0].usable = false;
+  site.cycle();
+  site.cluster.snapshot.nodes[0].usable = true;
+  site.cycle();
+  ck_assert(has(describe_starts(site.plan), "1@60"));
+}
+
 TEST(a_delay_that_no_later_arrival_causes_does_not_count) {
   Trickle site("-n8 -t60");
   site.cycle();
