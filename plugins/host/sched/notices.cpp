@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "host/shared/learning.hpp"
-#include "text/slurm_text.hpp"
+#include "snapshot/site.hpp"
 // Last: Slurm's macros have everyday names.
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
