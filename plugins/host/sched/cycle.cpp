@@ -204,6 +204,7 @@ void Cycle::conclude(LiveSnapshot& live, Plan plan, const Reading& reading) {
   show();
   report(live, reading);
   serve_burst_buffers();
+  protections_->save(order_changes);
   due_ = order_changes ? 0 : next_due(reading.waiting.size());
 }
 
@@ -213,7 +214,7 @@ void Cycle::show() {
 }
 
 void Cycle::save() {
-  if (protections_) protections_->save();
+  if (protections_) protections_->save(true);
   sync_learning(true);
 }
 

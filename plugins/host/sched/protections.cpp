@@ -101,13 +101,17 @@ bool Protections::note(const Snapshot& snapshot, const Plan& plan, const Setting
     log_info("JobId=" + std::to_string(job) +
              " has been pushed back by PromiseSlack, and now goes first in its tier");
   }
-  const bool has_changed = delays_.overdue != before;
-  if (!promises_are_saved_ || has_changed || delays_file_.is_due()) save();
-  return has_changed;
+  save_promises();
+  return delays_.overdue != before;
 }
 
-void Protections::save() {
+void Protections::save_promises() {
   if (!std::exchange(promises_are_saved_, true)) promises_file_.save(saved_text(promises_));
+}
+
+void Protections::save(bool at_once) {
+  save_promises();
+  if (!at_once && !delays_file_.is_due()) return;
   if (!std::exchange(delays_are_saved_, true)) delays_file_.save(saved_text(delays_));
 }
 

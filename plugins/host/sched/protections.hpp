@@ -25,10 +25,12 @@ class Protections {
   /// After a complete plan, and before it is shown: a promise is saved before it is told. Returns
   /// whether other jobs are overdue now.
   bool note(const Snapshot& snapshot, const Plan& plan, const Settings& settings);
-  /// What is not saved yet.
-  void save();
+  /// What is not saved yet: the delays at most once a minute, unless `at_once`.
+  void save(bool at_once);
 
  private:
+  void save_promises();
+
   StateFile promises_file_;
   StateFile delays_file_;
   Promises promises_;
