@@ -2,6 +2,7 @@
 
 PLUGINS in the environment picks the plugins of every test that names none: see testbed/plugins.py.
 """
+import contextlib
 import os
 import time
 
@@ -12,7 +13,7 @@ from testbed import faults, installed, sh, the_build, until
 from testbed.environment import USER
 
 __all__ = ["OVERLAY", "PLUGINS", "USER", "Cluster", "FaultCluster", "installed", "needs_root", "sh",
-           "not_under_tsan", "steps_stock_priority", "the_build", "until"]
+           "not_under_tsan", "steps_stock_priority", "the_build", "two_clusters", "until"]
 
 PLUGINS = os.environ.get("PLUGINS", "dovetail")
 OVERLAY = PLUGINS.replace("dovetail", "overlay")
@@ -78,3 +79,16 @@ class Cluster(testbed.Cluster):
 
 class FaultCluster(faults.FaultCluster, Cluster):
     pass
+
+
+@contextlib.contextmanager
+def two_clusters():
+    """The clusters rig, with one node, and far, with two, on one slurmdbd."""
+    with Cluster([("a", 1, 24)], db=True) as home:
+        shared = " ".join(line for line in (home.dir / "slurm.conf").read_text().splitlines()
+                          if line.startswith(("AccountingStorage", "AuthInfo")))
+        home.run("sacctmgr -i add cluster far" + (USER != "root") * (
+            f" && sacctmgr -i add user {USER} account=root cluster=far"))
+        with Cluster([("f", 2, 24)], f"ClusterName=far {shared}", plugins=OVERLAY) as far:
+            until(lambda: not home.attempt("squeue -M far").returncode, 30, "slurmdbd knows it")
+            yield home, far

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import OVERLAY, USER, Cluster, installed, needs_root, sh, until
+from rig import OVERLAY, USER, Cluster, installed, needs_root, sh, two_clusters, until
 
 AS_DAEMON = "setpriv --reuid=daemon --regid=daemon --clear-groups "
 PARTITIONS = """PartitionName=p Nodes=a[1-2] Default=YES MaxTime=1000
@@ -526,30 +526,24 @@ def test_the_help_of_free_lists_the_letters_of_its_options():
 
 
 def test_another_cluster_is_asked_through_slurmdbd():
-    with Cluster([("a", 1, 24)], db=True) as home:
-        shared = " ".join(line for line in (home.dir / "slurm.conf").read_text().splitlines()
-                          if line.startswith(("AccountingStorage", "AuthInfo")))
-        home.run("sacctmgr -i add cluster far" + (USER != "root") * (
-            f" && sacctmgr -i add user {USER} account=root cluster=far"))
-        with Cluster([("f", 2, 24)], f"ClusterName=far {shared}", plugins=OVERLAY) as far:
-            busy, head = hole_of_an_hour(far)
-            far.run(f"scontrol create reservation Reservation=works Nodes=f1 Users={USER} "
-                    "StartTime=now+2hours Duration=60")
-            until(lambda: not home.attempt("squeue -M far").returncode, 30, "slurmdbd knows it")
-            why = ask(home, f"why {head} -M far")
-            assert (why["cluster"], why["decided_by"]) == ("far", [busy])
-            assert "dovetail.conf with --config" in why["caveats"][0]
-            assert [job["job"] for job in ask(home, "plan -M far")["planned"]] == [head]
-            assert ask(home, "free -M far")["openings"] == ask(far, "free")["openings"] != []
-            (home.dir / "job.sh").write_text("#!/bin/sh\n#SBATCH -M far -n48 -t 600\ntrue\n")
-            assert ask(home, "when job.sh")["planned_start"] == ask(
-                far, "when -n48 -t 600")["planned_start"] > far.end(busy) + 3600
-            status = ask(home, "status -M far")
-            assert status["idle_cores"]["kept"] == 24 and status["cycles"]["count"] > 0
-            assert 'dovetail_cores{cluster="far"} 48' in home.run("dovetail metrics -M far")
-            assert ask(home, "classes -M far")["classes"] == []
-            long = far.submit("-n24 -t 600")
-            far.expect_start(long, far.end(busy) + 3600, slack=7200)
-            [command] = ask(home, f"why {long} -M far")["commands"]
-            home.run(command)
-            far.expect_running(long)
+    with two_clusters() as (home, far):
+        busy, head = hole_of_an_hour(far)
+        far.run(f"scontrol create reservation Reservation=works Nodes=f1 Users={USER} "
+                "StartTime=now+2hours Duration=60")
+        why = ask(home, f"why {head} -M far")
+        assert (why["cluster"], why["decided_by"]) == ("far", [busy])
+        assert "dovetail.conf with --config" in why["caveats"][0]
+        assert [job["job"] for job in ask(home, "plan -M far")["planned"]] == [head]
+        assert ask(home, "free -M far")["openings"] == ask(far, "free")["openings"] != []
+        (home.dir / "job.sh").write_text("#!/bin/sh\n#SBATCH -M far -n48 -t 600\ntrue\n")
+        assert ask(home, "when job.sh")["planned_start"] == ask(
+            far, "when -n48 -t 600")["planned_start"] > far.end(busy) + 3600
+        status = ask(home, "status -M far")
+        assert status["idle_cores"]["kept"] == 24 and status["cycles"]["count"] > 0
+        assert 'dovetail_cores{cluster="far"} 48' in home.run("dovetail metrics -M far")
+        assert ask(home, "classes -M far")["classes"] == []
+        long = far.submit("-n24 -t 600")
+        far.expect_start(long, far.end(busy) + 3600, slack=7200)
+        [command] = ask(home, f"why {long} -M far")["commands"]
+        home.run(command)
+        far.expect_running(long)

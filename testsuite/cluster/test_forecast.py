@@ -4,7 +4,7 @@ import random
 import re
 import time
 
-from rig import OVERLAY, USER, Cluster, until
+from rig import Cluster, two_clusters, until
 
 
 def why(c, job):
@@ -127,17 +127,11 @@ def test_test_only_answers_from_behind_the_queue():
 
 
 def test_a_job_for_two_clusters_goes_where_it_starts_first():
-    with Cluster([("a", 1, 24)], db=True) as home:
-        shared = " ".join(line for line in (home.dir / "slurm.conf").read_text().splitlines()
-                          if line.startswith(("AccountingStorage", "AuthInfo")))
-        home.run("sacctmgr -i add cluster far" + (USER != "root") * (
-            f" && sacctmgr -i add user {USER} account=root cluster=far"))
-        with Cluster([("f", 2, 24)], f"ClusterName=far {shared}", plugins=OVERLAY) as far:
-            until(lambda: not home.attempt("squeue -M far").returncode, 30, "slurmdbd knows it")
-            home.running("-n24 -t 90")
-            # A node is idle there, but kept for a wide job. Slurm's own guess would be 10 minutes.
-            busy = far.running("-n24 -t 120")
-            far.expect_start(far.submit("-n48 -t 10"), far.end(busy))
-            submit = "sbatch -M rig,far --parsable -o /dev/null -n24 --wrap true"
-            assert home.run(f"{submit} -t 600").strip().endswith(";rig")
-            assert home.run(f"{submit} -t 100").strip().endswith(";far")
+    with two_clusters() as (home, far):
+        home.running("-n24 -t 90")
+        # A node is idle there, but kept for a wide job. Slurm's own guess would be 10 minutes.
+        busy = far.running("-n24 -t 120")
+        far.expect_start(far.submit("-n48 -t 10"), far.end(busy))
+        submit = "sbatch -M rig,far --parsable -o /dev/null -n24 --wrap true"
+        assert home.run(f"{submit} -t 600").strip().endswith(";rig")
+        assert home.run(f"{submit} -t 100").strip().endswith(";far")
