@@ -92,6 +92,22 @@ std::optional<std::vector<std::int32_t>> pick_cores_near_gpus(
   return first_cores(std::move(order), count);
 }
 
+std::optional<std::vector<std::int32_t>> pick_sockets_near_gpus(
+    std::span<const FreeCore> free, std::int32_t count, std::int32_t cores_per_socket,
+    const std::map<std::int32_t, std::int32_t>& free_gpus_by_socket) {
+  std::map<std::int32_t, std::int32_t> cores_in;
+  for (const FreeCore& core : free) ++cores_in[core.domain];
+  std::vector<RankedCore> order;
+  for (const FreeCore& core : free) {
+    if (cores_in[core.domain] < cores_per_socket) continue;
+    const auto gpus = free_gpus_by_socket.find(core.domain);
+    order.emplace_back(gpus != free_gpus_by_socket.end() ? -gpus->second : 0, core.domain,
+                       core.index);
+  }
+  if (std::ssize(order) < count) return std::nullopt;
+  return first_cores(std::move(order), count);
+}
+
 std::optional<std::vector<std::int32_t>> deal_cores(std::span<const FreeCore> free,
                                                     std::int32_t count, std::int32_t turn_cores) {
   if (std::ssize(free) < count) return std::nullopt;

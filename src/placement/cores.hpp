@@ -25,6 +25,11 @@ std::optional<std::vector<std::int32_t>> pick_cores_near_gpus(
     std::span<const FreeCore> free, std::int32_t count,
     const std::map<std::int32_t, std::int32_t>& free_gpus_by_domain, std::int32_t gpus);
 
+/// Whole free sockets, those with the most free GPUs first.
+std::optional<std::vector<std::int32_t>> pick_sockets_near_gpus(
+    std::span<const FreeCore> free, std::int32_t count, std::int32_t cores_per_socket,
+    const std::map<std::int32_t, std::int32_t>& free_gpus_by_socket);
+
 /// Deals the cores out over the domains, the roomiest first, `turn_cores` at a time.
 std::optional<std::vector<std::int32_t>> deal_cores(std::span<const FreeCore> free,
                                                     std::int32_t count, std::int32_t turn_cores);

@@ -141,8 +141,10 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
   // Slurm offers no node that is too small for --ntasks-per-node, even if fewer tasks go there.
   if (for_ledger || (job.tasks_per_node > 0 && job.tasks > 0)) filter.cpus = job.min_cpus_per_node;
   if (for_ledger || !job.books_memory) {
+    // Where memory is not booked, Slurm holds even an amount for each CPU against the whole node.
+    const bool counts_cpus = job.memory_is_per_cpu && job.books_memory;
     filter.memory_mb = std::int64_t{saturated(job.memory_mb)} *
-                       (job.memory_is_per_cpu ? saturated(job.min_cpus_per_node) : 1);
+                       (counts_cpus ? saturated(job.min_cpus_per_node) : 1);
   }
   return filter;
 }

@@ -8,7 +8,7 @@ NODES = [("a", 8, 24, "Features=old"), ("b", 6, 36, "Features=new,ib"),
          ("t", 2, 16, "ThreadsPerCore=2"), ("s", 2, 24, "CoreSpecCount=4 MemSpecLimit=10000"),
          ("dear", 1, 24, "Weight=50"), ("cheap", 2, 36, "Weight=5"),
          ("g", 1, 24, "Gres=gpu:v100:4"), ("h", 1, 36, "Gres=gpu:a100:4"),
-         ("x", 1, 24, "Gres=gpu:2,shard:8")]
+         ("x", 1, 24, "Gres=gpu:2,shard:8"), ("y", 1, 24, "Gres=gpu:4,shard:8")]
 PARTITIONS = """PartitionName=p Nodes=a[1-8],b[1-6] Default=YES
 PartitionName=all Nodes=ALL
 PartitionName=small Nodes=a[1-2]
@@ -26,6 +26,8 @@ NodeName=g1 Name=gpu Type=v100 File={0}/gpu[1-3] Cores=12-23
 NodeName=h1 Name=gpu Type=a100 File={0}/gpu[0-3]
 NodeName=x1 Name=gpu File={0}/gpu[0-1]
 NodeName=x1 Name=shard Count=8
+NodeName=y1 Name=gpu File={0}/gpu[0-3]
+NodeName=y1 Name=shard Count=8
 """
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 
@@ -34,7 +36,7 @@ NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 def shared():
     conf = "GresTypes=gpu,shard MCSPlugin=mcs/user MCSParameters=ondemand,ondemandselect"
     with Site(NODES, conf, PARTITIONS, gres=GRES) as site:
-        site.register(["g1", "h1", "x1"])
+        site.register(["g1", "h1", "x1", "y1"])
         yield site
 
 
@@ -224,6 +226,13 @@ def test_shards_fill_the_card_that_is_in_use(site):
     until(lambda: site.count("R,CG") == 1, 20, "the first card is free")
     site.running("-p shards --gres=shard:1 -t 60")
     assert site.shares(site.running("-p shards --gres=gpu:1 -t 60"))["x1"].gres["gpu"] == 1
+
+
+@pytest.mark.parametrize("options", ["-w y1 --gres=gpu:3", "-w x1,y1 -N2 --gpus=5"])
+def test_whole_gpus_spare_a_card_whose_shards_are_in_use(site, options):
+    site.running("-p all -w y1 --gres=shard:1 -t 60")
+    job = site.running(f"-p all -t 60 {options}")
+    assert "GRES=gpu:3(IDX:1-3)" in site.run(f"scontrol -d show job {job} | grep Nodes=y1")
 
 
 def test_shards_of_a_node_serve_several_jobs(any_site):

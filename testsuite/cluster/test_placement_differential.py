@@ -129,5 +129,44 @@ def test_what_stock_starts_we_start_with_no_less(parameters, bound):
     print(*faults, sep="\n")
     assert not faults
     assert counts["stock started"] > JOBS // 3
-    # About 2 % are expected, and a small sample may hold two.
-    assert counts["ledger: mismatch"] <= 2 + len(started) // 25
+    # Under 1 % are expected, and a small sample may hold one.
+    assert counts["ledger: mismatch"] <= 1 + len(started) // 50
+
+
+@pytest.mark.parametrize("parameters, combinations", [
+    ("CR_Core_Memory", [
+        {"ntasks": 3, "nodes": 2, "gpus-per-node": 2, "mem-per-gpu": 8000},
+        {"ntasks": 3, "gpus-per-task": "a100:1", "cpus-per-gpu": 3},
+        {"ntasks": 4, "gpus-per-task": 2, "mem-per-cpu": 100},
+        {"ntasks": 1, "ntasks-per-node": 1, "hint": "nomultithread", "mincpus": 2,
+         "gpus-per-node": "a100:2"}]),
+    ("CR_CPU_Memory", [{"ntasks": 41, "spread-job": None},
+                       {"ntasks": 30, "nodes": "1-2", "mem-per-cpu": 100}]),
+    ("CR_Socket", [{"ntasks": 6, "gpus-per-task": "v100:1", "gres-flags": "enforce-binding"},
+                   {"ntasks": 6, "gpus-per-task": 2}])])
+def test_a_layout_holds_where_the_ledger_would_choose_another(parameters, combinations):
+    with Lanes(parameters, parameters == "CR_Core_Memory", PLUGINS) as us:
+        us.set_up()
+        jobs = us.offer(combinations)
+        records = us.outcome(jobs, [True] * len(jobs))
+        assert not us.left_to_ledger() & set(jobs)
+    for options, record in zip(combinations, records):
+        assert "JobState=RUNNING" in record and " Priority=0 " not in record
+        assert shortfalls(options, allocation(record), NODE_CPUS) == set(), summary(record)
+
+
+def test_memory_that_is_not_booked_closes_no_node():
+    with Site([("a", 1, 24, "")], "SelectTypeParameters=CR_Core") as site:
+        assert site.place("-n24 --ntasks-per-node=24 --mem-per-cpu=12000") == {"a1": 24}
+        assert not site.left_to_ledger()
+
+
+def test_steps_run_in_a_layout_that_the_ledger_would_not_choose():
+    nodes = [("g", 1, 24, "Gres=gpu:v100:4"), ("m", 1, 16, "ThreadsPerCore=2 Gres=gpu:v100:4")]
+    gres = "NodeName=g1,m1 Name=gpu Type=v100 File={0}/gpu[0-3]\n"
+    with Site(nodes, "SelectTypeParameters=CR_Socket GresTypes=gpu", gres=gres, real=True) as site:
+        said = site.run("srun -t 5 -n4 --gpus-per-task=2 "
+                        "sh -c 'echo $SLURMD_NODENAME $SLURM_STEP_GPUS'")
+        assert sorted(line.split()[0] for line in said.splitlines()) == ["g1", "g1", "m1", "m1"]
+        assert not site.left_to_ledger()
+        until(lambda: "gpu:v100:0" in site.run("sinfo -h -n m1 -O GresUsed"), 20, "the GPUs are free")

@@ -1,8 +1,10 @@
 #include "host/select/cards.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -85,22 +87,36 @@ struct Card {
   auto operator<=>(const Card&) const = default;
 };
 
+/// The shards or MPS of a card have its place among those of the node.
+bool is_shared_out(const node_record_t& node, bitoff_t card) {
+  return std::ranges::any_of(std::array{"shard", "mps"}, [&](const char* name) {
+    const gres_node_state_t* shares = devices_of(node, name);
+    return shares != nullptr && card < shares->topo_cnt && shares->topo_gres_cnt_alloc[card] > 0;
+  });
+}
+
 std::vector<Card> free_cards(const Selection& selection, const LiveSnapshot& live) {
   const gres_node_state_t& devices = selection.devices;
   const bool must_be_near = (selection.job.bit_flags & GRES_ENFORCE_BIND) != 0;
   std::vector<Card> cards;
+  const auto add = [&](const bitstr_t* group, bool far, std::size_t slot) {
+    for (bitoff_t index = 0; index < bit_size(selection.cards()); ++index) {
+      const bool chosen = has_bit(selection.cards(), index);
+      if (group != nullptr && !has_bit(group, index)) continue;
+      if (has_bit(devices.gres_bit_alloc, index) || (far && must_be_near && !chosen)) continue;
+      if (!is_shared_out(*node_record(selection.node), index))
+        cards.push_back({!chosen, far, index, slot});
+    }
+  };
+  // Cards with neither a type nor cores are in no group.
+  if (devices.topo_cnt == 0) add(nullptr, false, kGpuSlot);
   for (std::size_t group = 0; group < devices.topo_cnt; ++group) {
     if (!has_type(devices, group, selection.request)) continue;
     const DeviceCatalog::Kind* type = live.builder.catalog().find(
         typed_kind("gpu", std::string(view(devices.topo_type_name[group]))));
     const std::size_t slot = type != nullptr ? type->slot.value_or(kGpuSlot) : kGpuSlot;
-    const bool far = !selection.is_near(group);
-    for (bitoff_t index = 0; index < bit_size(selection.cards()); ++index) {
-      const bool chosen = has_bit(selection.cards(), index);
-      if (!has_bit(devices.topo_gres_bitmap[group], index)) continue;
-      if (has_bit(devices.gres_bit_alloc, index) || (far && must_be_near && !chosen)) continue;
-      cards.push_back({!chosen, far, index, slot});
-    }
+    if (devices.topo_gres_bitmap[group] != nullptr)
+      add(devices.topo_gres_bitmap[group], !selection.is_near(group), slot);
   }
   std::ranges::sort(cards);
   return cards;
@@ -110,7 +126,16 @@ std::vector<Card> free_cards(const Selection& selection, const LiveSnapshot& liv
 bool choose_gpus(const Selection& selection, std::uint64_t wanted, Resources room,
                  const LiveSnapshot& live) {
   selection.request.total_gres += wanted - std::exchange(selection.count(), wanted);
-  if (selection.cards() == nullptr) return true;
+  gres_job_state_t& request = selection.request;
+  if (selection.devices.gres_bit_alloc == nullptr) return true;
+  // The ledger names only cards that are in a group. Of others, a job would get the first that
+  // no job has whole, although shards of it are in use.
+  if (request.gres_bit_select == nullptr) {
+    request.gres_bit_select =
+        static_cast<bitstr_t**>(xcalloc(request.total_node_cnt, sizeof(bitstr_t*)));
+  }
+  if (selection.cards() == nullptr)
+    request.gres_bit_select[selection.node] = bit_alloc(bit_size(selection.devices.gres_bit_alloc));
   const std::vector<Card> cards = free_cards(selection, live);
   bit_clear_all(selection.cards());
   for (const Card& card : cards) {
@@ -128,9 +153,8 @@ bool correct_gpus(const Selection& selection, const Proposal& proposal, const Li
   const std::uint64_t wanted = proposal.shape->tasks_beside
                                    ? static_cast<std::uint64_t>(share.taken.gpus())
                                    : selection.count();
-  if (wanted == selection.count() && live.snapshot.nodes[share.node].cards.type_slots == 0) {
-    return true;
-  }
+  const Cards& cards = live.snapshot.nodes[share.node].cards;
+  if (wanted == selection.count() && cards.type_slots == 0 && cards.shares_each == 0) return true;
   std::uint64_t* memory_mb = selection.job.job_resrcs->memory_allocated;
   const Footprint& footprint = proposal.shape->footprint;
   if (wanted != selection.count() && memory_mb != nullptr && footprint.memory_per_task_mb > 0) {
@@ -154,6 +178,40 @@ void fill_used_card(const Selection& selection) {
     if (free < free_in(devices, best)) best = card;
   }
   move_shares(selection.request, selection.node, chosen, best);
+}
+
+/// Drops what an earlier try has selected, and makes room for all nodes.
+void clear_selection(gres_job_state_t& request) {
+  for (std::uint32_t node = 0; request.gres_bit_select != nullptr && node < request.total_node_cnt;
+       ++node) {
+    const Bitmap dropped(request.gres_bit_select[node]);
+  }
+  xfree(request.gres_bit_select);
+  xfree(request.gres_cnt_node_select);
+  request.total_node_cnt = static_cast<std::uint32_t>(node_record_count);
+  request.total_gres = 0;
+  request.gres_cnt_node_select =
+      static_cast<std::uint64_t*>(xcalloc(request.total_node_cnt, sizeof(std::uint64_t)));
+}
+
+/// What --gres-flags=enforce-binding asks of the cores.
+bool has_only_cores_near_its_cards(const Selection& selection) {
+  const gres_node_state_t& devices = selection.devices;
+  const node_record_t& node = *node_record(selection.node);
+  std::set<std::int32_t> sockets;
+  for (std::size_t group = 0; selection.cards() != nullptr && group < devices.topo_cnt; ++group) {
+    if (devices.topo_gres_bitmap[group] == nullptr ||
+        bit_overlap_any(devices.topo_gres_bitmap[group], selection.cards()) == 0) {
+      continue;
+    }
+    const std::optional<std::int32_t> socket = socket_of(devices, group, node);
+    if (!socket) return true;
+    sockets.insert(*socket);
+  }
+  return sockets.empty() ||
+         std::ranges::all_of(
+             cores_held(*selection.job.job_resrcs, selection.position),
+             [&](std::int32_t core) { return sockets.contains(core / node.cores); });
 }
 
 }  // namespace
@@ -191,6 +249,29 @@ bool correct_cards(job_record_t& job, const Proposal& proposal, const LiveSnapsh
       if (view(gres->gres_name) == "shard") fill_used_card(selection);
       if (is_gpu(gres) && has_choice && !correct_gpus(selection, proposal, live)) return false;
     }
+  }
+  return true;
+}
+
+bool asks_only_for_gpus(const job_record_t& job) {
+  return find_gres(job.gres_list_req, "gpu") != nullptr && list_count(job.gres_list_req) == 1;
+}
+
+bool select_gpus(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live) {
+  gres_job_state_t& request = request_in(*find_gres(job.gres_list_req, "gpu"));
+  clear_selection(request);
+  for (std::uint32_t position = 0; position < proposal.layout.size(); ++position) {
+    const Share& share = proposal.layout[position];
+    const auto wanted = static_cast<std::uint64_t>(share.taken.gpus());
+    const gres_node_state_t* devices = devices_of(*node_record(share.node), "gpu");
+    if (devices == nullptr || devices->no_consume ||
+        devices->gres_cnt_alloc + wanted > devices->gres_cnt_avail) {
+      return false;
+    }
+    const Selection selection{job, request, share.node, position, *devices};
+    if (!choose_gpus(selection, wanted, proposal.room[position], live)) return false;
+    if ((job.bit_flags & GRES_ENFORCE_BIND) != 0 && !has_only_cores_near_its_cards(selection))
+      return false;
   }
   return true;
 }

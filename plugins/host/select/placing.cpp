@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "host/release/public_records.hpp"
 #include "host/select/as_laid_out.hpp"
+#include "host/select/bare_cores.hpp"
 #include "host/select/cards.hpp"
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
@@ -78,7 +80,10 @@ std::optional<Cores> cores_for_share(const JobTest& test, const Share& share, co
                                     : (*domains)[static_cast<std::size_t>(core)]});
   }
   if (turn) return deal_cores(free, share.taken.cores, *turn);
-  if (!gpus.empty() && footprint.grain != Grain::socket) {
+  if (!gpus.empty() && footprint.grain == Grain::socket) {
+    if (auto near = pick_sockets_near_gpus(free, share.taken.cores, node.cores_per_socket, gpus))
+      return near;
+  } else if (!gpus.empty()) {
     return pick_cores_near_gpus(free, share.taken.cores, gpus, share.taken.gpus());
   }
   const std::int32_t block =
@@ -94,6 +99,11 @@ bool stays_in_room(const Layout& got, const Proposal& proposal) {
            proposal.room[static_cast<std::size_t>(planned - proposal.nodes.begin())].covers(
                share.taken);
   });
+}
+
+bool has_planned_cores(const Layout& got, const Proposal& proposal) {
+  const auto cores = [](const Share& share) { return std::pair(share.node, share.taken.cores); };
+  return std::ranges::equal(got, proposal.layout, {}, cores, cores);
 }
 
 bool keeps_own_span(job_record_t& job, const Layout& got, const Snapshot& snapshot) {
@@ -115,8 +125,10 @@ Placed judge(job_record_t& job, const Proposal& proposal, const LiveSnapshot& li
   }
   const Layout got = layout_of(job, live);
   if (!holds_all_tasks(job, proposal.layout) || !stays_in_room(got, proposal)) return Placed::no;
-  const auto cores = [](const Share& share) { return share.taken.cores; };
-  if (std::ranges::equal(got, proposal.layout, {}, cores, cores)) return Placed::as_planned;
+  const auto gpus = [](const Share& share) { return share.taken.gpus(); };
+  const bool has_planned_gpus = proposal.shape->footprint.grain == Grain::node ||
+                                std::ranges::equal(got, proposal.layout, {}, gpus, gpus);
+  if (has_planned_cores(got, proposal) && has_planned_gpus) return Placed::as_planned;
   // Unequal parts of the GPUs need the cores that were planned for them.
   const bool depends_on_cores = proposal.shape->tasks_beside && proposal.layout.size() > 1 &&
                                 proposal.shape->footprint.cpus_per_task > 0;
@@ -124,17 +136,39 @@ Placed judge(job_record_t& job, const Proposal& proposal, const LiveSnapshot& li
                                                                       : Placed::no;
 }
 
-Placed ask_ledger(JobTest test, const Proposal& proposal, const LiveSnapshot& live, bool fenced) {
+bool is_accepted(JobTest test, const Proposal& proposal) {
   bit_copybits(test.nodes, node_bitmap(proposal.nodes).get());
   test.min_nodes = test.max_nodes = test.wanted_nodes =
       static_cast<std::uint32_t>(proposal.nodes.size());
+  // The ledger holds a job whose tasks it cannot deal out, though other cores might do.
+  const Override keeps_priority(test.job->priority, test.job->priority);
+  const Override keeps_reason(test.job->state_reason, test.job->state_reason);
+  return ledger_job_test(test) == SLURM_SUCCESS;
+}
+
+Placed ask_ledger(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live,
+                  bool fenced) {
   const auto agrees = [&] {
     const AsLaidOut as_laid_out(*test.job, proposal, live.snapshot, fenced);
-    return ledger_job_test(test) == SLURM_SUCCESS;
+    return is_accepted(test, proposal);
   };
   const Placed placed = agrees() ? judge(*test.job, proposal, live) : Placed::no;
   if (placed == Placed::no) free_job_resources(&test.job->job_resrcs);
   return placed;
+}
+
+bool allocate_on_bare_cores(const JobTest& fenced, const Proposal& proposal,
+                            const LiveSnapshot& live) {
+  job_record_t& job = *fenced.job;
+  const auto agrees = [&] {
+    const AsBareCores as_bare_cores(job, proposal);
+    return is_accepted(fenced, proposal) && job.job_resrcs != nullptr;
+  };
+  const bool done = can_complete(job, proposal) && agrees() &&
+                    has_planned_cores(layout_of(job, live), proposal) &&
+                    complete_allocation(job, proposal, live);
+  if (!done) free_job_resources(&job.job_resrcs);
+  return done;
 }
 
 Placed place_layout(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
@@ -155,9 +189,17 @@ Placed place_layout(const JobTest& test, const Proposal& proposal, const LiveSna
   }
   JobTest fenced = test;
   fenced.reserved = fence.get();
-  const Placed placed = ask_ledger(fenced, proposal, live, true);
-  // The ledger knows more of devices and sockets, and may find cores that do on the same nodes.
-  return placed != Placed::no ? placed : ask_ledger(test, proposal, live, false);
+  // Without the fence the ledger may find cores that do, as it knows more of devices and sockets.
+  const JobTest* with_other_shares = nullptr;
+  for (const JobTest* each : {&std::as_const(fenced), &test}) {
+    const Placed placed = ask_ledger(*each, proposal, live, each == &fenced);
+    if (placed == Placed::as_planned) return placed;
+    if (placed == Placed::by_ledger && with_other_shares == nullptr) with_other_shares = each;
+    free_job_resources(&test.job->job_resrcs);
+  }
+  if (allocate_on_bare_cores(fenced, proposal, live)) return Placed::as_planned;
+  if (with_other_shares == nullptr) return Placed::no;
+  return ask_ledger(*with_other_shares, proposal, live, with_other_shares == &fenced);
 }
 
 /// The ledger chooses the shares, on the proposal's nodes.
