@@ -183,7 +183,8 @@ class GoalWork {
     for (std::size_t own = 0; own < backlogs_.size(); ++own) {
       const std::vector<Turn>& tasks = tasks_[own];
       const std::vector<Seconds> starts =
-          starts_for(snapshot_.classes[own].settings.goals, backlogs_[own], snapshot_.now);
+          starts_for(snapshot_.classes[own].settings.goals, backlogs_[own], snapshot_.now,
+                     snapshot_.local_time);
       for (std::size_t task = 0; task < starts.size(); ++task) {
         if (task + 1 < starts.size() && tasks[task + 1].entry == tasks[task].entry &&
             tasks[task + 1].past_queued_limit == tasks[task].past_queued_limit &&

@@ -46,8 +46,8 @@ std::vector<std::vector<PlannedJob>> planned_jobs(const Snapshot& planned, const
 }
 
 void judge_deadline(GoalOutlook& outlook, const Backlog& backlog,
-                    const std::vector<PlannedJob>& jobs, Seconds now) {
-  outlook.due = due_time(outlook.goal, now);
+                    const std::vector<PlannedJob>& jobs, const Snapshot& snapshot) {
+  outlook.due = due_time(outlook.goal, snapshot.now, snapshot.local_time);
   Seconds last_end = 0;
   for (const Interval& run : backlog.running) last_end = std::max(last_end, run.end);
   for (const PlannedJob& job : jobs) {
@@ -60,7 +60,8 @@ void judge_deadline(GoalOutlook& outlook, const Backlog& backlog,
 
 /// Finds the first stretch in which too few jobs run although some wait.
 void judge_running_jobs(GoalOutlook& outlook, const Backlog& backlog,
-                        const std::vector<PlannedJob>& jobs, Seconds now) {
+                        const std::vector<PlannedJob>& jobs, const Snapshot& snapshot) {
+  const Seconds now = snapshot.now;
   // By time: the change in the number of jobs that run, and that wait.
   std::map<Seconds, std::pair<std::int64_t, std::int64_t>> changes{{now, {}}};
   for (const Interval& run : backlog.running) {
@@ -75,7 +76,7 @@ void judge_running_jobs(GoalOutlook& outlook, const Backlog& backlog,
       --changes[run.end].first;
     }
   }
-  const Seconds horizon = horizon_of(outlook.goal.window, now);
+  const Seconds horizon = horizon_of(outlook.goal.window, now, snapshot.local_time);
   std::int64_t running = 0;
   std::int64_t waiting = 0;
   Seconds short_since = kNever;
@@ -107,10 +108,10 @@ std::vector<std::vector<GoalOutlook>> goal_outlooks(const Snapshot& plain, const
   for (std::size_t own = 0; own < outlooks.size(); ++own) {
     for (const Goal& goal : plain.classes[own].settings.goals) {
       GoalOutlook& outlook = outlooks[own].emplace_back(GoalOutlook{goal});
-      if (!is_open(goal.window, plain.now)) continue;
-      outlook.jobs = jobs_needed(goal, backlogs[own], plain.now);
+      if (!is_open(goal.window, plain.now, plain.local_time)) continue;
+      outlook.jobs = jobs_needed(goal, backlogs[own], plain.now, plain.local_time);
       const auto judge = goal.kind == Goal::Kind::deadline ? judge_deadline : judge_running_jobs;
-      judge(outlook, backlogs[own], jobs[own], plain.now);
+      judge(outlook, backlogs[own], jobs[own], plain);
       outlook.state =
           outlook.late_by > 0 ? GoalOutlook::State::delayed : GoalOutlook::State::on_time;
     }

@@ -1,7 +1,6 @@
 #include "classes/goals.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <functional>
 #include <queue>
 
@@ -9,13 +8,6 @@
 
 namespace dovetail {
 namespace {
-
-std::tm local_calendar(Seconds time) {
-  const std::time_t instant = within_calendar(time);
-  std::tm calendar{};
-  localtime_r(&instant, &calendar);
-  return calendar;
-}
 
 /// When each waiting job starts if so many run at a time, as far as the first start from `until`.
 std::vector<Seconds> starts_in_lanes(const Backlog& backlog, std::int64_t lanes, Seconds now,
@@ -75,51 +67,46 @@ std::int64_t lanes_for_deadline(Seconds due, const Backlog& backlog, Seconds now
 
 }  // namespace
 
-bool is_open(const WeeklyWindow& window, Seconds time) {
+bool is_open(const WeeklyWindow& window, Seconds time, const LocalTime& local) {
   if (window == WeeklyWindow()) return true;
-  const std::tm calendar = local_calendar(time);
-  const Seconds clock = calendar.tm_hour * kHour + calendar.tm_min * kMinute + calendar.tm_sec;
-  const auto opened = [&](int days_ago) {
-    return (window.days >> (calendar.tm_wday + 13 - days_ago) % 7 & 1U) != 0;
+  const Seconds clock = local.clock_at(time) % kDay;
+  const auto opened = [&](Seconds days_ago) {
+    return (window.days >> (weekday_of(local.clock_at(time)) + 13 - days_ago) % 7 & 1U) != 0;
   };
   if (window.opens < window.closes)
     return opened(0) && window.opens <= clock && clock < window.closes;
   return (opened(0) && window.opens <= clock) || (opened(1) && clock < window.closes);
 }
 
-Seconds horizon_of(const WeeklyWindow& window, Seconds now) {
+Seconds horizon_of(const WeeklyWindow& window, Seconds now, const LocalTime& local) {
   Seconds time = now;
-  while (time < now + kGoalHorizon && is_open(window, time)) time += kMinute - time % kMinute;
+  while (time < now + kGoalHorizon && is_open(window, time, local))
+    time += kMinute - time % kMinute;
   return std::min(time, now + kGoalHorizon);
 }
 
-Seconds due_time(const Goal& deadline, Seconds now) {
-  for (const int days : {0, 1}) {
-    std::tm calendar = local_calendar(now);
-    calendar.tm_mday += days;
-    calendar.tm_hour = static_cast<int>(deadline.value % kDay / kHour);
-    calendar.tm_min = static_cast<int>(deadline.value % kHour / kMinute);
-    calendar.tm_sec = 0;
-    calendar.tm_isdst = -1;
-    if (const Seconds due = std::mktime(&calendar); due > now) return due;
-  }
-  return now + kDay;
+Seconds due_time(const Goal& deadline, Seconds now, const LocalTime& local) {
+  const Seconds today = local.clock_at(now) / kDay * kDay + deadline.value % kDay;
+  const Seconds due = local.instant_of(today);
+  return due > now ? due : std::max(now + 1, local.instant_of(today + kDay));
 }
 
-std::int64_t jobs_needed(const Goal& goal, const Backlog& backlog, Seconds now) {
+std::int64_t jobs_needed(const Goal& goal, const Backlog& backlog, Seconds now,
+                         const LocalTime& local) {
   if (goal.kind == Goal::Kind::velocity) return goal.value;
   if (goal.kind == Goal::Kind::throughput) return lanes_for_throughput(goal.value, backlog);
-  return lanes_for_deadline(due_time(goal, now), backlog, now);
+  return lanes_for_deadline(due_time(goal, now, local), backlog, now);
 }
 
-std::vector<Seconds> starts_for(const std::vector<Goal>& goals, const Backlog& backlog,
-                                Seconds now) {
+std::vector<Seconds> starts_for(const std::vector<Goal>& goals, const Backlog& backlog, Seconds now,
+                                const LocalTime& local) {
   std::vector<Seconds> earliest;
   for (const Goal& goal : goals) {
-    if (backlog.waiting.empty() || !is_open(goal.window, now)) continue;
-    const Seconds until = goal.kind == Goal::Kind::deadline ? kNever : horizon_of(goal.window, now);
+    if (backlog.waiting.empty() || !is_open(goal.window, now, local)) continue;
+    const Seconds until =
+        goal.kind == Goal::Kind::deadline ? kNever : horizon_of(goal.window, now, local);
     const std::vector<Seconds> starts =
-        starts_in_lanes(backlog, jobs_needed(goal, backlog, now), now, until);
+        starts_in_lanes(backlog, jobs_needed(goal, backlog, now, local), now, until);
     earliest.resize(std::max(earliest.size(), starts.size()), kNever);
     for (std::size_t job = 0; job < starts.size(); ++job)
       earliest[job] = std::min(earliest[job], starts[job]);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "model/local_time.hpp"
 #include "model/service_class.hpp"
 #include "model/time.hpp"
 
@@ -24,17 +25,18 @@ struct Backlog {
   Seconds work_waiting = 0;
 };
 
-bool is_open(const WeeklyWindow& window, Seconds time);
+bool is_open(const WeeklyWindow& window, Seconds time, const LocalTime& local);
 /// When the window is first closed, but no later than kGoalHorizon from now.
-Seconds horizon_of(const WeeklyWindow& window, Seconds now);
+Seconds horizon_of(const WeeklyWindow& window, Seconds now, const LocalTime& local);
 /// When the clock next shows a deadline's time.
-Seconds due_time(const Goal& deadline, Seconds now);
+Seconds due_time(const Goal& deadline, Seconds now, const LocalTime& local);
 
 /// The fewest jobs at a time that meet the goal.
-std::int64_t jobs_needed(const Goal& goal, const Backlog& backlog, Seconds now);
+std::int64_t jobs_needed(const Goal& goal, const Backlog& backlog, Seconds now,
+                         const LocalTime& local);
 
 /// When the first of the waiting jobs must start to meet all the goals, in ascending order.
-std::vector<Seconds> starts_for(const std::vector<Goal>& goals, const Backlog& backlog,
-                                Seconds now);
+std::vector<Seconds> starts_for(const std::vector<Goal>& goals, const Backlog& backlog, Seconds now,
+                                const LocalTime& local);
 
 }  // namespace dovetail

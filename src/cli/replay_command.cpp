@@ -182,7 +182,6 @@ std::vector<std::string> left_out_of(const ReplayOptions& options, const replay:
     if (!each.groups.empty()) left_out.push_back("Groups of ServiceClass=" + each.name);
     if (!each.partitions.empty() && cluster.component > 0)
       left_out.push_back("Partitions of ServiceClass=" + each.name);
-    if (each.reclaim_grace > 0) left_out.push_back("ReclaimGrace of ServiceClass=" + each.name);
   }
   for (const std::string& limit : accounts.left_out) left_out.push_back(limit + " of sacctmgr");
   const bool has_sacctmgr = !options.accounts.empty() || !options.qos.empty();

@@ -63,7 +63,7 @@ void PlannedCluster::add_fallbacks() {
 
 const Plan& PlannedCluster::plan() {
   if (facts_.hides_the_queue()) return published_;
-  if (!plan_) plan_ = make_plan(snapshot(), policy_, &published_);
+  if (!plan_) plan_ = make_plan(snapshot(), policy_, {&published_});
   return *plan_;
 }
 

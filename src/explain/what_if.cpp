@@ -39,7 +39,7 @@ WhatIf::WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Pla
       next_request_(snapshot_.requests.size() - requests),
       entries_(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
                                                : snapshot_.queue.size()),
-      planner_(snapshot_, policy, previous) {
+      planner_(snapshot_, policy, {previous}) {
   if (has_classes_or_limits(snapshot)) without_classes_ = snapshot;
 }
 
@@ -81,7 +81,7 @@ std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) cons
   };
   order_queue(snapshot);
   apply_classes(snapshot);
-  Planner planner(snapshot, policy_, previous_);
+  Planner planner(snapshot, policy_, {previous_});
   for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
     if (!is_its(snapshot.queue[entry])) continue;
     const auto has_room = [&] {

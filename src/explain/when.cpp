@@ -34,7 +34,7 @@ void plan_with(const Facts& facts, Prospect& prospect) {
   const JobId id = prospect.job.id;
   std::size_t entries = snapshot.queue.size();
   while (entries > 0 && snapshot.component_at(entries - 1).id != id) --entries;
-  Planner planner(snapshot, submitted.cluster.policy(), &submitted.cluster.published());
+  Planner planner(snapshot, submitted.cluster.policy(), {&submitted.cluster.published()});
   const auto look_in = [&](const Plan& plan) {
     for (const Booking& booking : plan.bookings) {
       if (booking.job == id && booking.time.start < prospect.start()) prospect.slot = booking;
@@ -64,7 +64,7 @@ std::vector<Seconds> rough_starts(PlannedCluster& cluster, const std::vector<Job
     // Slurm has not accepted the request, so one that no shape fits gets no whole nodes instead.
     snapshot.requests.emplace_back(each->request).confined = true;
   }
-  Planner planner(snapshot, cluster.policy(), &cluster.published());
+  Planner planner(snapshot, cluster.policy(), {&cluster.published()});
   planner.plan_until(entries);
   std::vector<Seconds> starts;
   for (const std::optional<Candidate>& each : candidates) {

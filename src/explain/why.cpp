@@ -161,7 +161,7 @@ std::vector<Why> survey_jobs(PlannedCluster& cluster, const std::vector<NamedJob
     if (entry && !(whys[i].slot && whys[i].slot->started)) by_entry.emplace(*entry, &whys[i]);
   }
   if (by_entry.empty()) return whys;
-  Planner planner(cluster.snapshot(), cluster.policy(), &cluster.published());
+  Planner planner(cluster.snapshot(), cluster.policy(), {&cluster.published()});
   for (const auto& [entry, why] : by_entry) {
     planner.plan_until(entry);
     why->obstacles = obstacles_of(cluster, planner, *why->entry, why->slot ? &*why->slot : nullptr);

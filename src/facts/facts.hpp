@@ -12,6 +12,7 @@
 
 #include "config/settings.hpp"
 #include "facts/outlook.hpp"
+#include "model/local_time.hpp"
 #include "model/node.hpp"
 #include "model/recurrence.hpp"
 #include "model/request.hpp"
@@ -437,6 +438,7 @@ struct PriorityFacts {
 /// A cluster at one instant, as one user may see it.
 struct Facts {
   Seconds now = 0;
+  LocalTime local_time;
   std::string viewer;
   std::uint32_t viewer_uid = 0;
   Names viewer_groups;

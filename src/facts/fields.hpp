@@ -475,8 +475,15 @@ void fields(auto& visit, PriorityFacts& it) {
   visit("normalize_tres", it.settings.normalize_tres);
 }
 
+void fields(auto& visit, LocalTime& it) {
+  visit("offset", it.offset, Signed{});
+  visit("changes_at", it.changes_at);
+  visit("later_offset", it.later_offset, Signed{});
+}
+
 void fields(auto& visit, Facts& it) {
   visit("now", it.now);
+  visit("local_time", it.local_time);
   visit("viewer", it.viewer, Naming::user);
   visit("viewer_uid", it.viewer_uid);
   visit("viewer_groups", it.viewer_groups, Naming::group);

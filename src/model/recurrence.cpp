@@ -1,18 +1,8 @@
 #include "model/recurrence.hpp"
 
-#include <ctime>
+#include "model/local_time.hpp"
 
 namespace dovetail {
-namespace {
-
-std::tm calendar_at(Seconds time, Zone zone) {
-  const std::time_t instant = within_calendar(time);
-  std::tm calendar{};
-  (zone == Zone::local ? localtime_r : gmtime_r)(&instant, &calendar);
-  return calendar;
-}
-
-}  // namespace
 
 std::vector<Seconds> later_starts(Seconds first, Recurrence recurrence, Zone zone) {
   std::vector<Seconds> starts;
@@ -20,13 +10,13 @@ std::vector<Seconds> later_starts(Seconds first, Recurrence recurrence, Zone zon
   const Seconds period = recurrence == Recurrence::hourly   ? kHour
                          : recurrence == Recurrence::weekly ? 7 * kDay
                                                             : kDay;
-  const Seconds first_offset = calendar_at(first, zone).tm_gmtoff;
+  const auto offset_at = [&](Seconds time) { return zone == Zone::local ? local_offset(time) : 0; };
+  const Seconds first_offset = offset_at(first);
   for (Seconds next = first + period;
        starts.size() + 1 < kMaxWindows && next == within_calendar(next); next += period) {
     // Summer time moves the instant, and leaves the time of day.
-    const Seconds start =
-        period == kHour ? next : next + first_offset - calendar_at(next, zone).tm_gmtoff;
-    const bool weekend = calendar_at(start, zone).tm_wday % 6 == 0;
+    const Seconds start = period == kHour ? next : next + first_offset - offset_at(next);
+    const bool weekend = weekday_of(start + offset_at(start)) % 6 == 0;
     if (recurrence != (weekend ? Recurrence::weekdays : Recurrence::weekends))
       starts.push_back(start);
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/job.hpp"
+#include "model/local_time.hpp"
 #include "model/node.hpp"
 #include "model/pool.hpp"
 #include "model/request.hpp"
@@ -21,6 +22,8 @@ struct Partition {
   PlacementRules rules;
   /// CR_LLN or LLN=YES: the loosest fit instead of the tightest.
   bool least_loaded = false;
+
+  bool operator==(const Partition&) const = default;
 };
 
 struct ClassNodes {
@@ -43,6 +46,7 @@ struct QueueEntry {
 /// A cluster at one instant: all that the planner knows.
 struct Snapshot {
   Seconds now = 0;
+  LocalTime local_time;
   std::vector<Node> nodes;
   std::vector<Partition> partitions;
   std::vector<Reservation> reservations;

@@ -60,22 +60,35 @@ inline void add_open_cores(const Footprint& footprint, const Node& node, std::in
   }
 }
 
+/// Whether demand() has anything but cores and memory.
+inline bool takes_devices(const Footprint& footprint, const Node& node) {
+  std::int32_t any = node.cards.cores_kept_each;
+  for (std::size_t slot = 0; slot < kDeviceSlots; ++slot)
+    any |= footprint.devices_per_node[slot] | footprint.devices_per_task[slot];
+  return any != 0 || footprint.grain == Grain::node || footprint.cpu_quota_slot >= 0;
+}
+
+inline Resources cores_and_memory(const Footprint& footprint, const Node& node,
+                                  std::int32_t tasks) {
+  const std::int32_t cpus = cpus_on(footprint, node, tasks);
+  Resources need{.cores = cores_for(footprint, node, cpus)};
+  if (!footprint.books_memory) return need;
+  const std::int64_t charged =
+      footprint.grain == Grain::cpu
+          ? cpus
+          : std::int64_t{need.cores} * std::min(node.threads_per_core, footprint.threads_charged);
+  need.memory_mb =
+      footprint.all_memory
+          ? node.capacity.memory_mb
+          : saturated(footprint.memory_per_node_mb + charged * footprint.memory_per_cpu_mb +
+                      std::int64_t{tasks} * footprint.memory_per_task_mb);
+  return need;
+}
+
 /// What this many tasks take of the node, whether or not it has that much.
 inline Resources demand(const Footprint& footprint, const Node& node, std::int32_t tasks) {
-  const std::int32_t cpus = cpus_on(footprint, node, tasks);
-  Resources need;
-  need.cores = cores_for(footprint, node, cpus);
-  if (footprint.books_memory) {
-    const std::int64_t charged =
-        footprint.grain == Grain::cpu
-            ? cpus
-            : std::int64_t{need.cores} * std::min(node.threads_per_core, footprint.threads_charged);
-    need.memory_mb =
-        footprint.all_memory
-            ? node.capacity.memory_mb
-            : saturated(footprint.memory_per_node_mb + charged * footprint.memory_per_cpu_mb +
-                        std::int64_t{tasks} * footprint.memory_per_task_mb);
-  }
+  Resources need = cores_and_memory(footprint, node, tasks);
+  if (!takes_devices(footprint, node)) return need;
   for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
     need.devices[slot] = saturated(footprint.devices_per_node[slot] +
                                    std::int64_t{tasks} * footprint.devices_per_task[slot]);
@@ -84,7 +97,8 @@ inline Resources demand(const Footprint& footprint, const Node& node, std::int32
     }
   }
   add_shares_of_cards(node, need);
-  if (node.cards.cores_kept_each > 0) add_open_cores(footprint, node, cpus, need);
+  if (node.cards.cores_kept_each > 0)
+    add_open_cores(footprint, node, cpus_on(footprint, node, tasks), need);
   if (footprint.cpu_quota_slot >= 0) {
     need.devices[static_cast<std::size_t>(footprint.cpu_quota_slot)] =
         saturated(std::int64_t{need.cores} * node.threads_per_core);
@@ -101,6 +115,11 @@ inline std::int32_t typed_gpus(const Node& node, const Resources& amount) {
   return gpus;
 }
 
+inline bool has_devices_for(const Resources& need, const Node& node, const Resources& free) {
+  // A job keeps its cards, so it cannot use one type until that is booked and then another.
+  return free.covers(need) && (node.cards.type_slots == 0 || need.gpus() <= typed_gpus(node, free));
+}
+
 inline std::int32_t sockets_of(const Node& node) {
   return divide_up(node.capacity.cores, std::max(1, node.cores_per_socket));
 }
@@ -108,11 +127,12 @@ inline std::int32_t sockets_of(const Node& node) {
 /// How many tasks, up to `wanted`, fit in what is free of the node.
 inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
                                    const Resources& free, std::int32_t wanted) {
+  const std::int32_t memory_mb = std::min(free.memory_mb, footprint.max_memory_mb);
+  const bool with_devices = takes_devices(footprint, node);
   const auto fits = [&](std::int32_t tasks) {
-    const Resources need = demand(footprint, node, tasks);
-    // A job keeps its cards, so it cannot use one type until that is booked and then another.
-    if (node.cards.type_slots != 0 && need.gpus() > typed_gpus(node, free)) return false;
-    return free.covers(need) && need.memory_mb <= footprint.max_memory_mb;
+    const Resources need = cores_and_memory(footprint, node, tasks);
+    return need.cores <= free.cores && need.memory_mb <= memory_mb &&
+           (!with_devices || has_devices_for(demand(footprint, node, tasks), node, free));
   };
   if (footprint.max_tasks_per_socket > 0) {
     wanted = std::min(wanted,

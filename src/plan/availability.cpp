@@ -53,6 +53,7 @@ Availability::Availability(const Snapshot& snapshot, const BookingLog& log)
     : snapshot_(snapshot), log_(log), nodes_(snapshot.nodes.size()) {
   std::iota(nodes_.begin(), nodes_.end(), 0);
   add_timelines();
+  for (const Node& node : snapshot.nodes) costs_.push_back(node_cost(node));
   pools_.reserve(snapshot.pools.size());
   for (const Pool& pool : snapshot.pools) pools_.emplace_back(snapshot.now, pool);
   for (const Reservation& reservation : snapshot.reservations) {
@@ -76,7 +77,11 @@ Availability::Availability(Availability& base, const View& view, const Disregard
     std::ranges::sort(victims_);
   }
   nodes_ = nodes_that_differ();
-  for (const NodeIndex node : nodes_) positions_.emplace(node, positions_.size());
+  constexpr std::size_t kSparsest = 128;
+  if (nodes_.size() * kSparsest >= snapshot_.nodes.size()) {
+    positions_.assign(snapshot_.nodes.size(), kNotHeld);
+    for (std::uint32_t own = 0; own < nodes_.size(); ++own) positions_[nodes_[own]] = own;
+  }
   add_timelines();
   for (const std::uint32_t position : disregarded.in_pools) {
     const Occupation& occupation = log_.occupations()[position];
@@ -86,6 +91,7 @@ Availability::Availability(Availability& base, const View& view, const Disregard
   // Slurm checks licences and limits before it preempts, so a victim's do not come free.
   const Reservation* own = reservation_at(snapshot_, view.reservation);
   if (own == nullptr) return;
+  if (own->flex) flex_nodes_ = &own->nodes;
   for (const Claim& licence : own->licences) {
     for (const Interval& window : own->windows) own_pool(licence.pool).take(window, -licence.value);
   }
@@ -176,8 +182,8 @@ void Availability::update_nodes() {
     for (const BookingLog::Stay& stay : std::span(stays).subspan(stays_seen_)) {
       if (base_ == nullptr) {
         occupy(stay.share->node, stay);
-      } else if (const auto own = positions_.find(stay.share->node); own != positions_.end()) {
-        occupy(own->second, stay);
+      } else if (const std::uint32_t own = position_of(stay.share->node); own != kNotHeld) {
+        occupy(own, stay);
       }
     }
   }
@@ -231,13 +237,6 @@ void Availability::charge(const Occupation& occupation, int sign) {
   }
 }
 
-std::uint64_t Availability::cost(NodeIndex node) const {
-  constexpr std::uint64_t kOutsideReservation = std::uint64_t{1} << 33U;
-  const Reservation* own = reservation_at(snapshot_, view_.reservation);
-  const bool outside = own != nullptr && own->flex && !contains(own->nodes, node);
-  return node_cost(snapshot_.nodes[node]) + (outside ? kOutsideReservation : 0);
-}
-
 const NodeGroups& Availability::groups() {
   std::optional<NodeGroups>& groups = base_ != nullptr ? base_->groups_ : groups_;
   if (!groups) groups.emplace(snapshot_);
@@ -257,11 +256,14 @@ std::span<const Availability::Source> Availability::sources(const NodeSet& nodes
   std::vector<Part> own(all.sizes.size());
   std::vector<Part> others(all.sizes.size());
   for (const NodeIndex node : nodes) {
-    Part& part = (base_ == nullptr || positions_.contains(node) ? own : others)[all.group_of[node]];
+    Part& part =
+        (base_ == nullptr || position_of(node) != kNotHeld ? own : others)[all.group_of[node]];
     ++part.wanted;
     part.sample = node;
   }
-  for (const auto& [node, position] : positions_) ++own[all.group_of[node]].listed;
+  if (base_ != nullptr) {
+    for (const NodeIndex node : nodes_) ++own[all.group_of[node]].listed;
+  }
   for (std::uint32_t group = 0; group < all.sizes.size(); ++group) {
     others[group].listed = all.sizes[group];
     if (base_ == nullptr) own[group].listed = all.sizes[group];

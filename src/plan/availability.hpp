@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -83,12 +84,16 @@ class Availability {
   [[nodiscard]] const View& view() const { return view_; }
   [[nodiscard]] const Timeline& timeline(NodeIndex node) const {
     if (base_ == nullptr) return timelines_[node];
-    const auto own = positions_.find(node);
-    return own != positions_.end() ? timelines_[own->second] : base_->timelines_[node];
+    const std::uint32_t own = position_of(node);
+    return own != kNotHeld ? timelines_[own] : base_->timelines_[node];
   }
   PoolTimeline& pool(std::uint32_t pool);
   /// See node_cost. A flex reservation's jobs also pay for each node outside it.
-  [[nodiscard]] std::uint64_t cost(NodeIndex node) const;
+  [[nodiscard]] std::uint64_t cost(NodeIndex node) const {
+    constexpr std::uint64_t kOutsideReservation = std::uint64_t{1} << 33U;
+    const bool outside = flex_nodes_ != nullptr && !contains(*flex_nodes_, node);
+    return (base_ != nullptr ? base_ : this)->costs_[node] + (outside ? kOutsideReservation : 0);
+  }
 
   /// Whether no node could admit another job of its class and refuse this one.
   [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
@@ -102,12 +107,21 @@ class Availability {
   std::span<const Source> sources(const NodeSet& nodes);
   /// Whether the holes that the source lists for the node are those of this view.
   [[nodiscard]] bool relies_on(const Source& source, NodeIndex node) const {
-    return source.owner == this || !positions_.contains(node);
+    return source.owner == this || position_of(node) == kNotHeld;
   }
   /// Up to date, and made on first use.
   HoleIndex& index(std::uint32_t group);
 
  private:
+  static constexpr std::uint32_t kNotHeld = ~std::uint32_t{0};
+
+  /// In nodes_.
+  [[nodiscard]] std::uint32_t position_of(NodeIndex node) const {
+    if (!positions_.empty()) return positions_[node];
+    const auto own = std::ranges::lower_bound(nodes_, node);
+    return own != nodes_.end() && *own == node ? static_cast<std::uint32_t>(own - nodes_.begin())
+                                               : kNotHeld;
+  }
   [[nodiscard]] NodeSet nodes_that_differ() const;
   [[nodiscard]] bool must_avoid(const Reservation& other) const;
   [[nodiscard]] bool counts_cores_of(std::int32_t reservation) const;
@@ -135,8 +149,12 @@ class Availability {
   NodeSet nodes_;
   std::vector<Timeline> timelines_;
   std::vector<std::pair<HoleIndex*, std::uint32_t>> members_;
-  /// In nodes_. The default view needs none.
-  std::unordered_map<NodeIndex, std::uint32_t> positions_;
+  /// By node, in a view that holds enough of them to be worth a table.
+  std::vector<std::uint32_t> positions_;
+  /// By node, in the default view.
+  std::vector<std::uint64_t> costs_;
+  /// Those of the view's reservation, if its jobs may leave it.
+  const NodeSet* flex_nodes_ = nullptr;
   /// All pools in the default view, and in another those that it sees differently.
   std::vector<PoolTimeline> pools_;
   std::map<std::uint32_t, PoolTimeline> own_pools_;

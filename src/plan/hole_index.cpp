@@ -6,10 +6,6 @@
 namespace dovetail {
 namespace {
 
-// Where the amounts of each resource begin in Lengths.
-constexpr std::size_t kFirstMemory = 16;
-constexpr std::size_t kFirstGpus = 28;
-
 /// A job is tested against the largest amount that it reaches, so these are what jobs often ask
 /// for.
 std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t memory_mb) {

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -28,6 +27,9 @@ constexpr Ticks ticks_in(Seconds length) {
 
 /// For each of some amounts of cores, memory or GPUs, the ticks for which it stays free.
 inline constexpr std::size_t kAmounts = 32;
+/// Where the amounts of memory and of GPUs begin.
+inline constexpr std::size_t kFirstMemory = 16;
+inline constexpr std::size_t kFirstGpus = 28;
 using Lengths = std::array<Ticks, kAmounts>;
 
 /// A moment at which a node gains room, and how long the room lasts.
@@ -65,8 +67,8 @@ struct HoleTest {
   }
 };
 
-/// Holes by start and order, in pages that know their longest, so that a search passes over small
-/// and short holes a page at a time.
+/// Holes by start and order, in pages and chapters that know their longest, so that a search passes
+/// over many small and short holes at a time.
 class HoleList {
  public:
   /// Valid until the list changes.
@@ -103,13 +105,26 @@ class HoleList {
     void summarise();
   };
 
+  /// A fixed number of pages, with the same kind of summary.
+  struct Chapter {
+    Lengths longest{};
+    bool is_exact = true;
+  };
+
+  const Hole* next_on_page(Position& position, const HoleTest& test);
+  [[nodiscard]] bool rules_out(std::size_t chapter, const HoleTest& test) const;
+  void summarise(std::size_t chapter);
+  void note_moved_pages(std::size_t from);
   [[nodiscard]] Position find(std::pair<Seconds, std::uint32_t> key) const;
   void split(std::size_t page, std::size_t hole);
 
   std::vector<Page> pages_;
   /// Beside pages_: the key of each one's first hole.
   std::vector<std::pair<Seconds, std::uint32_t>> first_keys_;
-  std::unordered_map<std::uint32_t, LowerBounds> first_starts_;
+  std::vector<Chapter> chapters_;
+  /// By HoleTest::amounts: one more than a position in first_starts_, or zero.
+  std::vector<std::uint16_t> tests_;
+  std::vector<LowerBounds> first_starts_;
 };
 
 }  // namespace dovetail

@@ -42,6 +42,8 @@ struct Booking {
   std::uint32_t component = 0;
   /// Under RuleWait: the earliest start in any layout that this plan or an earlier one has seen.
   Seconds could_start = kNever;
+  /// From then until its start, its nodes have no room for the job. kNever if that is not known.
+  Seconds searched_from = kNever;
 };
 
 /// A waiting job that has no slot.

@@ -1,19 +1,18 @@
 #include "plan/planner.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "plan/dependents.hpp"
 #include "plan/heterogeneous.hpp"
 
 namespace dovetail {
 
-Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Previous& previous,
                Starter* starter) {
   return Planner(snapshot, policy, previous, starter).finish();
 }
 
-Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Previous& previous,
                  Starter* starter)
     : snapshot_(snapshot),
       policy_(policy),
@@ -22,20 +21,12 @@ Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const P
       fallbacks_(snapshot, finder_.calendar()),
       counters_(snapshot, policy_),
       budget_(snapshot),
+      kept_(snapshot, previous),
       progress_(snapshot.waiting.size()) {
   plan_.now = snapshot.now;
   plan_.bookings.reserve(snapshot.queue.size());
-  if (previous == nullptr) return;
-  const std::span<const Booking> bookings = previous->bookings;
-  std::unordered_map<JobId, std::size_t> first_of;
-  first_of.reserve(bookings.size());
-  for (std::size_t position = 0; position < bookings.size(); ++position) {
-    if (!bookings[position].started) first_of.try_emplace(bookings[position].job, position);
-  }
-  for (std::size_t job = 0; job < progress_.size(); ++job) {
-    const auto first = first_of.find(snapshot.waiting[job].id);
-    if (first != first_of.end()) progress_[job].previous = bookings.subspan(first->second);
-  }
+  for (std::size_t job = 0; job < progress_.size(); ++job)
+    progress_[job].previous = kept_.slots_from(snapshot.waiting[job].id);
 }
 
 void Planner::plan_until(std::size_t entry) {
@@ -228,6 +219,8 @@ Planner::Slots Planner::find_for_entry(std::uint32_t entry, Pass pass, const Pro
     return find_heterogeneous(finder_, components, until, previous);
   }
   SlotQuery query{.until = until, .previous = previous_of(0)};
+  if (const Booking* old = query.previous; old != nullptr && !is_due && old->time.start <= until)
+    query.previous_is_earliest = kept_.is_still_earliest(*old, components.front());
   Occupation own;
   if (has_slot) {
     const Booking& known = plan_.bookings[progress.booking];
@@ -309,7 +302,7 @@ Planner::Step Planner::start(Slots& slots, Progress& progress) {
       booking.layout = std::move(outcome.layouts[i]);
       booking.time.end = outcome.ends[i];
     }
-    finder_.note_victims(booking.victims);
+    finder_.victims().note(booking.victims);
   }
   record(std::move(slots), progress);
   return Step::taken;
@@ -325,6 +318,7 @@ void Planner::record(Slots slots, Progress& progress) {
     const Occupation occupation = occupation_of(job, kept);
     const std::uint32_t position = finder_.calendar().book(occupation);
     if (job.preemptor >= 0 && !kept.started) preemptors_[job.preemptor].push_back(position);
+    kept_.note(kept);
     nodes += kept.layout.size();
     if (kept.started) {
       counters_.count_start();

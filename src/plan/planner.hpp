@@ -13,6 +13,7 @@
 #include "plan/backfill_counters.hpp"
 #include "plan/booking_budget.hpp"
 #include "plan/fallbacks.hpp"
+#include "plan/kept_plan.hpp"
 #include "plan/plan.hpp"
 #include "plan/policy.hpp"
 #include "plan/slot_finder.hpp"
@@ -21,15 +22,14 @@
 namespace dovetail {
 
 /// Gives each job of the queue, in order, the earliest slot that delays no job ahead of it.
-/// A waiting job leaves its nodes of the previous plan only for an earlier start.
 /// Without a starter, every start is taken to succeed.
 Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy,
-               const Plan* previous = nullptr, Starter* starter = nullptr);
+               const Previous& previous = {}, Starter* starter = nullptr);
 
 /// make_plan in steps, for those who want to look at the calendar as one job sees it.
 class Planner {
  public:
-  Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous = nullptr,
+  Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const Previous& previous = {},
           Starter* starter = nullptr);
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
@@ -45,7 +45,8 @@ class Planner {
   /// Plans the rest, adds the estimates, and gives the plan away.
   Plan finish();
 
-  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Plan& plan() const& { return plan_; }
+  [[nodiscard]] Plan plan() && { return std::move(plan_); }
   SlotFinder& finder() { return finder_; }
 
  private:
@@ -104,6 +105,7 @@ class Planner {
   FallbackBookings fallbacks_;
   BackfillCounters counters_;
   BookingBudget budget_;
+  KeptPlan kept_;
   Plan plan_;
   std::size_t next_entry_ = 0;
   bool has_blocked_job_ = false;

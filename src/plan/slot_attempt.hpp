@@ -18,6 +18,8 @@ struct SlotFinder::Attempt {
   NodeQuery nodes;
   /// The last start that its reservation allows.
   Seconds closes_at = kNever;
+  /// What nodes.excluded is while it holds only what the job itself excludes.
+  const NodeSet* own_excluded = nullptr;
   /// What nodes.excluded points to, once it is made of several lists.
   std::list<NodeSet> exclusions = {};
 

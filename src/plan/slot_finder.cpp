@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "plan/slot_attempt.hpp"
-#include "plan/victims.hpp"
 
 namespace dovetail {
 namespace {
@@ -81,6 +80,7 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
   attempt.nodes.preferences.busy_nodes_first = policy_.prefer_busy_nodes;
   attempt.nodes.preferences.last_node_first = policy_.pack_serial_at_end && is_serial(request);
   attempt.exclude(request.excluded_nodes);
+  if (query.excluded == nullptr) attempt.own_excluded = attempt.nodes.excluded;
 
   const auto charge_all = [&](std::span<const Occupation> occupations, int sign) {
     for (const Occupation& occupation : occupations) {
@@ -96,7 +96,7 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
   std::optional<Slot> slot = find_in_windows(attempt);
   const bool preempts = slot && view.victim_set >= 0 && slot->booking.time.start == snapshot_.now;
   if (preempts && !(preempt_within_limits(attempt, *slot) &&
-                    add_licence_holders(attempt.availability, job, preempted_, slot->booking))) {
+                    victims_.add_licence_holders(attempt.availability, job, slot->booking))) {
     slot.reset();
   }
   if (slot) {
@@ -187,6 +187,15 @@ std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Second
 }
 
 std::optional<Slot> SlotFinder::find_nodes(Attempt& attempt, Seconds from, Seconds until) {
+  if (attempt.nodes.excluded != attempt.own_excluded) return search_nodes(attempt, from, until);
+  std::optional<Slot> slot = keep_previous_slot(attempt, from, until);
+  if (!slot) slot = search_nodes(attempt, from, until);
+  // Under RuleWait, a job lets earlier slots pass.
+  if (slot && slot->booking.could_start == kNever) slot->booking.searched_from = from;
+  return slot;
+}
+
+std::optional<Slot> SlotFinder::search_nodes(Attempt& attempt, Seconds from, Seconds until) {
   std::optional<Slot> slot = find_with_switches(attempt, from, until, 0);
   if (slot && boot_time(snapshot_, slot->booking.layout) > 0) {
     slot = allow_for_boot(attempt, *slot, until);
@@ -247,13 +256,13 @@ bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
   return preempt(attempt, slot);
 }
 
-bool SlotFinder::preempt(Attempt& attempt, Slot& slot) const {
-  const auto& candidates = snapshot_.victim_sets[static_cast<std::size_t>(attempt.job.victim_set)];
+bool SlotFinder::preempt(Attempt& attempt, Slot& slot) {
+  const Clearing::Views views{calendar_.availability(plain_view(attempt.job)),
+                              attempt.availability};
   bool chosen = false;
   for (const IndexedShape& shape : shapes_like(attempt, slot)) {
     attempt.nodes.shape = &shape;
-    std::optional<Preemption> choice = choose_victims(attempt.availability, attempt.nodes,
-                                                      candidates, preempted_, attempt.job.reclaims);
+    std::optional<Preemption> choice = victims_.choose(attempt.job, views, attempt.nodes);
     if (!choice || (chosen && choice->victims.size() >= slot.booking.victims.size())) continue;
     slot.booking.layout = std::move(choice->layout);
     slot.booking.victims = std::move(choice->victims);

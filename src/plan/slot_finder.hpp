@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <span>
 
 #include "model/snapshot.hpp"
@@ -12,6 +11,7 @@
 #include "plan/policy.hpp"
 #include "plan/shape_cache.hpp"
 #include "plan/starter.hpp"
+#include "plan/victims.hpp"
 
 namespace dovetail {
 
@@ -23,6 +23,8 @@ struct SlotQuery {
   const NodeSet* excluded = nullptr;
   /// The job's slot in the previous plan; may be null.
   const Booking* previous = nullptr;
+  /// See KeptPlan.
+  bool previous_is_earliest = false;
   /// What counts as in the pools for this search alone, and what does not.
   std::span<const Occupation> also_charged = {};
   std::span<const Occupation> not_charged = {};
@@ -31,6 +33,7 @@ struct SlotQuery {
 /// A booking that is not made yet, with what it takes to carry it out.
 struct Slot {
   Booking booking;
+  /// Null for a later slot that is kept from the previous plan.
   const Shape* shape = nullptr;
   View view;
   /// The job's own, or what --time-min grew to.
@@ -48,7 +51,8 @@ class SlotFinder {
         policy_(policy),
         calendar_(snapshot),
         shapes_(snapshot),
-        node_limits_(snapshot, calendar_.log()) {}
+        node_limits_(snapshot, calendar_.log()),
+        victims_(snapshot) {}
 
   /// The job need not be in the queue, but its request must be in the snapshot.
   std::optional<Slot> find(const Component& job, const SlotQuery& query);
@@ -61,13 +65,10 @@ class SlotFinder {
 
   /// The job's nodes that could have room now, and that no waiting job is owed during its limit.
   NodeSet unpromised_nodes(const Component& job);
-  /// Later preemptors use what these leave behind before they take other victims.
-  void note_victims(std::span<const std::uint32_t> victims) {
-    preempted_.insert(victims.begin(), victims.end());
-  }
 
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
   Calendar& calendar() { return calendar_; }
+  Victims& victims() { return victims_; }
   const RequestShapes& shapes(const Component& job) {
     return shapes_.of(job.request, job.reservation);
   }
@@ -80,6 +81,7 @@ class SlotFinder {
   std::optional<Slot> find_with_pools(Attempt& attempt, Seconds from, Seconds until, Wait wait);
   std::optional<Slot> find_within_node_limits(Attempt& attempt, Seconds from, Seconds until);
   std::optional<Slot> find_nodes(Attempt& attempt, Seconds from, Seconds until);
+  std::optional<Slot> search_nodes(Attempt& attempt, Seconds from, Seconds until);
   std::optional<Slot> allow_for_boot(Attempt& attempt, const Slot& unbooted, Seconds until);
   std::optional<Slot> find_with_switches(Attempt& attempt, Seconds from, Seconds until,
                                          Seconds boot);
@@ -88,12 +90,14 @@ class SlotFinder {
                                   Seconds from, Seconds until);
   /// The shapes that may take the place of the slot's own.
   static std::span<const IndexedShape> shapes_like(const Attempt& attempt, const Slot& slot);
+  [[nodiscard]] std::optional<Slot> keep_previous_slot(const Attempt& attempt, Seconds from,
+                                                       Seconds until) const;
   void keep_previous_nodes(Attempt& attempt, Slot& slot) const;
   [[nodiscard]] std::optional<Slot> keep_filled_nodes(const Attempt& attempt, Seconds from,
                                                       Seconds until) const;
   /// False if no choice of victims makes room.
   bool preempt_within_limits(Attempt& attempt, Slot& slot);
-  bool preempt(Attempt& attempt, Slot& slot) const;
+  bool preempt(Attempt& attempt, Slot& slot);
   void fit_end(const Component& job, Slot& slot);
 
   const Snapshot& snapshot_;
@@ -102,7 +106,7 @@ class SlotFinder {
   ShapeCache shapes_;
   NodeLimits node_limits_;
   NodeSearch search_;
-  std::set<std::uint32_t> preempted_;
+  Victims victims_;
 };
 
 }  // namespace dovetail

@@ -33,6 +33,28 @@ std::optional<Layout> layout_within(const Availability& availability, const Node
 
 }  // namespace
 
+/// What a search and keep_previous_nodes would come to, without the search.
+std::optional<Slot> SlotFinder::keep_previous_slot(const Attempt& attempt, Seconds from,
+                                                   Seconds until) const {
+  if (!attempt.query.previous_is_earliest || attempt.availability.view().victim_set >= 0)
+    return std::nullopt;
+  const Booking& previous = *attempt.query.previous;
+  const Interval time{previous.time.start, previous.time.start + shortest_run(attempt.job)};
+  const auto fits = [&](const Share& share) {
+    const Timeline& timeline = attempt.availability.timeline(share.node);
+    return timeline.holds_until(time, share.taken, attempt.nodes.tenancy) == time.end;
+  };
+  if (from < previous.searched_from || time.start < std::max(from, snapshot_.now + 1) ||
+      time.start > until || time.end > attempt.job.deadline ||
+      !std::ranges::all_of(previous.layout, fits)) {
+    return std::nullopt;
+  }
+  Slot slot;
+  slot.booking.time = time;
+  slot.booking.layout = previous.layout;
+  return slot;
+}
+
 /// The jobs behind this one were planned around its old nodes. If a start behind them all could
 /// tip it to other nodes, they would slip because of a lesser job. So until it starts, it moves
 /// only to start earlier.

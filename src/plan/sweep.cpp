@@ -47,9 +47,9 @@ std::int32_t Sweep::useful_tasks(NodeIndex node, const Room& room) const {
   return tasks - spare + (spare >= shape.remainder_tasks ? shape.remainder_tasks : 0);
 }
 
-/// Follows the node until it has no room, and sees that time as plateaus stacked on each other.
-/// One that lasts long enough adds its height over the plateau below, from its start until the job
-/// would no longer end on it.
+/// Follows the node until it has no room or the query no interest, and sees that time as plateaus
+/// stacked on each other. One that lasts long enough adds its height over the plateau below, from
+/// its start until the job would no longer end on it.
 void Sweep::trace(NodeIndex node, Seconds from) {
   const Seconds duration = query_->duration;
   const auto descend = [&](Seconds now, std::int32_t tasks) {
@@ -69,17 +69,19 @@ void Sweep::trace(NodeIndex node, Seconds from) {
   };
   const Shape& shape = query_->shape->shape;
   const Steps<Room>& steps = availability_->timeline(node).steps();
-  for (std::size_t step = steps.at(from); step < steps.size(); ++step) {
+  const std::size_t end =
+      query_->until < kNever ? steps.at(query_->until + duration - 1) + 1 : steps.size();
+  for (std::size_t step = steps.at(from); step < end; ++step) {
     const std::int32_t tasks = useful_tasks(node, steps[step].value);
     descend(std::max(from, steps[step].start), tasks);
     if (tasks == 0) {
       traced_until_[node] = steps.end_of(step);
       return;
     }
-    if (tasks < shape.tasks() || shape.fills_nodes || step + 1 == steps.size()) continue;
+    if (tasks < shape.tasks() || shape.fills_nodes || step + 1 == end) continue;
     // No plateau is higher than the whole job, so this one lasts for as long as the job fits.
     const Resources need = demand(shape.footprint, availability_->snapshot().nodes[node], tasks);
-    while (step + 1 < steps.size() && steps[step + 1].value.holds(need, query_->tenancy)) ++step;
+    while (step + 1 < end && steps[step + 1].value.holds(need, query_->tenancy)) ++step;
   }
   descend(kNever, 0);
   traced_until_[node] = kNever;

@@ -1,38 +1,51 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <vector>
 
-#include "plan/availability.hpp"
-#include "plan/node_search.hpp"
+#include "plan/clearing.hpp"
 #include "plan/plan.hpp"
 
 namespace dovetail {
 
 struct Preemption {
   Layout layout;
-  /// Positions in Snapshot::running.
-  std::vector<std::uint32_t> victims;
+  RunningJobs victims;
 };
 
-/// A layout for a start now that displaces few of the candidates, and none needlessly. The
-/// availability is the one on which they are all gone. Those that are leaving, or preempted
-/// already, go first. Under Snapshot::strict_victim_order, no candidate goes in place of one before
-/// it in the list. With `spares_work`, it loses little work instead of displacing few jobs.
-std::optional<Preemption> choose_victims(Availability& availability, const NodeQuery& query,
-                                         std::span<const std::uint32_t> candidates,
-                                         const std::set<std::uint32_t>& preempted,
-                                         bool spares_work = false);
+/// Chooses whom the jobs that start now preempt.
+class Victims {
+ public:
+  explicit Victims(const Snapshot& snapshot);
+
+  /// Later preemptors use what these leave behind before they take other victims.
+  void note(std::span<const std::uint32_t> preempted) {
+    for (const std::uint32_t job : preempted) leaves_[job] = true;
+  }
+
+  /// A layout that displaces few of the job's possible victims, and none needlessly. Those that are
+  /// leaving, or preempted already, go first. Under Snapshot::strict_victim_order, none goes in
+  /// place of one before it in the list. An owner loses little work instead of displacing few jobs.
+  std::optional<Preemption> choose(const Component& job, const Clearing::Views& views,
+                                   const NodeQuery& query);
+
+  /// Adds those to the booking's victims without which it lacks a licence. The pools must have
+  /// reclaimable_licences given back. False if it would take one that is still exempt.
+  bool add_licence_holders(Availability& availability, const Component& job,
+                           Booking& booking) const;
+
+ private:
+  const Snapshot& snapshot_;
+  /// By position in Snapshot::running.
+  std::vector<bool> leaves_;
+  /// By victim set.
+  std::map<std::int32_t, Candidates> candidates_;
+};
 
 /// Under reclaim_licenses: what the job's possible victims hold of the licences that it needs.
 std::vector<Occupation> reclaimable_licences(const Snapshot& snapshot, const Component& job);
-
-/// Adds those of them to the victims of a start now without which it lacks a licence. The pools
-/// must have reclaimable_licences given back. False if it would take one that is still exempt.
-bool add_licence_holders(Availability& availability, const Component& job,
-                         const std::set<std::uint32_t>& preempted, Booking& booking);
 
 }  // namespace dovetail

@@ -26,6 +26,7 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& p
                    !(workload.idle.classes.empty() && workload.idle.soft_limits.empty())),
       preempts_(policy.order == Policy::Order::priority && workload.preempts()),
       prunes_(prunes && !has_classes_),
+      shortcuts_{cluster.flat, changes_with_time(workload.idle)},
       slack_(policy.promises ? std::optional(policy.slack) : std::nullopt),
       site_(workload.facts),
       snapshot_(workload.idle),
@@ -35,8 +36,10 @@ Passes::Passes(const Workload& workload, const Cluster& cluster, const Policy& p
     snapshot_.classes.clear();
     snapshot_.soft_limits.clear();
   }
-  if (policy.scheduler != Policy::Scheduler::stock) return;
-  for (Partition& partition : snapshot_.partitions) partition.rules = {.enabled = false};
+  if (policy.scheduler == Policy::Scheduler::stock) {
+    for (Partition& partition : snapshot_.partitions) partition.rules = {.enabled = false};
+  }
+  previous_snapshot_ = snapshot_;
 }
 
 const std::vector<Start>& Passes::find_starts(const State& state) {
@@ -45,7 +48,7 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
   if (state.disturbed) standing_.clear();
   if (prunes_ && !preempts_) {
     // A job that waits for a limit need not count towards the depth, so CPUs cannot tell its reach.
-    select_jobs(state, snapshot_.pools.empty() ? policy_ : BackfillPolicy(), cluster_->flat,
+    select_jobs(state, snapshot_.pools.empty() ? policy_ : BackfillPolicy(), shortcuts_,
                 selection_);
   } else {
     select_first(state.queue.size());
@@ -54,7 +57,7 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
   fill_running(state);
   pass_over_standing(state);
   fill_queue(state);
-  Planner planner(snapshot_, policy_, &previous_);
+  Planner planner(snapshot_, policy_, previous());
   for (const Standing& booked : standing_) {
     planner.finder().calendar().book({.time = booked.time, .layout = {&booked.share, 1}});
   }
@@ -71,8 +74,13 @@ const std::vector<Start>& Passes::find_starts(const State& state) {
     }
   }
   // With one node there is no choice that a later plan could keep to.
-  if (!cluster_->flat) previous_ = planner.plan();
+  if (!cluster_->flat) keep(std::move(planner).plan());
   return starts_;
+}
+
+void Passes::keep(Plan plan) {
+  previous_ = std::move(plan);
+  std::swap(previous_snapshot_, snapshot_);
 }
 
 /// Nothing in a replay moves a fallback but preemption, a higher tier and service classes, so
@@ -91,10 +99,11 @@ const std::vector<Start>& Passes::find_starts_within_promises(const State& state
       first_promises_.try_emplace(id - 1, fallbacks.front().promised);
   }
   if (!prunes_ || preempts_ || std::ranges::any_of(state.queue, fits)) {
-    previous_ = make_plan(snapshot_, policy_, &previous_);
-    for (const Booking& booking : previous_.bookings) {
+    Plan plan = make_plan(snapshot_, policy_, previous());
+    for (const Booking& booking : plan.bookings) {
       if (booking.started) note_start(state, booking);
     }
+    keep(std::move(plan));
   }
   return starts_;
 }
@@ -116,7 +125,7 @@ Seconds Passes::end_promise(std::uint32_t job) {
 
 void Passes::note_delays(const State& state, Seconds slack) {
   fill_all(state);
-  delays_.note(snapshot_, make_plan(snapshot_, policy_, &previous_), slack);
+  delays_.note(snapshot_, make_plan(snapshot_, policy_, previous()), slack);
 }
 
 std::optional<Forecast> Passes::forecast(const State& state, std::uint32_t position,
@@ -176,16 +185,14 @@ void Passes::pass_over_standing(const State& state) {
 /// Plans only as far as some job can still start now. Bookings never give room back, so a job that
 /// does not fit before those ahead of it are booked will not fit afterwards.
 void Passes::plan_candidates(Planner& planner) const {
-  constexpr std::size_t kWorthAsking = 4;
+  constexpr std::size_t kFewest = 4;
   std::size_t planned = 0;
-  for (const std::size_t candidate : selection_.candidates) {
-    while (planned <= candidate) {
-      const bool near = candidate < planned + kWorthAsking;
-      if (!near &&
-          !planner.finder().find(snapshot_.component_at(candidate), {.until = snapshot_.now}))
-        break;
-      planned =
-          near ? candidate + 1 : std::min(candidate + 1, planned + planned / 8 + kWorthAsking);
+  for (auto each = selection_.candidates.rbegin(); each != selection_.candidates.rend(); ++each) {
+    const std::size_t last = *each;
+    while (planned <= last &&
+           (last < planned + kFewest ||
+            planner.finder().find(snapshot_.component_at(last), {.until = snapshot_.now}))) {
+      planned = std::min(last + 1, planned + planned / 8 + kFewest);
       planner.plan_until(planned);
     }
   }
@@ -200,7 +207,12 @@ void Passes::note_start(const State& state, const Booking& booking) {
   for (const std::uint32_t victim : booking.victims) {
     start.victims.push_back(state.running[victim].job);
   }
-  if (cluster_->flat) return;
+  if (const Component& owner = snapshot_.component_of(booking);
+      owner.reclaims && !booking.victims.empty()) {
+    const auto own = static_cast<std::size_t>(owner.owner.service_class);
+    start.grace = snapshot_.classes[own].settings.reclaim_grace;
+  }
+  if (cluster_->flat || start.grace > 0) return;
   const Waiting& job = state.queue[start.position];
   Holder& holder = holders_[job.job] = {booking.layout, {}};
   if (!preempts_) return;
@@ -218,7 +230,7 @@ std::optional<Seconds> Passes::estimate(const State& state, std::uint32_t positi
   policy.estimates = true;
   fill_running(state);
   fill_queue(state);
-  const Plan plan = make_plan(snapshot_, policy, &previous_);
+  const Plan plan = make_plan(snapshot_, policy, previous());
   const auto booking =
       std::find_if(plan.bookings.rbegin(), plan.bookings.rend(),
                    [&](const Booking& each) { return each.job == state.queue[position].job + 1; });
@@ -285,6 +297,7 @@ void Passes::add_victims(const State& state) {
 void Passes::rebuild_classes() {
   snapshot_.node_sets.resize(workload_->idle.node_sets.size());
   snapshot_.pools.resize(workload_->idle.pools.size());
+  snapshot_.local_time = local_time_from(snapshot_.now);
   apply_classes(snapshot_);
 }
 
@@ -307,6 +320,9 @@ void Passes::fill_running(const State& state, bool may_merge) {
     job.start = merging ? state.now : source.limit_ends - workload_->log.jobs[source.job].limit;
     job.end = source.limit_ends;
     job.requeueable = true;
+    const auto warned = state.warned.find(source.job);
+    job.leaving = warned != state.warned.end();
+    if (job.leaving) job.end = std::min(job.end, warned->second);
     if (cluster_->flat) {
       job.layout.assign(1, {.tasks = source.cpus, .taken = {.cores = source.cpus}});
     } else {

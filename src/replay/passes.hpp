@@ -28,6 +28,8 @@ struct Start {
   std::int32_t cpus = 0;
   /// The jobs that must leave for it.
   std::vector<std::uint32_t> victims;
+  /// ReclaimGrace. If it has any, the job does not start yet, and the victims are warned.
+  Seconds grace = 0;
 };
 
 class Passes {
@@ -72,6 +74,11 @@ class Passes {
   };
 
   const std::vector<Start>& find_starts_within_promises(const State& state);
+  [[nodiscard]] Previous previous() const {
+    return previous_.bookings.empty() ? Previous{} : Previous{&previous_, &previous_snapshot_};
+  }
+  /// Takes snapshot_ with it, and leaves one to be filled anew.
+  void keep(Plan plan);
   void fill_all(const State& state);
   void select_first(std::size_t count);
   [[nodiscard]] bool bookings_stand() const;
@@ -91,6 +98,7 @@ class Passes {
   bool preempts_;
   /// Service classes and soft limits reorder the queue and preempt, which no shortcut allows for.
   bool prunes_;
+  Shortcuts shortcuts_;
   /// PromiseSlack, under that policy.
   std::optional<Seconds> slack_;
   Promises promises_;
@@ -99,6 +107,7 @@ class Passes {
   Site site_;
   std::unordered_map<std::uint32_t, Holder> holders_;
   Plan previous_;
+  Snapshot previous_snapshot_;
   /// For the head of the queue.
   std::vector<Standing> standing_;
 

@@ -37,7 +37,16 @@ class Lookalikes {
 
 }  // namespace
 
-void select_jobs(const State& state, const BackfillPolicy& policy, bool flat,
+bool changes_with_time(const Snapshot& idle) {
+  const auto counts_time = [](const Pool& pool) { return pool.kind == Pool::Kind::time_to_run; };
+  const auto runs_out = [](const Partition& each) {
+    return each.rules.wait > 0 && each.rules.wait < kNever;
+  };
+  return std::ranges::any_of(idle.pools, counts_time) ||
+         std::ranges::any_of(idle.partitions, runs_out);
+}
+
+void select_jobs(const State& state, const BackfillPolicy& policy, const Shortcuts& shortcuts,
                  Selection& selection) {
   selection.entries.clear();
   selection.candidates.clear();
@@ -49,15 +58,15 @@ void select_jobs(const State& state, const BackfillPolicy& policy, bool flat,
   const std::size_t end = policy.first_come_first_served ? reach : state.queue.size();
 
   // A job that could not start at the last pass still cannot, unless the bookings ahead of it have
-  // changed. On real nodes they may move even when nothing else has happened.
-  bool changed = state.disturbed || !flat;
+  // changed.
+  bool changed = state.disturbed || shortcuts.changes_with_time;
   Lookalikes lookalikes;
   for (std::uint32_t position = 0; position < end; ++position) {
     const Waiting& job = state.queue[position];
     const bool fresh = job.job >= state.first_fresh_job;
     changed = changed || (fresh && position < reach);
     if (job.cpus > state.free_cpus || !(changed || fresh)) continue;
-    if (flat && lookalikes.cpus_with(job) > state.free_cpus) continue;
+    if (shortcuts.flat && lookalikes.cpus_with(job) > state.free_cpus) continue;
     while (selection.bookable < std::min<std::size_t>(reach, position + 1)) {
       selection.entries.push_back(static_cast<std::uint32_t>(selection.bookable++));
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "model/snapshot.hpp"
 #include "plan/policy.hpp"
 #include "replay/state.hpp"
 
@@ -23,7 +24,17 @@ struct Selection {
   bool lone_booking = false;
 };
 
-void select_jobs(const State& state, const BackfillPolicy& policy, bool flat, Selection& selection);
+/// What decides which shortcuts a cluster allows.
+struct Shortcuts {
+  bool flat = false;
+  bool changes_with_time = false;
+};
+
+/// Whether a job can become able to start while nothing happens.
+bool changes_with_time(const Snapshot& idle);
+
+void select_jobs(const State& state, const BackfillPolicy& policy, const Shortcuts& shortcuts,
+                 Selection& selection);
 
 /// The running jobs of a flat pool, merged wherever no selected job can tell the difference.
 void merge_running(const State& state, const Selection& selection, std::vector<Running>& merged);

@@ -44,6 +44,7 @@ class Simulation {
            next_release() != kNever || passes_.next_fallback(state_) != kNever) {
       advance_to(next_event());
       finish_jobs();
+      end_graces();
       const std::size_t first_arrival = arrived_;
       while (arrived_ < jobs_->size() && job(arrived_).submit == state_.now) enqueue(arrived_++);
       if (policy_->order == Policy::Order::shelves && arrived_ > first_arrival) {
@@ -80,6 +81,7 @@ class Simulation {
     Seconds next = arrived_ < jobs_->size() ? job(arrived_).submit : kNever;
     next = std::min({next, backfill_at_, next_release(), passes_.next_fallback(state_)});
     if (!ends_.empty()) next = std::min(next, ends_.top().first);
+    for (const auto& [borrower, end] : state_.warned) next = std::min(next, end);
     if (recalculates() && state_.queue.size() > 1 && state_.free_cpus > 0) {
       // The bound keeps a job that runs for centuries from taking as long to replay.
       const Seconds periods = std::max<Seconds>(1, (next - state_.now) / calc_period_ / 10'000);
@@ -138,6 +140,23 @@ class Simulation {
     }
   }
 
+  void end_graces() {
+    std::vector<std::uint32_t> due;
+    for (const auto& [borrower, end] : state_.warned) {
+      if (end == state_.now) due.push_back(borrower);
+    }
+    for (const std::uint32_t borrower : due) {
+      remove(borrower, false);
+      requeue(borrower);
+    }
+  }
+
+  void requeue(std::uint32_t index) {
+    schedule_.starts[index] = kNotStarted;
+    ++schedule_.requeues;
+    enqueue(index);
+  }
+
   /// Returns whether the job was running.
   bool remove(std::uint32_t index, bool finished) {
     const auto alike = std::ranges::equal_range(
@@ -146,6 +165,7 @@ class Simulation {
     if (running == alike.end()) return false;
     state_.free_cpus += running->cpus;
     state_.running.erase(running);
+    state_.warned.erase(index);
     state_.disturbed = true;
     passes_.release(index);
     if (finished && effort_->forecasts)
@@ -183,18 +203,18 @@ class Simulation {
     std::vector<std::uint32_t> requeued;
     for (const Start& start : starts) {
       for (const std::uint32_t victim : start.victims) {
-        if (remove(victim, false)) requeued.push_back(victim);
+        if (start.grace > 0) {
+          state_.warned.try_emplace(victim, state_.now + start.grace);
+        } else if (remove(victim, false)) {
+          requeued.push_back(victim);
+        }
       }
-      launch(state_.queue[start.position], start.cpus);
+      if (start.grace == 0) launch(state_.queue[start.position], start.cpus);
     }
     if (!starts.empty())
       std::erase_if(state_.queue, [](const Waiting& job) { return job.cpus == 0; });
     state_.first_fresh_job = static_cast<std::uint32_t>(arrived_);
-    for (const std::uint32_t victim : requeued) {
-      schedule_.starts[victim] = kNotStarted;
-      ++schedule_.requeues;
-      enqueue(victim);
-    }
+    for (const std::uint32_t victim : requeued) requeue(victim);
   }
 
   /// Leaves the entry of the queue without CPUs, to be removed.

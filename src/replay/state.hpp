@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "model/job.hpp"
@@ -30,6 +31,8 @@ struct State {
   std::vector<Waiting> queue;
   /// By the end of their limits.
   std::vector<Running> running;
+  /// The borrowers that are in their ReclaimGrace, and when it ends.
+  std::map<std::uint32_t, Seconds> warned = {};
   /// Since the last pass, a job has left or the queue has been reordered.
   bool disturbed = false;
   /// This job and all after it have arrived since the last pass.

@@ -20,7 +20,7 @@ class Cycle {
   explicit Cycle(const Snapshot& snapshot) : finder(snapshot, policy_) {}
 
   void book(const Component& job, Booking booking) {
-    finder.note_victims(booking.victims);
+    finder.victims().note(booking.victims);
     finder.calendar().book(occupation_of(job, bookings_.emplace_back(std::move(booking))));
   }
 

@@ -64,6 +64,7 @@ SnapshotBuilder::SnapshotBuilder(const Facts& facts, const Membership& membershi
                                  Snapshot& snapshot)
     : facts_(facts), membership_(membership), snapshot_(snapshot) {
   snapshot_.now = facts.now;
+  snapshot_.local_time = facts.local_time;
   add_nodes();
   add_reservations();
   if (membership.empty()) return;

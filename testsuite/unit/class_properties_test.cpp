@@ -19,10 +19,7 @@ using Unit = ServiceClass::Unit;
 /// A cluster that runs what its plans say.
 class RunningCluster {
  protected:
-  RunningCluster(const std::string& nodes, unsigned seed) : random_(seed), cluster_(nodes) {
-    setenv("TZ", "UTC", 1);  // NOLINT(concurrency-mt-unsafe)
-    tzset();
-  }
+  RunningCluster(const std::string& nodes, unsigned seed) : random_(seed), cluster_(nodes) {}
 
   int draw(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
   Snapshot& now() { return cluster_.snapshot; }

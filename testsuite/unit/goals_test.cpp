@@ -15,7 +15,6 @@ using namespace dovetail::test;
 using Kind = Goal::Kind;
 using State = GoalOutlook::State;
 
-/// kNow is a Tuesday, 22:13:20 in UTC.
 void use_zone(const char* zone) {
   setenv("TZ", zone, 1);  // NOLINT(concurrency-mt-unsafe)
   tzset();
@@ -23,7 +22,6 @@ void use_zone(const char* zone) {
 
 /// The first whole minute that is at least so far away.
 Goal due_in(Seconds minutes) {
-  use_zone("UTC");
   return {Kind::deadline, static_cast<std::int32_t>((minute(minutes) + 40) % kDay)};
 }
 
@@ -38,35 +36,40 @@ Snapshot outranked(const std::string& nodes, const std::string& script, const Go
   return condominium(nodes, script, {{.goals = {goal}}, {.shares = 1000}});
 }
 
+/// kNow is a Tuesday, 22:13:20 in UTC.
 TEST(a_window_goes_by_local_days_and_may_span_midnight) {
   constexpr std::uint32_t kTuesday = 2;
-  use_zone("UTC");
-  ck_assert(is_open({kTuesday, 22 * kHour, 23 * kHour}, kNow));
-  ck_assert(!is_open({kTuesday, 8 * kHour, 18 * kHour}, kNow));
-  ck_assert(!is_open({WeeklyWindow::kEveryDay & ~kTuesday}, kNow));
-  ck_assert(is_open({kTuesday, 22 * kHour, 6 * kHour}, kNow + 7 * kHour));
-  ck_assert(!is_open({kTuesday, 22 * kHour, 6 * kHour}, kNow - 17 * kHour));
-  ck_assert(is_open({1U << 6U, 22 * kHour, 6 * kHour}, kNow - 41 * kHour));
-  use_zone("EST5");
-  ck_assert(is_open({kTuesday, 8 * kHour, 18 * kHour}, kNow));
+  ck_assert(is_open({kTuesday, 22 * kHour, 23 * kHour}, kNow, {}));
+  ck_assert(!is_open({kTuesday, 8 * kHour, 18 * kHour}, kNow, {}));
+  ck_assert(!is_open({WeeklyWindow::kEveryDay & ~kTuesday}, kNow, {}));
+  ck_assert(is_open({kTuesday, 22 * kHour, 6 * kHour}, kNow + 7 * kHour, {}));
+  ck_assert(!is_open({kTuesday, 22 * kHour, 6 * kHour}, kNow - 17 * kHour, {}));
+  ck_assert(is_open({1U << 6U, 22 * kHour, 6 * kHour}, kNow - 41 * kHour, {}));
+  ck_assert(is_open({kTuesday, 8 * kHour, 18 * kHour}, kNow, {-5 * kHour}));
 }
 
 TEST(a_deadline_keeps_its_time_of_day_when_summer_time_ends) {
   use_zone("CET-1CEST,M3.5.0,M10.5.0/3");
   constexpr Seconds kSaturdayNoon = 1'698'487'200;
-  ck_assert_int_eq(due_time({Kind::deadline, 6 * kHour}, kSaturdayNoon),
+  const LocalTime local = local_time_from(kSaturdayNoon);
+  ck_assert(local == (LocalTime{2 * kHour, kSaturdayNoon + 15 * kHour, kHour}));
+  use_zone("EST5");
+  ck_assert_int_eq(due_time({Kind::deadline, 6 * kHour}, kSaturdayNoon, local),
                    kSaturdayNoon + 19 * kHour);
+  ck_assert_int_eq(due_time({Kind::deadline, 13 * kHour}, kSaturdayNoon, local),
+                   kSaturdayNoon + kHour);
 }
 
 TEST(a_goal_takes_the_fewest_jobs_that_meet_it) {
   const Backlog six{{}, std::vector<Seconds>(6, 5 * kMinute), 30 * kMinute};
-  ck_assert_int_eq(jobs_needed(due_in(30), six, kNow), 1);
-  ck_assert_int_eq(jobs_needed(due_in(29), six, kNow), 2);
+  ck_assert_int_eq(jobs_needed(due_in(30), six, kNow, {}), 1);
+  ck_assert_int_eq(jobs_needed(due_in(29), six, kNow, {}), 2);
   // Three at a time would do, if jobs could be cut.
-  ck_assert_int_eq(jobs_needed(due_in(9), {{}, std::vector<Seconds>(5, 300), 1500}, kNow), 5);
-  ck_assert_int_eq(jobs_needed({Kind::throughput, 12}, six, kNow), 1);
-  ck_assert_int_eq(jobs_needed({Kind::throughput, 13}, six, kNow), 2);
-  ck_assert_int_eq(jobs_needed({Kind::throughput, 2}, {{}, std::vector(9, 2 * kHour)}, kNow), 4);
+  ck_assert_int_eq(jobs_needed(due_in(9), {{}, std::vector<Seconds>(5, 300), 1500}, kNow, {}), 5);
+  ck_assert_int_eq(jobs_needed({Kind::throughput, 12}, six, kNow, {}), 1);
+  ck_assert_int_eq(jobs_needed({Kind::throughput, 13}, six, kNow, {}), 2);
+  ck_assert_int_eq(jobs_needed({Kind::throughput, 2}, {{}, std::vector(9, 2 * kHour)}, kNow, {}),
+                   4);
 }
 
 TEST(a_velocity_goes_first_with_no_more_than_its_goal) {
@@ -74,7 +77,6 @@ TEST(a_velocity_goes_first_with_no_more_than_its_goal) {
       "run on=0 cores=24 user=1; -n24 --user=2 --array=9; -n24 --user=1 --array=9";
   check_text(starts(outranked("4x24", script, {Kind::velocity, 3})),
              "2 on 1:24; 2 on 2:24; 1 on 3:24");
-  use_zone("UTC");
   const Snapshot closed = outranked("4x24", script, {Kind::velocity, 3, {.closes = kHour}});
   check_text(starts(closed), "1 on 1:24; 1 on 2:24; 1 on 3:24");
   ck_assert(outlook_of(closed).state == State::inactive);

@@ -356,7 +356,7 @@ TEST(rule_wait_counts_from_the_first_start_that_was_let_pass) {
   snapshot.now = minute(40);
   for (RunningJob& job : snapshot.running) job.end = minute(70);
   check_text(describe_starts(make_plan(snapshot, {})), "1@70");
-  check_text(describe_starts(make_plan(snapshot, {}, &first)), "1@40");
+  check_text(describe_starts(make_plan(snapshot, {}, {&first})), "1@40");
 }
 
 TEST(serial_jobs_can_be_packed_at_the_end) {

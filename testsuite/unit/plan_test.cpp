@@ -67,7 +67,7 @@ struct Cycle {
   Cycle(const char* nodes, const char* script, std::map<JobId, Outcome> answers = {})
       : cluster(nodes) {
     starter.answers = std::move(answers);
-    plan = make_plan(cluster.load(script).snapshot, {}, nullptr, &starter);
+    plan = make_plan(cluster.load(script).snapshot, {}, {}, {&starter});
   }
 };
 
@@ -376,7 +376,7 @@ TEST(the_starter_may_break_a_plan_off) {
   const Snapshot snapshot = Cluster("1x24").load("-n24; -n24; -n24").snapshot;
   MockStarter starter(snapshot);
   starter.jobs_left = 2;
-  const Plan plan = make_plan(snapshot, {}, nullptr, &starter);
+  const Plan plan = make_plan(snapshot, {}, {}, {&starter});
   check_text(describe_starts(plan), "1@0 2@60");
   ck_assert(!plan.complete);
 }
@@ -475,14 +475,14 @@ TEST(a_flood_of_wide_jobs_loses_only_its_own_tail) {
 TEST(a_previous_plan_of_another_cluster_is_harmless) {
   const Plan other = make_plan(Cluster("9x36,busy=36").load("-n200; -w8; --array=3").snapshot, {});
   const Snapshot snapshot = Cluster("2x4,busy=4").load("-n8; -n4; -n4").snapshot;
-  const Plan plan = make_plan(snapshot, {}, &other);
+  const Plan plan = make_plan(snapshot, {}, {&other});
   check_text(describe_starts(plan) + find_overbooking(snapshot, plan), "1@60 2@120 3@120");
 }
 
 TEST(a_job_stays_on_its_nodes_while_they_are_as_good) {
   const auto replanned = [](const char* before, const char* after) {
     const Plan previous = make_plan(Cluster("3x24,busy=24").load(before).snapshot, {});
-    const Plan plan = make_plan(Cluster("3x24,busy=24").load(after).snapshot, {}, &previous);
+    const Plan plan = make_plan(Cluster("3x24,busy=24").load(after).snapshot, {}, {&previous});
     return describe(plan.bookings.back().layout);
   };
   check_text(replanned("-w2", "-n1"), "2:1");
@@ -497,7 +497,7 @@ TEST(a_lesser_job_beside_the_last_of_several_sizes_delays_nothing) {
   const Layout& layout = previous.bookings.at(0).layout;
   const auto part = std::ranges::min(layout, {}, &Share::tasks);
   cluster.run("for=600 on=" + std::to_string(part.node));
-  check_text(describe_starts(make_plan(cluster.snapshot, {}, &previous)), "1@60");
+  check_text(describe_starts(make_plan(cluster.snapshot, {}, {&previous})), "1@60");
 }
 
 TEST(the_checker_finds_faults) {

@@ -431,6 +431,24 @@ TEST(a_higher_tier_or_qos_preempts_and_the_victim_runs_again) {
   }
 }
 
+TEST(an_owner_waits_for_the_borrowers_grace) {
+  const std::vector<Spec> jobs = {{0, 4, 1000}, {10, 4, 100, 0, "b"}};
+  const std::string owner = "ServiceClass=lab Users=b Own=1";
+  Trial(kOneNode, jobs, owner).expect("default", {110, 10});
+  Trial(kOneNode, jobs, owner + " ReclaimGrace=60").expect("default", {170, 70});
+  Trial(kOneNode, jobs, owner + " ReclaimGrace=995").expect("default", {0, 1000});
+}
+
+TEST(shortcuts_change_no_start_on_nodes_that_leave_no_choice) {
+  for (unsigned seed = 1; seed <= 5; ++seed) {
+    const Trial trial("NodeName=n CPUs=16\n", random_jobs(seed, 16));
+    for (const std::string_view policy : kPlannerPolicies) {
+      ck_assert_msg(trial.run(policy).starts == trial.run(policy, {.prunes = false}).starts,
+                    "seed %u, %s", seed, policy.data());
+    }
+  }
+}
+
 TEST(a_qos_adds_to_priority) {
   Trial(kOneNode + "PriorityWeightQOS=100",
         {{0, 4, 100}, {1, 4, 10}, {2, 4, 10, 0, "a", "", 0, {.qos = "high"}}})

@@ -106,6 +106,7 @@ ReservationFacts read_reservation(const slurmctld_resv_t& record) {
 Facts Reader::read_cluster() {
   Facts facts;
   facts.now = time(nullptr);
+  facts.local_time = local_time_from(facts.now);
   facts.config = records::config_of(slurm_conf);
   facts.nodes.reserve(static_cast<std::size_t>(node_record_count));
   for (NodeIndex index = 0; std::cmp_less(index, node_record_count); ++index) {

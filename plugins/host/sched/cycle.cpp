@@ -179,7 +179,9 @@ Clock::duration Cycle::run() {
   policy_.reservation_depth = site->reservation_depth;
   Launcher launcher(live, policy_, reader_, failed_starts_, reading->epoch,
                     reading->unplanned_starts);
-  Plan plan = make_plan(snapshot, policy_, previous_ ? &previous_->plan : nullptr, &launcher);
+  const Previous previous =
+      previous_ ? Previous{&previous_->plan, &previous_->snapshot} : Previous{};
+  Plan plan = make_plan(snapshot, policy_, previous, &launcher);
   launcher.finish();
   watch_.compare_with(live.facts);
   forecaster_.note_starts(plan);

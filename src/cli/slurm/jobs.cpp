@@ -186,6 +186,7 @@ void read_jobs(const NodeFinder& find_nodes, Facts& facts) {
   });
   // The controller's clock, which the jobs' times are on.
   facts.now = answer->last_update;
+  facts.local_time = local_time_from(facts.now);
   facts.jobs.reserve(answer->record_count);
   for (const slurm_job_info_t& info : std::span(answer->job_array, answer->record_count)) {
     take_out_partitions_share(facts, facts.jobs.emplace_back(job_of(info, find_nodes)));
