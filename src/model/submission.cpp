@@ -33,6 +33,18 @@ bool devices_decide_tasks(const Submission& job) {
          std::none_of(job.devices.begin(), job.devices.end(), by_task);
 }
 
+/// Newer releases count --cpus-per-gpu among a job's least CPUs.
+std::int64_t cpus_for_devices(const Submission& job) {
+  std::int64_t cpus = 0;
+  for (const DeviceRequest& device : job.devices) {
+    const std::int64_t count =
+        std::max({device.per_job, std::int64_t{bounded(device.per_node)} * bounded(job.min_nodes),
+                  std::int64_t{bounded(device.per_task)} * std::max(1, bounded(job.tasks))});
+    cpus += bounded(std::int64_t{bounded(count)} * device.cpus_each);
+  }
+  return cpus;
+}
+
 void read_counts(const Submission& job, Request& request) {
   request.min_nodes = std::max(1, bounded(job.min_nodes));
   request.max_nodes = job.max_nodes > 0 ? bounded(job.max_nodes) : kUnlimited;
@@ -54,7 +66,8 @@ void read_counts(const Submission& job, Request& request) {
 
   const std::int64_t by_nodes =
       std::int64_t{request.min_nodes} * bounded(std::max(by_tasks, job.min_cpus_per_node));
-  const bool has_more_cpus = job.min_cpus > std::max(by_nodes, request.tasks * cpus_per_task);
+  const bool has_more_cpus =
+      job.min_cpus > std::max({by_nodes, request.tasks * cpus_per_task, cpus_for_devices(job)});
   if (has_more_cpus && !job.overcommit && request.tasks_per_node == 0) {
     request.tasks = bounded((job.min_cpus + cpus_per_task - 1) / cpus_per_task);
   }

@@ -236,6 +236,15 @@ class Generator {
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+/// The next plan, after one more job has come and before any has started.
+double seconds_after_arrival(const Facts& facts, const Snapshot& before, Plan previous) {
+  for (Booking& booking : previous.bookings) booking.started = false;
+  const explain::PlannedCluster cluster(facts);
+  const double began = cpu_seconds();
+  make_plan(cluster.snapshot(), cluster.policy(), {&previous, &before});
+  return cpu_seconds() - began;
+}
+
 /// Prints one row of the table. Returns whether every job got a start.
 bool measure(const Kind& kind, std::uint32_t nodes, std::uint32_t jobs) {
   const Generator generator(kind, nodes, jobs);
@@ -246,8 +255,11 @@ bool measure(const Kind& kind, std::uint32_t nodes, std::uint32_t jobs) {
   const double planned = cpu_seconds();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  std::printf("| `%s` | %u | %u | %zu | %.2f s | %.2f s | %ld MiB |\n", kind.name, nodes, jobs,
-              plan.bookings.size(), built - before, planned - built, usage.ru_maxrss / 1024);
+  const double again =
+      seconds_after_arrival(Generator(kind, nodes, jobs + 1).facts(), cluster.snapshot(), plan);
+  std::printf("| `%s` | %u | %u | %zu | %.2f s | %.2f s | %ld MiB | %.2f s |\n", kind.name, nodes,
+              jobs, plan.bookings.size(), built - before, planned - built, usage.ru_maxrss / 1024,
+              again);
   std::set<JobId> with_start;
   for (const Booking& booking : plan.bookings) with_start.insert(booking.job);
   if (with_start.size() != jobs) std::printf("Only %zu jobs got a start.\n", with_start.size());
@@ -281,8 +293,8 @@ int main(int argc, char** argv) {
     std::fputs("usage: planner [NODES JOBS [KIND]], with 400 nodes or more\n", stderr);
     return 2;
   }
-  std::puts("| Queue | Nodes | Jobs | Bookings | Snapshot | Plan | Memory |");
-  std::puts("|---|---|---|---|---|---|---|");
+  std::puts("| Queue | Nodes | Jobs | Bookings | Snapshot | Plan | Memory | After an arrival |");
+  std::puts("|---|---|---|---|---|---|---|---|");
   bool whole = true;
   for (const Kind& kind : kinds) whole &= measure_apart(kind, nodes, jobs);
   if (argc == 1) whole &= measure_apart(kinds.back(), 10 * nodes, 10 * jobs);

@@ -335,7 +335,9 @@ def test_a_browser_finds_a_job_on_the_page(c):
         page.write(f"<script>rowsBy.value = 'user'; search.value = {head}; "
                    "search.dispatchEvent(new Event('input', {bubbles: true})); "
                    "document.title = rows.map(row => row.name)</script>")
-    shown = c.run("env -u LD_PRELOAD chromium --headless --no-sandbox --user-data-dir=browser "
+    shown = c.run("env -u LD_PRELOAD chromium --headless --disable-gpu --user-data-dir=browser "
+                  f"{'--no-sandbox' if USER == 'root' else ''} --no-first-run --disable-sync "
+                  "--disable-background-networking --disable-component-update "
                   "--host-resolver-rules='MAP * ~NOTFOUND' --dump-dom plan.html 2>/dev/null")
     assert f"It starts when these end: {busy} of {USER}</div>" in shown
     assert f"<title>{USER}: up to 48 cores</title>" in shown

@@ -112,6 +112,8 @@ def test_a_killed_controller_carries_on_and_so_does_one_with_other_nodes():
 
 
 def test_a_backup_takes_over_and_stands_by_again():
+    if the_build().slurm_release == 2405:
+        pytest.skip("a backup of 24.05.8 signals the wrong thread, and never gives control back")
     # A backup of stock 24.11 leaves some requests unanswered for five seconds.
     patience = 4 if the_build().slurm_release < 2411 else 10
     with Cluster(NODES, f"{disruptions.CONF} SlurmctldTimeout=9 MessageTimeout={patience}") as c:

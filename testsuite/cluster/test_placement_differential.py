@@ -69,7 +69,9 @@ class Lanes(Site):
             waiting = dict(line.split()[:2] for line in self.run(
                 "squeue -h -t PD -o '%i %r,%S'").splitlines())
             if expected is None:
-                return not any(state.startswith("None") for state in waiting.values())
+                # The second is what a stock controller's main loop can say without accounting.
+                return not any(state.startswith(("None", "InvalidAccount"))
+                               for state in waiting.values())
             return not any(str(job) in waiting and (lane % 3 != 2 or "N/A" in waiting[str(job)])
                            for lane, job in enumerate(jobs) if expected[lane])
         with contextlib.suppress(Failure):

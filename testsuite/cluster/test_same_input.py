@@ -32,6 +32,9 @@ def is_hidden_by_the_api(aspect, job, c):
                         c.conf + c.partitions)
     if aspect == "patience" or re.search(rf"JobId={job['id']}\b.* would not start", c.log()):
         return True
+    if aspect == "request" and "max_nodes" not in job.get("geometry", {}):
+        if c.job(job["id"])["NumNodes"] == "1-1":
+            return True
     if aspect == "only in the second":  # a limit that the job exceeds only in some partitions
         return in_several and resized
     return aspect in ("footprint", "request", "claims", "owner") and (

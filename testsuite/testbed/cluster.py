@@ -185,6 +185,8 @@ class Cluster(Commands):
     def _nodes_are_up(self) -> bool:
         for name in self.daemons:
             self.daemons.alive(name)
+        if "Duplicated NodeHostName" in self.log():
+            raise Failure("the tests need a Slurm that was built with --enable-multiple-slurmd")
         return not re.search(r"unk|\*|inval", self.run("sinfo -h -o %T"))
 
     def _cancel_jobs(self) -> None:

@@ -28,6 +28,9 @@ TEST(translate_derives_the_counts) {
   ck_assert_int_eq(request_of("-c4 --mincpus=4").footprint.min_cpus, 0);
   ck_assert_int_eq(request_of("-c4 --mincpus=5").footprint.min_cpus, 5);
   ck_assert_int_eq(translate({.cpus_per_task = 2, .min_cpus = 9}, {}).request.tasks, 5);
+  const DeviceRequest gpu_each{.name = "gpu", .per_task = 1, .cpus_each = 3};
+  ck_assert_int_eq(translate({.tasks = 3, .min_cpus = 9, .devices = {gpu_each}}, {}).request.tasks,
+                   3);
 }
 
 TEST(translate_reads_zero_as_not_given) {

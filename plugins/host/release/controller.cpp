@@ -1,4 +1,5 @@
 // The controller's state, its settings, and what it expects of a scheduler.
+#include "host/release/priority.hpp"
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
 
@@ -23,21 +24,25 @@ void repair_reservations() {
 #endif
 }
 
+// From 23.11 on, a controller without accounting can come up with no list at all. Its own loop then
+// starts no job, and gives each the reason InvalidAccount.
+void ensure_association_list() {
+  const AssocLock lock({.assoc = WRITE_LOCK});
+  if (assoc_mgr_assoc_list == nullptr && !slurm_with_slurmdbd())
+    assoc_mgr_assoc_list = list_create(slurmdb_destroy_assoc_rec);
+}
+
 void prepare_cycle() {
-#if DOVETAIL_SLURM_HAS(SEVERAL_QOS) && !DOVETAIL_SLURM_HAS_PRIO_MULT
+#if DOVETAIL_SLURM_HAS(PRIORITY_RECORD) && !DOVETAIL_SLURM_HAS_PRIO_MULT
   if (view(slurm_conf.priority_type) == "priority/basic") return;
   for (job_record_t* job : each<job_record_t>(job_list)) {
     if (!is_pending(*job)) continue;
     // Splitting an array copies too few priorities, or leaves two records to free the same.
     const bool unsound = job->part_prio != nullptr && priorities_by_choice(*job).empty();
-    if (unsound) {
-      xfree(job->part_prio->priority_array);
-      xfree(job->part_prio->priority_array_names);
-      xfree(job->part_prio);
-    }
+    if (unsound) prio::drop_slots(job->part_prio);
     // It got no priority for each QOS at its submission: see priority_slots().
     const bool unranked =
-        job->qos_list != nullptr && job->part_prio == nullptr && job->array_recs == nullptr;
+        qos_choices(*job) != nullptr && job->part_prio == nullptr && job->array_recs == nullptr;
     if ((unsound || unranked) && job->priority != 0) set_job_prio(job);
   }
 #endif

@@ -66,6 +66,18 @@ inline bool coordinates(uid_t user, char* account) {
 #endif
 }
 
+// Frees the record that holds a job's priorities.
+template <typename Slots>
+void drop_slots(Slots*& slots) {
+  xfree(slots->priority_array);
+#if DOVETAIL_SLURM_HAS(SEVERAL_QOS)
+  xfree(slots->priority_array_names);
+#else
+  xfree(slots->priority_array_parts);
+#endif
+  xfree(slots);
+}
+
 #if DOVETAIL_SLURM_HAS(SEVERAL_QOS)
 
 // Slurm leaves a deleted QOS in the list of a finished job.
@@ -89,9 +101,7 @@ inline std::span<std::uint32_t> priority_slots(job_record_t& job) {
       job.part_ptr_list != nullptr || (job.qos_list != nullptr && splits_safely);
   if (slots != nullptr &&
       (!has_choice || slots->priority_array == nullptr || slots->last_update < last_part_update)) {
-    xfree(slots->priority_array);
-    xfree(slots->priority_array_names);
-    xfree(slots);
+    drop_slots(slots);
   }
   if (!has_choice) return {};
   if (slots == nullptr) {
@@ -114,9 +124,7 @@ inline std::span<std::uint32_t> priority_slots(job_record_t& job) {
   auto*& slots = job.part_prio;
   if (slots != nullptr && (job.part_ptr_list == nullptr || slots->priority_array == nullptr ||
                            slots->last_update < last_part_update)) {
-    xfree(slots->priority_array);
-    xfree(slots->priority_array_parts);
-    xfree(slots);
+    drop_slots(slots);
   }
 #endif
   if (job.part_ptr_list == nullptr) return {};

@@ -92,6 +92,7 @@ bool controller_is_up();
 void repair_reservations();
 /// Mends the records that Slurm would misread in its queue.
 void prepare_cycle();
+void ensure_association_list();
 void count_complete_cycle();
 
 std::vector<SwitchFacts> read_switches();

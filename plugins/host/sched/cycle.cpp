@@ -110,6 +110,7 @@ void dump(Facts facts, const std::string& folder) {
 void Cycle::configure(bool reports) {
   const ControllerLock lock(kReadingLocks);
   policy_ = parse_scheduler_parameters(view(slurm_conf.sched_params)).policy;
+  ensure_association_list();
   if (reports) log_options_without_effect();
   if (reports && !policy_.enabled)
     log_info("bf_interval=-1: nothing is planned, and Slurm's own loop starts jobs");

@@ -23,6 +23,9 @@
 #if DOVETAIL_SLURM_RELEASE >= 2311
 #include "src/interfaces/select.h"
 #include "src/interfaces/topology.h"
+#elif DOVETAIL_SLURM_RELEASE == 2302
+#include "src/interfaces/route.h"
+#include "src/interfaces/switch.h"
 #endif
 
 struct caller {
@@ -115,6 +118,9 @@ static void start_slurm(void) {
   slurm_init(NULL);
 #if DOVETAIL_SLURM_RELEASE >= 2311
   topology_g_init();
+#elif DOVETAIL_SLURM_RELEASE == 2302
+  route_init();
+  switch_init(false);
 #endif
 #if DOVETAIL_SLURM_RELEASE >= 2311 && DOVETAIL_SLURM_RELEASE < 2505
   select_g_init(false);
