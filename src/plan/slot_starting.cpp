@@ -16,9 +16,13 @@ Proposal SlotFinder::proposal_for(const Component& job, const Slot& slot) {
   proposal.layout = booking.layout;
   proposal.victims = booking.victims;
   proposal.time_limit = slot.time_limit;
+  Availability& availability = calendar_.availability(slot.view);
+  const std::vector<Occupation> reclaimed =
+      slot.view.victim_set >= 0 ? reclaimable_licences(snapshot_, job) : std::vector<Occupation>();
+  for (const Occupation& licence : reclaimed) availability.charge(licence, -1);
   proposal.latest_start =
       free_until(job, slot, booking.time.end + kLongestDelay) - booking.time.length();
-  const Availability& availability = calendar_.availability(slot.view);
+  for (const Occupation& licence : reclaimed) availability.charge(licence, 1);
   for (const Share& share : booking.layout) {
     proposal.nodes.push_back(share.node);
     proposal.room.push_back(availability.timeline(share.node).room(booking.time).free);

@@ -70,7 +70,7 @@ def test_each_shape_runs_a_job_and_nothing_of_the_site_is_touched(site):
 
 @needs_root
 def test_any_user_can_try_the_plugins_by_name(site):
-    level, text = trial(site, BY_NAME, "setpriv --reuid=nobody --regid=nogroup --clear-groups")
+    level, text = trial(site, BY_NAME, "setpriv --reuid=daemon --regid=daemon --clear-groups")
     assert level == "ok", text
 
 

@@ -536,7 +536,9 @@ def test_another_cluster_is_asked_through_slurmdbd():
         assert (why["cluster"], why["decided_by"]) == ("far", [busy])
         assert "dovetail.conf with --config" in why["caveats"][0]
         assert [job["job"] for job in ask(home, "plan -M far")["planned"]] == [head]
-        assert ask(home, "free -M far")["openings"] == ask(far, "free")["openings"] != []
+        # The hole shrinks by a minute now and then, so it may take two looks.
+        until(lambda: ask(home, "free -M far")["openings"] == ask(far, "free")["openings"] != [],
+              10, "both clusters name the same openings")
         (home.dir / "job.sh").write_text("#!/bin/sh\n#SBATCH -M far -n48 -t 600\ntrue\n")
         assert ask(home, "when job.sh")["planned_start"] == ask(
             far, "when -n48 -t 600")["planned_start"] > far.end(busy) + 3600

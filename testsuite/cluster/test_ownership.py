@@ -46,7 +46,7 @@ def test_an_account_that_slurm_has_not_verified_evicts_nobody():
         guest = c.running(f"{GUEST} --requeue -n24 -t 600")
         # One has an association elsewhere, the other has none.
         c.expect_pending(*(c.submit(f"--uid={user} -D / -A phys -n24 -t 60")
-                           for user in ("sys", "nobody")), seconds=4)
+                           for user in ("sys", "bin")), seconds=4)
         assert c.job(guest)["JobState"] == "RUNNING"
         c.running(f"{OWNER} -A phys -n24 -t 60", 30)
 

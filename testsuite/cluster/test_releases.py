@@ -256,7 +256,7 @@ def test_an_unknown_node_under_a_switch_does_not_fill_the_log():
 
 
 def test_a_job_preempts_for_its_licence():
-    since(2411)
+    since(2302)
     partitions = "PartitionName=low Nodes=a1\nPartitionName=p Nodes=b1 PriorityTier=2 Default=YES"
     with Cluster(NODES, "PreemptType=preempt/partition_prio PreemptMode=CANCEL Licenses=red:1 "
                         "PreemptParameters=reclaim_licenses", partitions) as c:

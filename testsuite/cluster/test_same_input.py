@@ -66,7 +66,11 @@ def random_cluster(draw):
     files = {}
     if draw.random() < 0.3:
         files["dovetail.conf"] = "ServiceClass=owners Accounts=science Own=2\n"
-    return Site(NODES, conf, partitions, db=True, files=files, plugins=OVERLAY, gres=GRES)
+    # Newer releases do not start with a QOS that does not exist yet.
+    site = Site(NODES, conf, partitions.replace("DenyQos=high", ""), db=True, files=files,
+                plugins=OVERLAY, gres=GRES)
+    site.denying = re.findall(r"PartitionName=(\w+).*DenyQos", partitions)
+    return site
 
 
 def add_accounts(c, draw):
@@ -79,6 +83,8 @@ def add_accounts(c, draw):
                  f"add user {USER} account=physics", f"modify user {USER} set qos=normal,low,high"]:
         c.run(f"sacctmgr -i {line}")
     c.expect_accepted("-A physics -q low -t 1 -n1 --mem=100")
+    for partition in c.denying:
+        c.run(f"scontrol update PartitionName={partition} DenyQos=high")
 
 
 def add_reservations(c, draw):

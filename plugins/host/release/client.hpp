@@ -115,7 +115,7 @@ inline std::uint32_t max_nodes_of(const slurm_job_info_t& job, std::uint32_t lea
 #elif DOVETAIL_SLURM_HAS(ESTIMATED_MAX_NODES)
   // For a plain number of tasks, they may report their own estimate of the nodes as both bounds.
   const bool is_plain = was_given_tasks(job) && job.ntasks_per_node == 0 && job.cpus_per_task <= 1;
-  if (is_plain && job.max_nodes == job.num_nodes && least < job.num_nodes) return 0;
+  if (is_plain && job.max_nodes == job.num_nodes && least == 1 && job.num_nodes > 1) return 0;
 #endif
   // After a requeue it reports only the nodes of the last run, which were within the bound.
   if (job.max_nodes == 0 && job.restart_cnt > 0 && (least > 1 || job.num_nodes == 1))

@@ -29,7 +29,7 @@ void repair_reservations() {
 void ensure_association_list() {
   const AssocLock lock({.assoc = WRITE_LOCK});
   if (assoc_mgr_assoc_list == nullptr && !slurm_with_slurmdbd())
-    assoc_mgr_assoc_list = list_create(slurmdb_destroy_assoc_rec);
+    assoc_mgr_assoc_list = list_create([](void* each) { slurmdb_destroy_assoc_rec(each); });
 }
 
 void prepare_cycle() {

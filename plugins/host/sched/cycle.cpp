@@ -1,7 +1,6 @@
 #include "host/sched/cycle.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <deque>
 #include <string>
 
@@ -10,6 +9,7 @@
 #include "facts/saved.hpp"
 #include "facts/users.hpp"
 #include "host/records/verdicts.hpp"
+#include "host/release/active_cycle.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
 #include "host/shared/learning.hpp"
@@ -35,20 +35,6 @@ constexpr int kMostCutShort = 2;
 
 /// A forecast ages even while nothing happens, as running jobs outlast what was expected of them.
 constexpr Seconds kForecastLife = 2 * kMinute;
-
-/// For sdiag. Slurm purges no old jobs meanwhile, but does in the rest that follows.
-class Active {
- public:
-  Active() { set(1); }
-  Active(const Active&) = delete;
-  Active& operator=(const Active&) = delete;
-  ~Active() { set(0); }
-
- private:
-  static void set(std::uint32_t value) {
-    std::atomic_ref(slurmctld_diag_stats.bf_active).store(value);
-  }
-};
 
 /// As long as the cycle worked, so that half a core stays free. Short cycles spend much of their
 /// time under the locks, and rest twice as long.
@@ -159,7 +145,7 @@ Clock::duration Cycle::run() {
   await_settings();
   sync_learning();
   repair_reservations();
-  const Active active;
+  const ActiveCycle active;
   std::optional<Reading> reading = read();
   if (!reading) return kDeferral;
 
