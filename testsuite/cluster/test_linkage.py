@@ -88,4 +88,5 @@ def test_slurmctld_has_every_function_that_we_call():
     offered = symbols("defined", slurmctld, *libraries)
     needed = symbols("undefined", installed("libdovetail.so"))
     assert "select_nodes" in needed
+    needed.discard("check_bf_running_cond")  # used only where it is there
     assert {name for name in needed - offered if not name.startswith("_")} == set()

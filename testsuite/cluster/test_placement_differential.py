@@ -146,6 +146,7 @@ def test_what_stock_starts_we_start_with_no_less(parameters, bound):
                        {"ntasks": 30, "nodes": "1-2", "mem-per-cpu": 100}]),
     ("CR_Socket", [{"ntasks": 6, "gpus-per-task": "v100:1", "gres-flags": "enforce-binding"},
                    {"ntasks": 6, "gpus-per-task": 2}])])
+@pytest.mark.quick
 def test_a_layout_holds_where_the_ledger_would_choose_another(parameters, combinations):
     with Lanes(parameters, parameters == "CR_Core_Memory", PLUGINS) as us:
         us.set_up()

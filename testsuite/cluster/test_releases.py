@@ -255,6 +255,7 @@ def test_an_unknown_node_under_a_switch_does_not_fill_the_log():
         assert c.log().count("gone1") == mentions
 
 
+@pytest.mark.quick
 def test_a_job_preempts_for_its_licence():
     since(2302)
     partitions = "PartitionName=low Nodes=a1\nPartitionName=p Nodes=b1 PriorityTier=2 Default=YES"

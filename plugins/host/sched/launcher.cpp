@@ -97,9 +97,10 @@ Outcome Launcher::start(std::span<const Proposal> proposals) {
   const bool relocked = lock_.acquire();
   was_overtaken_ = unplanned_starts() != unplanned_starts_;
   const bool has_had_its_turn = starts_ >= kManyStarts && time_starting_ >= kLongStarting;
+  // A stop does not wait for the locks, and Slurm 25.05 then unloads its accounting at once.
   const bool outdated =
-      relocked && (was_overtaken_ || has_had_its_turn || Epoch::current() != epoch_ ||
-                   !controller_is_up() || too_many_rpcs(policy_));
+      !controller_is_up() || (relocked && (was_overtaken_ || has_had_its_turn ||
+                                           Epoch::current() != epoch_ || too_many_rpcs(policy_)));
   Outcome outcome = outdated ? Outcome{Kind::outdated} : start_locked(proposals);
   time_starting_ += Clock::now() - began;
   if (outcome.kind == Kind::started) ++starts_;
