@@ -172,4 +172,4 @@ def test_steps_run_in_a_layout_that_the_ledger_would_not_choose():
                         "sh -c 'echo $SLURMD_NODENAME $SLURM_STEP_GPUS'")
         assert sorted(line.split()[0] for line in said.splitlines()) == ["g1", "g1", "m1", "m1"]
         assert not site.left_to_ledger()
-        until(lambda: "gpu:v100:0" in site.run("sinfo -h -n m1 -O GresUsed"), 20, "the GPUs are free")
+        until(lambda: "gpu:v100:0" in site.run("sinfo -h -n m1 -O GresUsed"), 20, "they are free")
