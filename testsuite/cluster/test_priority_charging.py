@@ -202,6 +202,9 @@ class Tally:
         self.end(before)
         self.doubt += self.cpus * (self.field("SubmitTime") - before)
         # If 22.05 stops while it awaits the job's key from slurmdbd, the job can never be changed.
+        # It asks for the key within five seconds, or not at all if the job was resized.
+        with contextlib.suppress(AssertionError):
+            until(lambda: "PENDING" in self.site.run(f"sacct -nXD -j {self.job} -o State"), 7, "")
         self.site.change(f"update JobId={self.job} Comment=held")
         meanwhile()
         self.site.change(f"release {self.job}")
