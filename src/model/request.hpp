@@ -97,7 +97,7 @@ struct Request {
   bool beyond_model = false;
   /// The job would not start as it was planned. The host places it, and it books whole nodes.
   bool left_to_ledger = false;
-  /// A service class has narrowed its nodes, so it may well not fit on them at all.
+  /// It may well not fit on its nodes at all: a service class has narrowed them, or it has others.
   bool confined = false;
 
   auto operator<=>(const Request&) const = default;

@@ -194,6 +194,9 @@ void spell_out_tasks_per_gpu(Submission& job) {
   DeviceRequest& gpus = *std::ranges::find_if(job.devices, is_gpu);
   if (gpus.per_node > 0) {
     job.tasks_per_node = bounded(std::int64_t{bounded(gpus.per_node)} * job.tasks_per_gpu);
+    // Slurm replaces -n by the tasks of the fewest nodes, but leaves the job its CPUs.
+    if (gpus.cpus_each == 0 && job.min_cpus_per_node <= job.cpus_per_task && job.tasks > 0)
+      job.tasks = std::max(job.tasks, job.min_cpus / std::max(1, job.cpus_per_task));
     return;
   }
   gpus.per_job = std::max(gpus.per_job, (job.tasks + job.tasks_per_gpu - 1) / job.tasks_per_gpu);

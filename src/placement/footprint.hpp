@@ -72,6 +72,11 @@ inline Resources cores_and_memory(const Footprint& footprint, const Node& node,
                                   std::int32_t tasks) {
   const std::int32_t cpus = cpus_on(footprint, node, tasks);
   Resources need{.cores = cores_for(footprint, node, cpus)};
+  if (footprint.grain == Grain::socket && footprint.max_tasks_per_socket > 0) {
+    const std::int64_t sockets = divide_up(tasks, footprint.max_tasks_per_socket);
+    need.cores = std::max(
+        need.cores, std::min(node.capacity.cores, saturated(sockets * node.cores_per_socket)));
+  }
   if (!footprint.books_memory) return need;
   const std::int64_t charged =
       footprint.grain == Grain::cpu

@@ -1,6 +1,7 @@
 #include "placement/shapes.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <optional>
 #include <set>
@@ -272,6 +273,32 @@ Request with_span_bounds(Request request) {
   return request;
 }
 
+/// Slurm holds MaxTRESPerNode against the mean of a job's nodes. So enough nodes meet it too,
+/// whatever their shares. Nothing where the job may be charged for more than its last core.
+std::optional<Request> within_limits_on_average(Request request, const Inventory& inventory) {
+  Footprint& footprint = request.footprint;
+  const bool limits_memory =
+      footprint.max_memory_mb < kUnlimited && footprint.memory_per_cpu_mb > 0;
+  if ((footprint.max_cpus == kUnlimited && !limits_memory) || request.tasks < 2 ||
+      request.tasks_per_node > 0 || request.cpus_per_gpu > 0 || footprint.grain > Grain::core ||
+      footprint.min_cpus > 0 || footprint.threads_used < kUnlimited) {
+    return std::nullopt;
+  }
+  std::int32_t cpus = std::exchange(footprint.max_cpus, kUnlimited);
+  if (limits_memory) {
+    cpus = std::min(
+        cpus, std::exchange(footprint.max_memory_mb, kUnlimited) / footprint.memory_per_cpu_mb);
+  }
+  std::int32_t threads = 1;
+  for (const Node* node : inventory.samples()) threads = std::max(threads, node->threads_per_core);
+  if (footprint.cpus_per_task % threads != 0) cpus -= threads - 1;
+  if (cpus < footprint.cpus_per_task) return std::nullopt;
+  request.min_nodes =
+      std::max(request.min_nodes, divide_up(cpus_for(footprint, request.tasks), cpus));
+  return request.min_nodes > 1 && request.min_nodes <= request.max_nodes ? std::optional(request)
+                                                                         : std::nullopt;
+}
+
 /// A request in each of the versions that its devices give.
 class Versions {
  public:
@@ -351,7 +378,11 @@ Shapes shapes_of_any_size(const Request& request, const PlacementRules& rules,
     std::erase_if(shapes, [](const Shape& shape) { return shape.max_nodes > 1; });
   }
   const bool has_rule = !shapes.empty();
-  for (Shape& shape : versions.without_rules()) {
+  Shapes others = versions.without_rules();
+  if (const std::optional<Request> uneven = within_limits_on_average(request, inventory))
+    std::ranges::copy(Versions(*uneven, rules, inventory).without_rules(),
+                      std::back_inserter(others));
+  for (Shape& shape : others) {
     if (has_rule) shape.rule_wait = wait;
     shapes.push_back(std::move(shape));
   }

@@ -70,6 +70,12 @@ bool chooses_among_named_nodes(const JobFacts& job, const ConfigFacts& config) {
          std::ssize(job.required_nodes) > job.geometry.min_nodes;
 }
 
+/// Slurm accepts a job that could run under any one of them.
+bool has_other_choices(const Application& application) {
+  return application.job.partitions.size() > 1 || application.job.reservations.size() > 1 ||
+         application.choice.preferred || application.choice.magnetic;
+}
+
 void keep_to(const NodeSet& nodes, Request& request) {
   if (request.node_choices.empty()) request.node_choices.push_back(nodes);
   for (NodeSet& choice : request.node_choices) {
@@ -127,6 +133,7 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
                 .features = features_of(application),
                 .tmp_disk_mb = application.job.tmp_disk_mb,
                 .threads_per_core = job.threads_per_core > 1 ? job.threads_per_core : 0,
+                .sockets = job.sockets_per_node > 1 ? job.sockets_per_node : 0,
                 .kinds = translation.kinds,
                 .unfit_nodes = application.verdict.unfit_nodes};
   // Whenever the job starts, a floating reservation is as far away as it is now.
@@ -160,7 +167,9 @@ Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node) const 
   for (const std::uint32_t floating : filter.floating) {
     if (is_in(reservations[floating].nodes)) return Exclusion::reservation;
   }
+  const std::int32_t sockets = divide_up(facts.cores, std::max(1, facts.cores_per_socket));
   const bool is_large_enough = facts.tmp_disk_mb >= filter.tmp_disk_mb &&
+                               sockets >= filter.sockets &&
                                facts.threads_per_core >= filter.threads_per_core &&
                                std::int64_t{facts.cores} * facts.threads_per_core >= filter.cpus &&
                                facts.memory_mb >= filter.memory_mb;
@@ -201,7 +210,7 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
   const bool has_choice = chooses_among_named_nodes(application.job, site_.facts.config);
   request.required_nodes = pinned.empty() && !has_choice ? application.job.required_nodes : pinned;
   request.excluded_nodes = application.job.excluded_nodes;
-  request.confined = !filter.floating.empty();
+  request.confined = !filter.floating.empty() || has_other_choices(application);
   // What only slurmctld can judge decides which nodes will do, so the modelled shape is no guide.
   request.left_to_ledger =
       application.verdict.misjudged || (application.choice.beyond_model && !request.span.given());

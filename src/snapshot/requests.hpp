@@ -56,6 +56,7 @@ class RequestBuilder {
     std::string features;
     std::int64_t tmp_disk_mb = 0;
     std::int32_t threads_per_core = 0;
+    std::int32_t sockets = 0;
     /// Only where the shapes do not see to it.
     std::int64_t cpus = 0;
     std::int64_t memory_mb = 0;

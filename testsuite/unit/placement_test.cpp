@@ -169,6 +169,9 @@ TEST(placement_defaults_never_strand_a_job) {
       {"GPUs", "2x24,gpus=4", "-n8 --gpus-per-task=1", "0-1:4"},
       {"MaxCPUsPerNode", "2x24,max-cpus=20", "-n24", "0-1:12"},
       {"a QOS limit for each node", "2x24", "-n24 --qos-cpus-per-node=20", "0-1:12"},
+      {"it holds for the mean of the nodes", "1x64 2x16", "-n70 --qos-cpus-per-node=32",
+       "0:38 1-2:16"},
+      {"but not above the mean", "1x64 1x16", "-n70 --qos-cpus-per-node=32", "0:64 1:16"},
       {"no full node for memory", "16x24,mem=20000", "-n192 --mem-per-cpu=1000", "0-15:12"},
       {"no room for a block", "3x10", "-n24", "0-1:10 2:4"},
       {"too few blocks", "2x20", "-n36", "0:20 1:16"},
@@ -454,7 +457,8 @@ TEST(shards_are_planned_to_the_share) {
 
 TEST(placement_counts_tasks_per_socket) {
   check_layouts(
-      {{"a bound on each node", "2x24,sockets=2", "-n12 --ntasks-per-socket=4", "0:8 1:4"}});
+      {{"a bound on each node", "2x24,sockets=2", "-n12 --ntasks-per-socket=4", "0:8 1:4"},
+       {"whole sockets", "1x24,sockets=2", "-n6 --ntasks-per-socket=4 --cr-socket", "0:24"}});
 }
 
 TEST(placement_keeps_contiguous_nodes_together) {

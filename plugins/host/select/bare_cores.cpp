@@ -44,6 +44,9 @@ AsBareCores::AsBareCores(job_record_t& job, const Proposal& proposal)
   small_counts_.emplace_back(details.ntasks_per_node, 0);
   small_counts_.emplace_back(details.ntasks_per_tres, NO_VAL16);
   small_counts_.emplace_back(details.mc_ptr->ntasks_per_core, 1);
+  // The cores have been chosen by these already.
+  small_counts_.emplace_back(details.mc_ptr->sockets_per_node, NO_VAL16);
+  small_counts_.emplace_back(details.mc_ptr->ntasks_per_socket, INFINITE16);
 }
 
 bool can_complete(const job_record_t& job, const Proposal& proposal) {

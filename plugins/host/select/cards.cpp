@@ -254,7 +254,9 @@ bool correct_cards(job_record_t& job, const Proposal& proposal, const LiveSnapsh
 }
 
 bool asks_only_for_gpus(const job_record_t& job) {
-  return find_gres(job.gres_list_req, "gpu") != nullptr && list_count(job.gres_list_req) == 1;
+  const gres_state_t* gpus = find_gres(job.gres_list_req, "gpu");
+  return gpus != nullptr && request_in(*gpus).gres_per_socket == 0 &&
+         list_count(job.gres_list_req) == 1;
 }
 
 bool select_gpus(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live) {

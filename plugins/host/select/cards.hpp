@@ -23,7 +23,7 @@ std::map<std::int32_t, std::int32_t> free_gpus_by_socket(const node_record_t& no
 /// False if a node lacks the cards.
 bool correct_cards(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live);
 
-/// Whether its one request for devices is for GPUs.
+/// Whether its one request for devices is for GPUs, on whichever sockets.
 bool asks_only_for_gpus(const job_record_t& job);
 /// In place of the ledger, for such a job that has its cores. False if a node lacks the cards.
 bool select_gpus(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live);
