@@ -87,3 +87,16 @@ def test_a_job_fills_the_nodes_that_drain_for_its_preemptor(by_partition):
     c.expect_running(wide, 20)
     assert c.job(standby)["JobState"] == "PREEMPTED"
     c.clear()
+
+
+def test_a_job_preempts_for_a_card_whose_shards_are_in_use():
+    partitions = "PartitionName=low Nodes=ALL\nPartitionName=high Nodes=ALL PriorityTier=2"
+    gres = "Name=gpu Type=a100 File={0}/gpu[0-1]\nName=shard Count=8\n"
+    with Site([("g", 1, 24, "Gres=gpu:a100:2,shard:8")],
+              "GresTypes=gpu,shard PreemptType=preempt/partition_prio PreemptMode=CANCEL",
+              partitions, gres=gres) as site:
+        site.register(["g1"])
+        low = site.running("-p low --gres=shard:1 -t 60")
+        site.running("-p high --gres=gpu:2 -t 60", 20)
+        assert site.job(low)["JobState"] == "PREEMPTED"
+        assert not site.left_to_ledger()

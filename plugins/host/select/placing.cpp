@@ -1,6 +1,7 @@
 #include "host/select/placing.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
@@ -44,13 +45,26 @@ OwnedList chosen_victims(list_t* preemptable, std::vector<JobId> ids) {
   return chosen;
 }
 
+std::int32_t cores_of_tasks(const Footprint& footprint, const Node& node, std::int32_t tasks) {
+  const std::int32_t threads = usable_threads(footprint, node);
+  return divide_up(saturated(std::int64_t{tasks} * task_cpus(footprint, threads)), threads);
+}
+
+/// Under --ntasks-per-socket, a socket offers only the cores of that many tasks.
+void keep_to_tasks_per_socket(const Footprint& footprint, const Node& node,
+                              std::vector<FreeCore>& free) {
+  if (footprint.max_tasks_per_socket == 0 || footprint.grain == Grain::socket) return;
+  const std::int32_t most =
+      std::max(cores_of_tasks(footprint, node, footprint.max_tasks_per_socket),
+               cores_for(footprint, node, footprint.min_cpus));
+  std::map<std::int32_t, std::int32_t> offered;
+  std::erase_if(free, [&](const FreeCore& core) { return ++offered[core.domain] > most; });
+}
+
 /// How many cores go to each socket in its turn, if the job asks for several sockets.
 std::optional<std::int32_t> cores_per_turn(const job_record_t& job, const Footprint& footprint,
                                            const Node& node) {
-  const auto cores_of = [&](std::int32_t tasks) {
-    const std::int32_t threads = usable_threads(footprint, node);
-    return divide_up(saturated(std::int64_t{tasks} * task_cpus(footprint, threads)), threads);
-  };
+  const auto cores_of = [&](std::int32_t tasks) { return cores_of_tasks(footprint, node, tasks); };
   const JobDetails& details = *job.details;
   const std::uint32_t distribution = details.task_dist & SLURM_DIST_SOCKMASK;
   const std::uint16_t sockets = details.mc_ptr != nullptr ? details.mc_ptr->sockets_per_node : 0;
@@ -74,11 +88,13 @@ std::optional<Cores> cores_for_share(const JobTest& test, const Share& share, co
   const std::vector<int>* domains = live.settings->core_domains(node.name);
   const bool by_socket = domains == nullptr || domains->size() != record.tot_cores ||
                          !gpus.empty() || turn || footprint.grain == Grain::socket;
+  const bool has_cpus_for_devices = shape.tasks_beside && shape.footprint.cpus_per_task > 0;
   std::vector<FreeCore> free;
   for (const std::int32_t core : free_cores(share.node, test.reserved, victims)) {
     free.push_back({core, by_socket ? core / node.cores_per_socket
                                     : (*domains)[static_cast<std::size_t>(core)]});
   }
+  if (!has_cpus_for_devices) keep_to_tasks_per_socket(footprint, node, free);
   if (turn) return deal_cores(free, share.taken.cores, *turn);
   if (!gpus.empty() && footprint.grain == Grain::socket) {
     if (auto near = pick_sockets_near_gpus(free, share.taken.cores, node.cores_per_socket, gpus))
@@ -115,19 +131,36 @@ bool keeps_own_span(job_record_t& job, const Layout& got, const Snapshot& snapsh
   return keeps_span(*span, got, snapshot.nodes, grain);
 }
 
+/// The ledger takes a card for free although a victim has shares of it, and would preempt nobody.
+Placed insist_on_victims(const JobTest& test) {
+  // slurmctld makes the job wait only for a victim that leaves.
+  bool one_leaves = false;
+  for (job_record_t* victim : each<job_record_t>(test.preemptable)) {
+    const std::uint16_t mode = slurm_job_preempt_mode(victim);
+    one_leaves |= mode == PREEMPT_MODE_CANCEL || mode == PREEMPT_MODE_REQUEUE;
+  }
+  if (!one_leaves || test.preempted == nullptr) return Placed::no;
+  free_job_resources(&test.job->job_resrcs);
+  OwnedList(std::exchange(*test.preempted, list_shallow_copy(test.preemptable))).reset();
+  return Placed::as_planned;
+}
+
 /// What the ledger's answer amounts to.
-Placed judge(job_record_t& job, const Proposal& proposal, const LiveSnapshot& live) {
+Placed judge(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
+  job_record_t& job = *test.job;
   // While victims have to go first, the ledger allocates nothing.
   if (job.job_resrcs == nullptr) return Placed::as_planned;
   if (job.job_resrcs->nhosts != proposal.layout.size()) return Placed::no;
-  if (proposal.shape->footprint.grain != Grain::node && !correct_cards(job, proposal, live)) {
-    return Placed::no;
-  }
-  const Layout got = layout_of(job, live);
+  const bool has_whole_nodes = proposal.shape->footprint.grain == Grain::node;
+  if (!has_whole_nodes && !correct_cards(job, proposal, live)) return insist_on_victims(test);
+  Layout got = layout_of(job, live);
+  // --mem-per-gpu counts all GPUs of an exclusive job, even if the node has less memory than that.
+  for (Share& share : has_whole_nodes ? std::span(got) : std::span<Share>())
+    share.taken.limit_to(live.snapshot.nodes[share.node].capacity);
   if (!holds_all_tasks(job, proposal.layout) || !stays_in_room(got, proposal)) return Placed::no;
   const auto gpus = [](const Share& share) { return share.taken.gpus(); };
-  const bool has_planned_gpus = proposal.shape->footprint.grain == Grain::node ||
-                                std::ranges::equal(got, proposal.layout, {}, gpus, gpus);
+  const bool has_planned_gpus =
+      has_whole_nodes || std::ranges::equal(got, proposal.layout, {}, gpus, gpus);
   if (has_planned_cores(got, proposal) && has_planned_gpus) return Placed::as_planned;
   // Unequal parts of the GPUs need the cores that were planned for them.
   const bool depends_on_cores = proposal.shape->tasks_beside && proposal.layout.size() > 1 &&
@@ -152,7 +185,7 @@ Placed ask_ledger(const JobTest& test, const Proposal& proposal, const LiveSnaps
     const AsLaidOut as_laid_out(*test.job, proposal, live.snapshot, fenced);
     return is_accepted(test, proposal);
   };
-  const Placed placed = agrees() ? judge(*test.job, proposal, live) : Placed::no;
+  const Placed placed = agrees() ? judge(test, proposal, live) : Placed::no;
   if (placed == Placed::no) free_job_resources(&test.job->job_resrcs);
   return placed;
 }
