@@ -1,4 +1,4 @@
-m4_define([DOVETAIL_KNOWN_RELEASES], [22.05 23.11 24.05 24.11 25.05 25.11 26.05])
+m4_define([DOVETAIL_KNOWN_RELEASES], [22.05 23.02 23.11 24.05 24.11 25.05 25.11 26.05 26.11])
 
 # DOVETAIL_SLURM: finds all that the build needs of Slurm. Sets the conditional PLUGINS.
 AC_DEFUN([DOVETAIL_SLURM], [

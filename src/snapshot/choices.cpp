@@ -9,8 +9,10 @@ namespace dovetail {
 namespace {
 
 /// Of all that could keep a job out of the queue, Slurm's reason is often the only sign.
-bool is_eligible(const JobFacts& job) {
-  const std::string& reason = job.reason;
+bool is_eligible(const JobFacts& job, const ConfigFacts& config) {
+  // Without accounting, the main loop of Slurm 23.11 says that of every job.
+  const bool is_empty_word = job.reason == "InvalidAccount" && !config.enforces_associations;
+  const std::string_view reason = is_empty_word ? std::string_view() : job.reason;
   const bool limited =
       reason.starts_with("Assoc") || reason.starts_with("QOS") || reason.starts_with("Max");
   return job.priority != 0 && reason != "DependencyNeverSatisfied" &&
@@ -93,7 +95,7 @@ bool may_wait_under(const Terms& terms, const JobFacts& job, const ConfigFacts& 
 
 std::vector<Choice> choices_of(const JobFacts& job, Site& site) {
   std::vector<Choice> choices;
-  if (!is_eligible(job)) return choices;
+  if (!is_eligible(job, site.facts.config)) return choices;
   const Names all_qos = job.qos.empty() ? Names{""} : parse_names(job.qos);
   for (const std::string& partition : job.partitions) {
     for (const std::string& qos : all_qos) {

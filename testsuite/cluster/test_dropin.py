@@ -31,7 +31,9 @@ def test_real_jobs_and_steps_run_across_a_switch_back(plugins):
         job = c.submit("-n5 -w a1 -t 60", "srun -n1 sh -c 'touch began; "
                        "until [ -e go ]; do sleep 0.2; done' && touch ended")
         until((c.dir / "began").exists, 30, "the step runs")
-        for options, tasks in (("-n72", [12, 24, 36]), ("-n40 --ntasks-per-node=16", [8, 16, 16])):
+        # The srun of these releases fills every node.
+        tiles = [16 if c.build.slurm_release in (2302, 2311) else 8, 16, 16]
+        for options, tasks in (("-n72", [12, 24, 36]), ("-n40 --ntasks-per-node=16", tiles)):
             nodes = c.run(f"srun {options} -t 5 printenv SLURMD_NODENAME", timeout=90).split()
             assert sorted(map(nodes.count, set(nodes))) == tasks
         c.start("stock")

@@ -87,11 +87,13 @@ def test_limits_hold_a_whole_heterogeneous_job_and_let_time_min_pass_the_partiti
               "sacctmgr -i add qos scarce GrpTRESRunMins=cpu=2000;"
               f"sacctmgr -i modify user {USER} set qos=normal,long,scarce")
         c.expect_accepted("-q scarce -t 5")
-        leader = c.submit("-q scarce -n24 -t 60 : -q scarce -n24 -t 60")
+        # From 26.11 on, Slurm refuses a job that the limit could never hold.
+        c.running("-q scarce -n15 -t 60")
+        leader = c.submit("-q scarce -n12 -t 60 : -q scarce -n12 -t 60")
         c.expect_pending(leader + 1)
-        assert not c.count("R") and "Restarts=1" not in c.run("scontrol show job")
+        assert c.count("R") == 1 and "Restarts=1" not in c.run("scontrol show job")
         c.run("sacctmgr -i modify qos scarce set GrpTRESRunMins=cpu=3000")
-        until(lambda: c.count("R") == 2, 40, "both components start")
+        until(lambda: c.count("R") == 3, 40, "both components start")
         c.clear()
 
         assert c.job(c.running("-q long -t 300 --time-min=120"))["TimeLimit"] == "05:00:00"

@@ -16,8 +16,10 @@
 #define DOVETAIL_FROM_CONS_TRES_BY_DEFAULT     2311
 #define DOVETAIL_FROM_CORES_BY_PLUGIN_ID       2311  // reserving cores needs no stock plugin name
 #define DOVETAIL_FROM_ALL_SELECT_IN_STEPS      2405  // slurmstepd loads every select plugin
+#define DOVETAIL_FROM_SPREAD_IN_TOPOLOGY       2405  // --spread-job with GPUs can crash it
 #define DOVETAIL_FROM_SELECT_REQUESTS          2411  // job_node_select_t and will_run_data_t
 #define DOVETAIL_FROM_ONE_SELECT_PLUGIN        2505  // no other is loaded, and it packs nothing
+#define DOVETAIL_FROM_SAFE_SPREAD              2505
 #define DOVETAIL_FROM_SELECT_FLAG_NAMES        2511  // SELECT_CORE for CR_CORE, and so on
 #define DOVETAIL_FROM_MEMORY_REDUCTION         2605
 
@@ -49,7 +51,9 @@
 #define DOVETAIL_FROM_CHOICE_OF_NAMED_NODES    2302  // -N1 -w n[3-4]
 #define DOVETAIL_FROM_PREEMPT_PARAMETERS       2302
 #define DOVETAIL_FROM_SUBACCOUNT_ACCESS        2302  // AllowAccounts covers those below
+#define DOVETAIL_FROM_TASKS_FROM_NODES         2302  // srun lets --ntasks-per-node override -n
 #define DOVETAIL_FROM_EXTRA_CONSTRAINTS        2311
+#define DOVETAIL_FROM_TASKS_AS_GIVEN           2405  // srun keeps -n again
 #define DOVETAIL_FROM_RESTRICTED_CORES         2405  // RestrictedCoresPerGPU
 #define DOVETAIL_FROM_EXCLUSIVE_FLAGS          2405  // whole_node is a set of bits
 #define DOVETAIL_FROM_NODE_FUNCTIONS           2411  // feature{big} in a list of nodes

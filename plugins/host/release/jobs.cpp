@@ -83,7 +83,8 @@ std::uint32_t tasks_given(const job_record_t& job) {
   const JobDetails& details = *job.details;
   const bool filled_in = records::are_filled_in(details.num_tasks, details.ntasks_per_node,
                                                 details.min_nodes, max_nodes_given(job));
-  return filled_in || details.num_tasks == NO_VAL ? 0 : details.num_tasks;
+  if (filled_in || details.num_tasks == NO_VAL) return 0;
+  return records::tasks_to_start(details.num_tasks, details.ntasks_per_node, job.batch_flag != 0);
 }
 
 std::span<const std::uint32_t> priorities_by_choice(const job_record_t& job) {

@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "facts/facts.hpp"
+#include "host/release/capabilities.hpp"
 #include "text/slurm_text.hpp"
 
 namespace dovetail::records {
@@ -68,6 +69,14 @@ void read_reservation_members(const char* users, const char* accounts,
 inline bool are_filled_in(std::int64_t tasks, std::int64_t per_node, std::int64_t min_nodes,
                           std::int64_t max_nodes) {
   return max_nodes > min_nodes && tasks == min_nodes * per_node;
+}
+
+/// In two releases, `srun -n40 --ntasks-per-node=16` starts 48 tasks. In a batch job it does not.
+inline std::uint32_t tasks_to_start(std::uint32_t tasks, std::uint32_t per_node, bool is_batch) {
+  constexpr bool kFillsNodes =
+      DOVETAIL_SLURM_HAS(TASKS_FROM_NODES) && !DOVETAIL_SLURM_HAS(TASKS_AS_GIVEN);
+  if (!kFillsNodes || is_batch || per_node == 0 || per_node >= NO_VAL16) return tasks;
+  return (tasks + per_node - 1) / per_node * per_node;
 }
 
 using TresNames = std::span<char* const>;

@@ -78,7 +78,15 @@ void* ledger_symbol(const char* name) noexcept { return dlsym(ledger().handle, n
 
 int ledger_job_test(const JobTest& test) {
   static void* const entry_point = ledger_symbol("select_p_job_test");
-  return call_job_test(entry_point, test);
+  // These releases follow a null pointer when they spread a job that has a total of devices.
+  constexpr bool kCrashes =
+      DOVETAIL_SLURM_HAS(SPREAD_IN_TOPOLOGY) && !DOVETAIL_SLURM_HAS(SAFE_SPREAD);
+  const std::uint64_t hidden =
+      kCrashes && test.job->gres_list_req != nullptr ? test.job->bit_flags & SPREAD_JOB : 0;
+  test.job->bit_flags &= ~hidden;
+  const int result = call_job_test(entry_point, test);
+  test.job->bit_flags |= hidden;
+  return result;
 }
 
 std::uint32_t named_select_id() noexcept {

@@ -62,6 +62,8 @@ Submission geometry_of(const slurm_job_info_t& info, const Counts& tres) {
     job.tasks = 0;
   // MaxMemPerCPU raises the CPUs of a task and not those of the job, so only the tasks can tell.
   job.overcommit = job.tasks > job.min_cpus;
+  job.tasks = tasks_to_start(static_cast<std::uint32_t>(job.tasks), info.ntasks_per_node,
+                             info.batch_flag != 0);
   job.spread = (info.bitflags & SPREAD_JOB) != 0;
   job.exclusive = info.shared == JOB_SHARED_NONE || info.reboot != 0;
   const Memory memory = memory_of(info.pn_min_memory);
