@@ -176,7 +176,7 @@ class Adviser {
       const JobFacts& other = *cluster_.job(each.id);
       return other.uid == job_.uid && other.partitions == job_.partitions &&
              other.association == job_.association && other.qos == job_.qos &&
-             !other.priority_by_hand;
+             !other.priority_by_hand && !each.overdue;
     };
     Candidate moved = own_.front();
     std::uint32_t alike = 0;

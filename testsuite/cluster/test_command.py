@@ -470,7 +470,8 @@ def test_a_permitted_qos_and_the_top_of_ones_own_jobs_start_a_job():
         c.expect_accepted("-A physics -q high -t 5")
         assert "may not use the QOS" in c.attempt("dovetail free -A physics -q staff").stderr
         busy = c.running("-A physics -n24 -t 60")
-        c.expect_start(c.submit("-A physics -n48 -t 60"), c.end(busy))
+        wide = c.submit("-A physics -n48 -t 60")
+        c.expect_start(wide, c.end(busy))
         foreseen = ask(c, "when -A physics -q high -n8 -t 600")
         job = c.running("-A physics -q high -n8 -t 600")
         assert foreseen["starts_now"] and foreseen["priority"] == int(c.job(job)["Priority"])
@@ -478,7 +479,9 @@ def test_a_permitted_qos_and_the_top_of_ones_own_jobs_start_a_job():
         job = c.submit("-A physics -n8 -t 700")
         c.expect_start(job, c.end(busy) + 3600)
         follow(c, job, "QOS=high")
-        c.run(f"scancel {job}")
+        # Slurm 25.05 has lifted the job's time limit too, which has made the wide job overdue.
+        c.run(f"scancel {job} {wide}")
+        c.expect_start(c.submit("-A physics -n48 -t 60"), c.end(busy))
         job = c.submit("-A physics -n8 -t 700")
         c.expect_start(job, c.end(busy) + 3600)
         follow(c, job, "top")
