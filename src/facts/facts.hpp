@@ -314,7 +314,9 @@ struct Verdict {
   bool dependent = false;
   /// Ruled out by --extra and the like.
   NodeSet unfit_nodes;
-  /// It would not start where it was planned, so the ledger places it.
+  /// The ledger has refused its layout, on nodes where no job is due to end before this.
+  Seconds refused_until = 0;
+  /// It would not start where it was planned and waiting is no help, so the ledger places it.
   bool misjudged = false;
   /// After a failed start: the nodes on which Slurm says that it could run.
   NodeSet required_nodes;

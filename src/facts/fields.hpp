@@ -376,6 +376,7 @@ void fields(auto& visit, Verdict& it) {
   visit("licences", it.licences, Naming::licence);
   visit("not_before", it.not_before);
   visit("resting", it.resting);
+  visit("refused_until", it.refused_until);
   visit("misjudged", it.misjudged);
   visit("patience", it.patience);
 }

@@ -88,6 +88,8 @@ struct Component {
   /// Otherwise zero.
   Seconds hard_limit = 0;
   Seconds not_before = 0;
+  /// It gets no slot before this, but starts if the host finds room for it.
+  Seconds refused_until = 0;
   Seconds deadline = kNever;
   Seconds eligible_since = 0;
 

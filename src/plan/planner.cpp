@@ -6,6 +6,22 @@
 #include "plan/heterogeneous.hpp"
 
 namespace dovetail {
+namespace {
+
+/// Slurm has accepted the job in one of its partitions, so the model may misjudge it.
+bool fits_nowhere(const Snapshot& snapshot, std::uint32_t entry, SlotFinder& finder) {
+  const std::vector<Alternative>& alternatives =
+      snapshot.waiting[snapshot.queue[entry].job].alternatives;
+  const auto partition = [&](const Alternative& each) {
+    return snapshot.requests[each.lead().request].partition;
+  };
+  return partition(alternatives.front()) != partition(alternatives.back()) &&
+         std::ranges::all_of(alternatives, [&](const Alternative& each) {
+           return finder.shapes(each.lead()).shapes.empty();
+         });
+}
+
+}  // namespace
 
 Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Previous& previous,
                Starter* starter) {
@@ -238,7 +254,10 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
     const Component& job = snapshot_.component_at(entry);
     if (snapshot_.alternative_at(entry).components.size() > 1) continue;
-    if (!job.may_oversubscribe && !finder_.shapes(job).left_to_ledger) continue;
+    if (!job.may_oversubscribe && job.refused_until <= snapshot_.now &&
+        !finder_.shapes(job).left_to_ledger && !fits_nowhere(snapshot_, entry, finder_)) {
+      continue;
+    }
     if (refused_.contains(entry) || refused_anywhere_.contains(entry)) continue;
     const std::tuple kind(job.request, job.reservation, job.owner);
     const auto failed = unplaceable_.find(kind);

@@ -112,7 +112,8 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
 
 std::optional<Slot> SlotFinder::find_in_windows(Attempt& attempt) {
   const Component& job = attempt.job;
-  const Seconds from = std::max({snapshot_.now, job.not_before, attempt.query.from});
+  const Seconds from =
+      std::max({snapshot_.now, job.not_before, job.refused_until, attempt.query.from});
   const Seconds until = attempt.query.until;
   const Wait wait = from == snapshot_.now                        ? Wait::nothing
                     : from == job.not_before && !job.serves_goal ? Wait::begin_time

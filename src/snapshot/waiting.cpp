@@ -46,6 +46,7 @@ void set_times(const JobFacts& job, const Verdict& verdict, const Terms& terms, 
   component.max_switches = job.max_switches;
   component.switches_until = component.eligible_since + job.switch_wait;
   component.leaves_within = job.leaves_within;
+  component.refused_until = verdict.refused_until;
   component.patience = std::max(kLeastPatience, verdict.patience);
 }
 

@@ -219,6 +219,39 @@ def test_what_the_ledger_places_still_runs(any_site):
     assert job in any_site.left_to_ledger()
 
 
+@pytest.mark.parametrize("options", ["-p shards,gpu --gres=gpu:3", "-p spec,gpu --mem=185000"])
+def test_a_job_books_nothing_in_a_partition_that_is_too_small_for_it(site, options):
+    busy = site.running("-p gpu -N2 --exclusive -t 60")
+    site.expect_start(site.submit(f"{options} -t 60"), site.end(busy))
+
+
+def test_tasks_per_gpu_take_as_many_nodes_as_the_tasks_need(site):
+    assert site.place("-p gpu -n8 --gres=gpu:2 --ntasks-per-gpu=2") == {"g1": 4, "h1": 4}
+
+
+def test_a_job_with_gpus_may_be_spread(site):
+    """In Slurm 24.05 and 24.11, the stock plugins can crash on this."""
+    options = "-N1 --ntasks-per-node=2 --spread-job --gpus-per-task=1"
+    assert list(site.place(f"-p gpu {options}").values()) == [2]
+
+
+def test_sockets_per_node_asks_for_a_node_that_has_them(site):
+    site.running("-p small -w a1 -n12 -t 60")
+    assert site.place("-p small -w a1 -n6 --sockets-per-node=2") == {"a1": 6}
+
+
+def test_a_job_whose_cores_are_on_the_wrong_socket_books_only_its_own(any_site):
+    c, where = any_site, "-p small -w a1"
+    first = c.running(f"{where} -n12 -t 30")
+    c.running(f"{where} -n2 -t 600")
+    job = c.submit(f"{where} -N1 -n4 --ntasks-per-socket=2 -t 60")
+    c.expect_start(job, c.end(first))
+    c.running(f"{where} -n8 -t 600")
+    c.run(f"scancel {first}")
+    c.expect_running(job)
+    assert sorted(cpu // 12 for cpu in c.shares(job)["a1"].cpus) == [0, 0, 1, 1]
+
+
 def test_shards_fill_the_card_that_is_in_use(site):
     first = site.running("-p shards --gres=shard:4 -t 60")
     site.running("-p shards --gres=shard:1 -t 60")

@@ -17,7 +17,9 @@ bool is_relevant(const job_record_t& job) {
   return job.details != nullptr && records::state_of(job.job_state) != JobFacts::State::over;
 }
 
-std::vector<LicenceFacts> licences_in(const Facts& facts) {
+}  // namespace
+
+void read_licences(Facts& facts) {
   std::set<std::string> names;
   const auto add = [&](const auto& holders) {
     for (const auto& holder : holders) {
@@ -26,12 +28,9 @@ std::vector<LicenceFacts> licences_in(const Facts& facts) {
   };
   add(facts.jobs);
   add(facts.reservations);
-  std::vector<LicenceFacts> licences;
-  for (std::string name : names) licences.push_back({name, get_total_license_cnt(name.data())});
-  return licences;
+  for (std::string name : names)
+    facts.licences.push_back({name, get_total_license_cnt(name.data())});
 }
-
-}  // namespace
 
 const std::string& Reader::qos_name(std::uint32_t id) { return qos_names_[id]; }
 
@@ -60,54 +59,75 @@ void Reader::read_associations(Facts& facts) const {
   }
 }
 
-void Reader::read_jobs(const job_record_t* only, Facts& facts) {
-  records_.clear();
-  for (job_record_t* job : each<job_record_t>(job_list)) {
-    const bool waits = is_pending(*job) && !is_completing(*job);
-    if (is_relevant(*job) && job != only && (only == nullptr || !waits)) records_.push_back(job);
-  }
-  if (only != nullptr) records_.push_back(const_cast<job_record_t*>(only));
-  facts.jobs.reserve(records_.size());
-  for (const job_record_t* job : records_) facts.jobs.push_back(read_job(*job));
-  count_shared_cores_once(records_, facts);
-}
-
-Facts Reader::read_all(const job_record_t* only) {
-  Facts facts = read_cluster();
-  facts.reservations = read_reservations();
-  read_accounting(facts);
-  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
-  read_jobs(only, facts);
-  read_associations(facts);
-  facts.licences = licences_in(facts);
-  return facts;
-}
-
-bool Reader::jobs_or_nodes_differ(const Facts& before) {
-  // Most changes are a job that has come, started or gone, which is quick to see.
-  auto known = before.jobs.begin();
-  for (const job_record_t* job : each<job_record_t>(job_list)) {
-    if (!is_relevant(*job)) continue;
-    if (known == before.jobs.end() || known->id != job->job_id ||
-        known->state != records::state_of(job->job_state))
-      return true;
-    ++known;
-  }
-  if (known != before.jobs.end()) return true;
-  Facts now = read_cluster();
-  if (now.nodes != before.nodes || now.partitions != before.partitions ||
-      read_reservations() != before.reservations)
-    return true;
-  read_jobs(nullptr, now);
-  return now.jobs != before.jobs;
-}
-
-bool Reader::limits_differ(const Facts& before) {
-  Facts now{.config = before.config};
+void Reader::list_jobs() {
   records_.clear();
   for (job_record_t* job : each<job_record_t>(job_list)) {
     if (is_relevant(*job)) records_.push_back(job);
   }
+}
+
+Facts Reader::read_listed_jobs(bool with_requests) {
+  Facts facts = read_cluster();
+  facts.reservations = read_reservations();
+  read_accounting(facts);
+  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
+  facts.jobs.reserve(records_.size());
+  for (const job_record_t* job : records_) {
+    if (with_requests || records::state_of(job->job_state) != JobFacts::State::pending) {
+      facts.jobs.push_back(read_job(*job));
+    } else {
+      facts.jobs.emplace_back().id = job->job_id;
+      facts.jobs.back().state = JobFacts::State::pending;
+    }
+  }
+  count_shared_cores_once(records_, facts);
+  read_associations(facts);
+  return facts;
+}
+
+Facts Reader::read_outline() {
+  list_jobs();
+  return read_listed_jobs(false);
+}
+
+Facts Reader::read_all_beside(const job_record_t& job) {
+  list_jobs();
+  std::erase_if(records_, [&](const job_record_t* each) {
+    return each == &job || (is_pending(*each) && !is_completing(*each));
+  });
+  records_.push_back(const_cast<job_record_t*>(&job));
+  Facts facts = read_listed_jobs(true);
+  read_licences(facts);
+  return facts;
+}
+
+bool Reader::outline_differs(const Facts& before) {
+  // Most changes are a job that has come, started or gone, which is quick to see.
+  list_jobs();
+  const auto is_same = [](const job_record_t* job, const JobFacts& known) {
+    return known.id == job->job_id && known.state == records::state_of(job->job_state);
+  };
+  if (!std::ranges::equal(records_, before.jobs, is_same)) return true;
+  const Facts now = read_listed_jobs(false);
+  const auto runs_alike = [](const JobFacts& job, const JobFacts& known) {
+    return job.state == JobFacts::State::pending || job == known;
+  };
+  return now.nodes != before.nodes || now.partitions != before.partitions ||
+         now.reservations != before.reservations ||
+         !std::ranges::equal(now.jobs, before.jobs, runs_alike);
+}
+
+bool Reader::requests_differ(std::span<const JobFacts> before) {
+  return std::ranges::any_of(before, [&](const JobFacts& known) {
+    if (known.state != JobFacts::State::pending) return false;
+    const job_record_t* job = find_job_record(known.id);
+    return job == nullptr || !is_relevant(*job) || read_job(*job) != known;
+  });
+}
+
+bool Reader::limits_differ(const Facts& before) {
+  Facts now{.config = before.config};
+  list_jobs();
   read_accounting(now);
   read_associations(now);
   return now.qos != before.qos || now.associations != before.associations ||

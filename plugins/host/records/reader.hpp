@@ -22,21 +22,24 @@ class Reader {
  public:
   /// The time, the configuration, the nodes and the partitions.
   Facts read_cluster();
-  /// That, with the reservations and all jobs that are not over. With `only`, no other waiting job.
-  Facts read_all(const job_record_t* only = nullptr);
-  /// Beside the jobs of the last read_all. Valid while the locks are held.
-  [[nodiscard]] const std::vector<job_record_t*>& records() const { return records_; }
+  /// That, with the reservations, the limits and all jobs that are not over. Of a waiting job it
+  /// has only the id and the state, and it has no licences.
+  Facts read_outline();
+  /// All facts, but this is the last job and the only one that waits.
+  Facts read_all_beside(const job_record_t& job);
 
   /// Slurm's stamps count whole seconds, and our own writes move them too. Comparing facts tells
   /// whether anything that a plan rests on has really changed.
-  bool jobs_or_nodes_differ(const Facts& before);
+  bool outline_differs(const Facts& before);
+  /// The rest of that: what those of these jobs that wait ask for.
+  bool requests_differ(std::span<const JobFacts> before);
   /// The licences and the limits, which change without any stamp.
   bool limits_differ(const Facts& before);
   /// Whether a waiting job still asks for the same. Its priority and its array's tasks may have
   /// changed.
   bool is_unchanged(const job_record_t& record, const JobFacts& before);
 
-  /// Of one job, after a read_all.
+  /// Of one job, after the accounting has been read.
   JobFacts read_job(const job_record_t& record);
   [[nodiscard]] const std::string& qos_name(std::uint32_t id);
   PartitionAccess& access() { return access_; }
@@ -46,7 +49,8 @@ class Reader {
   void read_associations(Facts& facts) const;
   void read_request(const job_record_t& record, JobFacts& job);
   void read_counts(const job_record_t& record, const std::uint64_t* counts, JobFacts& job) const;
-  void read_jobs(const job_record_t* only, Facts& facts);
+  void list_jobs();
+  Facts read_listed_jobs(bool with_requests);
   const NodeSet& nodes_by_names(char* names);
 
   std::vector<job_record_t*> records_;
@@ -60,6 +64,8 @@ class Reader {
 };
 
 std::vector<ReservationFacts> read_reservations();
+/// Those that the jobs and the reservations name.
+void read_licences(Facts& facts);
 
 /// Where a job lies. Its devices are those allocated to it or, while it is still waiting, those
 /// that the ledger has just selected.

@@ -1,9 +1,10 @@
 #include "host/records/verdicts.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <optional>
 #include <utility>
 
+#include "host/records/attempts.hpp"
 #include "host/records/limits.hpp"
 #include "host/slurm/span_request.hpp"
 
@@ -12,57 +13,6 @@ namespace {
 
 /// How soon a job whose data is being staged in is looked at again.
 constexpr Seconds kStagingWait = 5;
-
-/// One way in which Slurm would try a waiting job.
-struct Attempt {
-  part_record_t* partition = nullptr;
-  slurmctld_resv_t* reservation = nullptr;
-  std::uint32_t priority = 0;
-  bool preferred_features = false;
-  /// Null unless the job names several.
-  slurmdb_qos_rec_t* qos = nullptr;
-};
-
-using Attempts = std::vector<std::pair<const job_record_t*, Attempt>>;
-
-/// Slurm's own queue, with the attempts of each job side by side.
-Attempts eligible_now() {
-  const OwnedList queue(build_job_queue(false, true));
-  Attempts attempts;
-  attempts.reserve(static_cast<std::size_t>(list_count(queue.get())));
-  for (const job_queue_rec_t* record : each<job_queue_rec_t>(queue.get())) {
-    slurmctld_resv_t* reservation =
-        record->resv_ptr != nullptr ? record->resv_ptr : record->job_ptr->resv_ptr;
-    attempts.push_back(
-        {record->job_ptr,
-         {record->part_ptr, reservation, record->priority, record->use_prefer, qos_of(*record)}});
-  }
-  std::ranges::stable_sort(attempts, {}, &Attempts::value_type::first);
-  return attempts;
-}
-
-/// Slurm's queue leaves out jobs that wait for a known time.
-std::vector<Attempt> eligible_later(job_record_t* job) {
-  std::vector<part_record_t*> partitions;
-  for (part_record_t* partition : each<part_record_t>(job->part_ptr_list))
-    partitions.push_back(partition);
-  if (partitions.empty()) partitions.push_back(job->part_ptr);
-  std::vector<slurmctld_resv_t*> reservations;
-  for (auto* reservation : each<slurmctld_resv_t>(job->resv_list))
-    reservations.push_back(reservation);
-  const bool lost_reservation = job->resv_name != nullptr && job->resv_ptr == nullptr;
-  if (job->resv_list == nullptr && !lost_reservation) reservations.push_back(job->resv_ptr);
-  std::vector<Attempt> attempts;
-  for (std::size_t position = 0; position < partitions.size(); ++position) {
-    const Override in_partition(job->part_ptr, partitions[position]);
-    if (job_limits_check(&job, true) != WAIT_NO_REASON) continue;
-    for (slurmctld_resv_t* reservation : reservations) {
-      attempts.push_back({partitions[position], reservation, priority_in(*job, position), false,
-                          qos_choices(*job) != nullptr ? job->qos_ptr : nullptr});
-    }
-  }
-  return attempts;
-}
 
 bool waits_for_other_jobs(const job_record_t& job) {
   return job.state_reason == WAIT_DEPENDENCY && wants_to_start(job) && !is_completing(job) &&
@@ -151,6 +101,71 @@ void add_chosen_licences(Facts& facts) {
   }
 }
 
+Verdict verdict_on(job_record_t* job, const SlurmQueue& queue, bool has_changed, Seconds now,
+                   Reader& reader, LimitVerdicts& limits) {
+  Verdict verdict;
+  const auto queued = has_changed ? std::span<const Attempt>() : queue.attempts_of(job->job_id);
+  for (const Attempt& attempt : queued) add_choice(job, attempt, reader, limits, verdict);
+  verdict.dependent = queued.empty() && waits_for_other_jobs(*job);
+  if (queued.empty() && (is_for_later(*job) || (has_changed && looks_eligible(*job)))) {
+    for (const Attempt& attempt : attempts_by_record(job))
+      add_choice(job, attempt, reader, limits, verdict);
+  }
+  if (!verdict.choices.empty() && !verdict.dependent) complete(*job, now, verdict);
+  // It keeps its slot, but only Slurm's next queue can say that it may start.
+  if (has_changed) verdict.not_before = std::max(verdict.not_before, now + 1);
+  return verdict;
+}
+
+void prepare_waiting_jobs() {
+  prepare_cycle();
+  for (job_record_t* job : each<job_record_t>(job_list)) {
+    if (!is_pending(*job)) continue;
+    // This moves --span into the comment, where a held job should show it too.
+    if (job->spank_job_env != nullptr) span_of(*job);
+    // This ends a job that can no longer meet its deadline.
+    if (job->deadline != 0 && job->deadline != NO_VAL && looks_eligible(*job) &&
+        !is_completing(*job)) {
+      deadline_ok(job, const_cast<char*>("dovetail"));
+    }
+  }
+}
+
+/// Nothing if the cluster was rearranged in a pause.
+std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may_pause) {
+  prepare_waiting_jobs();
+  SlurmQueue queue;
+  const auto carry_on = [&] {
+    if (!may_pause || !queue.can_outlast_the_locks() || !lock.has_had_its_time()) return true;
+    queue.remember_jobs();
+    lock.pause_if_due();
+    return !queue.is_outdated();
+  };
+  if (!carry_on()) return std::nullopt;
+  JudgedFacts read{.facts = reader.read_outline()};
+  Facts& facts = read.facts;
+  facts.verdicts.resize(facts.jobs.size());
+  LimitVerdicts limits;
+  for (std::size_t position = 0; position < facts.jobs.size(); ++position) {
+    if (position % BatchLock::kJobsInStep == 0 && !carry_on()) return std::nullopt;
+    JobFacts& own = facts.jobs[position];
+    job_record_t* job = find_job_record(own.id);
+    if (job != nullptr && looks_eligible(*job)) read.waiting.push_back(own.id);
+    if (own.state != JobFacts::State::pending) continue;
+    if (job == nullptr || job->details == nullptr || !is_pending(*job) || is_completing(*job)) {
+      own.state = JobFacts::State::over;
+      continue;
+    }
+    own = reader.read_job(*job);
+    const bool has_changed = queue.has_changed(*job);
+    read.is_provisional |= has_changed;
+    facts.verdicts[position] = verdict_on(job, queue, has_changed, facts.now, reader, limits);
+  }
+  read_licences(facts);
+  add_chosen_licences(facts);
+  return read;
+}
+
 }  // namespace
 
 bool looks_eligible(const job_record_t& job) {
@@ -164,43 +179,15 @@ bool waits_for_a_known_time(const job_record_t& job) {
          looks_eligible(job) && !is_completing(job) && job.part_ptr != nullptr;
 }
 
-Facts read_with_verdicts(Reader& reader, std::vector<JobId>& waiting) {
-  prepare_cycle();
-  for (job_record_t* job : each<job_record_t>(job_list)) {
-    if (!is_pending(*job)) continue;
-    // This moves --span into the comment, where a held job should show it too.
-    if (job->spank_job_env != nullptr) span_of(*job);
-    // This ends a job that can no longer meet its deadline.
-    if (job->deadline != 0 && job->deadline != NO_VAL && looks_eligible(*job) &&
-        !is_completing(*job)) {
-      deadline_ok(job, const_cast<char*>("dovetail"));
-    }
-  }
-  const Attempts attempts = eligible_now();
-  Facts facts = reader.read_all();
-  facts.verdicts.resize(facts.jobs.size());
-  LimitVerdicts limits;
-  for (std::size_t position = 0; position < facts.jobs.size(); ++position) {
-    job_record_t* job = reader.records()[position];
-    if (looks_eligible(*job)) waiting.push_back(job->job_id);
-    if (facts.jobs[position].state != JobFacts::State::pending) continue;
-    Verdict& verdict = facts.verdicts[position];
-    const auto own = std::ranges::equal_range(attempts, job, {}, &Attempts::value_type::first);
-    for (const auto& each : own) add_choice(job, each.second, reader, limits, verdict);
-    verdict.dependent = own.empty() && waits_for_other_jobs(*job);
-    if (own.empty() && is_for_later(*job)) {
-      for (const Attempt& attempt : eligible_later(job))
-        add_choice(job, attempt, reader, limits, verdict);
-    }
-    if (!verdict.choices.empty() && !verdict.dependent) complete(*job, facts.now, verdict);
-  }
-  add_chosen_licences(facts);
-  return facts;
+JudgedFacts read_with_verdicts(Reader& reader, BatchLock& lock) {
+  std::optional<JudgedFacts> read;
+  for (bool may_pause = true; !read; may_pause = false) read = try_reading(reader, lock, may_pause);
+  return std::move(*read);
 }
 
 Facts read_around(Reader& reader, job_record_t& job) {
   span_of(job);
-  Facts facts = reader.read_all(&job);
+  Facts facts = reader.read_all_beside(job);
   facts.verdicts.resize(facts.jobs.size());
   facts.verdicts.back() = {.choices = {choice_of(job, job.resv_ptr, reader)},
                            .unfit_nodes = unfit_nodes(job)};

@@ -5,12 +5,23 @@
 #include <vector>
 
 #include "host/records/reader.hpp"
+#include "host/slurm/locks.hpp"
 
 namespace dovetail::host {
 
-/// All facts, with a verdict for each job. `waiting` gets the jobs that are neither held nor
-/// dependent, some of which may have no choice, such as those over a limit.
-Facts read_with_verdicts(Reader& reader, std::vector<JobId>& waiting);
+struct JudgedFacts {
+  /// With a verdict for each job.
+  Facts facts;
+  /// The jobs that are neither held nor dependent. Some may have no choice, such as those over a
+  /// limit.
+  std::vector<JobId> waiting = {};
+  /// A job changed while the facts were read, and cannot start by them.
+  bool is_provisional = false;
+};
+
+/// The lock is held before and after, but a deep queue is read with pauses. All that runs is read
+/// at one moment.
+JudgedFacts read_with_verdicts(Reader& reader, BatchLock& lock);
 
 /// All that runs, and as the last job this one, with the one choice that its record points at.
 /// Licences and limits are left to Slurm.

@@ -2,7 +2,11 @@
 
 #include <pthread.h>
 
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
+#include <mutex>
+#include <thread>
 
 // Last: Slurm's macros have everyday names.
 #include "host/slurm/slurm_headers.hpp"
@@ -25,6 +29,30 @@ class ActiveCycle {
   ActiveCycle(const ActiveCycle&) = delete;
   ActiveCycle& operator=(const ActiveCycle&) = delete;
   ~ActiveCycle() { set(0); }
+
+  /// While it lives, a cycle that hangs holds up a stop or a reconfiguration for seconds only.
+  class Watchdog {
+   public:
+    Watchdog() {
+      if (&check_bf_running_cond != nullptr) thread_ = std::jthread(watch);
+    }
+
+   private:
+    static void watch(const std::stop_token& stop) {
+      constexpr int kPatience = 5;
+      pthread_setname_np(pthread_self(), "dovetail-watch");
+      std::mutex mutex;
+      std::condition_variable_any stopped;
+      std::unique_lock lock(mutex);
+      for (int seconds = 0; !stop.stop_requested();) {
+        stopped.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
+        seconds = slurmctld_config.shutdown_time != 0 ? seconds + 1 : 0;
+        if (seconds >= kPatience) set(0);
+      }
+    }
+
+    std::jthread thread_;
+  };
 
  private:
   static void set(std::uint32_t active) {

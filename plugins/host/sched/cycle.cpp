@@ -8,8 +8,6 @@
 #include "config/file.hpp"
 #include "facts/saved.hpp"
 #include "facts/users.hpp"
-#include "host/records/verdicts.hpp"
-#include "host/release/active_cycle.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/publish.hpp"
 #include "host/shared/learning.hpp"
@@ -37,11 +35,15 @@ constexpr int kMostCutShort = 2;
 constexpr Seconds kForecastLife = 2 * kMinute;
 
 /// As long as the cycle worked, so that half a core stays free. Short cycles spend much of their
-/// time under the locks, and rest twice as long.
+/// time under the locks, and rest twice as long. But a job that comes as a cycle begins waits for
+/// that, for the rest and for the next cycle, so long ones rest less.
 Clock::duration rest_after(Clock::duration worked, Clock::duration starting) {
   constexpr milliseconds kLongestExtra{150};
+  constexpr milliseconds kLongestWait{800};
   const Clock::duration planning = worked - std::min(worked, starting);
-  return worked + std::min<Clock::duration>(planning, kLongestExtra);
+  const Clock::duration ample = worked + std::min<Clock::duration>(planning, kLongestExtra);
+  const Clock::duration least = worked - planning + planning / 16;
+  return std::clamp<Clock::duration>(kLongestWait - 2 * worked, least, ample);
 }
 
 std::size_t jobs_in(const Snapshot& snapshot) {
@@ -119,7 +121,8 @@ bool Cycle::must_wait() const {
 }
 
 std::optional<Cycle::Reading> Cycle::read() {
-  const ControllerLock lock(kSchedulingLocks);
+  BatchLock lock;
+  lock.acquire();
   if (must_wait()) return std::nullopt;
   requeue_after_grace();
   Reading reading{.epoch = Epoch::current(),
@@ -127,15 +130,14 @@ std::optional<Cycle::Reading> Cycle::read() {
                   .debug_flags = slurm_conf.debug_flags,
                   .state_folder = slurm_conf.state_save_location,
                   .began = Clock::now()};
-  reading.facts = read_with_verdicts(reader_, reading.waiting);
+  watch_.note_snapshot();
+  reading.judged = read_with_verdicts(reader_, lock);
   learn_run_times();
-  reading.facts.config.runs_dovetail = true;
-  reading.facts.config.places_as_stock = !select_is_ours();
+  reading.judged.facts.config.runs_dovetail = true;
+  reading.judged.facts.config.places_as_stock = !select_is_ours();
   reading.held_up_nodes = nodes_of_completing_partitions();
   reading.silent_nodes = silent_nodes();
-  failed_starts_.apply(reader_, reading.facts);
-  watch_.note_snapshot(!reading.waiting.empty());
-  reading.locked = Clock::now() - reading.began;
+  failed_starts_.apply(reader_, reading.judged.facts);
   return reading;
 }
 
@@ -150,10 +152,11 @@ Clock::duration Cycle::run() {
   if (!reading) return kDeferral;
 
   const std::shared_ptr<const Settings> site = settings();
-  protections_->mark_overdue(reading->facts, *site);
-  LiveSnapshot live(std::move(reading->facts), site, membership());
+  protections_->mark_overdue(reading->judged.facts, *site);
+  LiveSnapshot live(std::move(reading->judged.facts), site, membership());
   Snapshot& snapshot = live.snapshot;
-  if (!reading->waiting.empty() || std::ranges::any_of(live.facts->verdicts, &Verdict::dependent))
+  if (!reading->judged.waiting.empty() ||
+      std::ranges::any_of(live.facts->verdicts, &Verdict::dependent))
     live.builder.add_jobs();
   for (const NodeIndex node : reading->held_up_nodes) {
     snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, snapshot.now + 1);
@@ -170,14 +173,16 @@ Clock::duration Cycle::run() {
       previous_ ? Previous{&previous_->plan, &previous_->snapshot} : Previous{};
   Plan plan = make_plan(snapshot, policy_, previous, &launcher);
   launcher.finish();
-  watch_.compare_with(live.facts);
+  watch_.compare_with(live.facts, !reading->judged.waiting.empty());
   forecaster_.note_starts(plan);
   protections_->note_starts(plan);
   cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (plan.complete && !is_stopping()) {
     conclude(live, std::move(plan), *reading);
-    due_ = launcher.wants_another_cycle() ? 0 : std::min(due_, grace_ends);
+    due_ = launcher.wants_another_cycle() || reading->judged.is_provisional
+               ? 0
+               : std::min(due_, grace_ends);
   }
   return rest_after(thread_cpu_time() - cpu_before, launcher.time_starting());
 }
@@ -186,7 +191,7 @@ Clock::duration Cycle::run() {
 void Cycle::conclude(LiveSnapshot& live, Plan plan, const Reading& reading) {
   const bool order_changes = protections_->note(live.snapshot, plan, *live.settings);
   previous_ = std::make_shared<WholePlan>(WholePlan{std::move(live.snapshot), std::move(plan)});
-  publish(previous_, reading.waiting);
+  publish(previous_, reading.judged.waiting);
   notices_ = notices_of(*previous_);
   forecaster_.collect();
   forecaster_.offer(previous_, live.facts);
@@ -194,7 +199,7 @@ void Cycle::conclude(LiveSnapshot& live, Plan plan, const Reading& reading) {
   report(live, reading);
   serve_burst_buffers();
   protections_->save(order_changes);
-  due_ = order_changes ? 0 : next_due(reading.waiting.size());
+  due_ = order_changes ? 0 : next_due(reading.judged.waiting.size());
 }
 
 void Cycle::show() {
@@ -215,8 +220,9 @@ void Cycle::report(const LiveSnapshot& live, const Reading& reading) {
     log_plan(plan, snapshot);
     log_info("planned " + std::to_string(snapshot.waiting.size()) + " jobs in " +
              std::to_string(duration / std::chrono::microseconds(1)) +
-             " us; the snapshot held the locks for " +
-             std::to_string(reading.locked / std::chrono::microseconds(1)) + " us");
+             " us; the longest hold of the locks since the last such line was " +
+             std::to_string(ControllerLock::take_longest_hold() / std::chrono::microseconds(1)) +
+             " us");
   }
   if ((reading.debug_flags & DEBUG_FLAG_BACKFILL_MAP) == 0) return;
   guarded("saving the facts", [&] { dump(*live.facts, reading.state_folder); });

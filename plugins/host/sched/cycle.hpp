@@ -7,6 +7,8 @@
 #include "plan/policy.hpp"
 
 // Last: Slurm's macros have everyday names.
+#include "host/records/verdicts.hpp"
+#include "host/release/active_cycle.hpp"
 #include "host/sched/forecaster.hpp"
 #include "host/sched/launcher.hpp"
 #include "host/sched/notices.hpp"
@@ -33,9 +35,7 @@ class Cycle {
  private:
   /// What is done under the locks.
   struct Reading {
-    Facts facts;
-    /// The jobs that are neither held nor dependent.
-    std::vector<JobId> waiting;
+    JudgedFacts judged;
     /// With reduce_completing_frag: those of the partitions in which a job is completing.
     NodeSet held_up_nodes;
     /// See keep_promises.
@@ -45,7 +45,6 @@ class Cycle {
     std::uint64_t debug_flags = 0;
     std::string state_folder;
     Clock::time_point began;
-    Clock::duration locked{};
   };
 
   std::optional<Reading> read();
@@ -59,6 +58,7 @@ class Cycle {
   BackfillPolicy policy_;
   Reader reader_;
   Watch watch_;
+  ActiveCycle::Watchdog watchdog_;
   FailedStarts failed_starts_;
   std::optional<Protections> protections_;
   Forecaster forecaster_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "model/job.hpp"
 // Last: Slurm's macros have everyday names.
@@ -15,21 +16,28 @@ namespace dovetail::host {
 /// the model is trusted less with such a job. All of it needs the locks.
 class FailedStarts {
  public:
-  /// `could_use` gives the nodes on which Slurm says that the job could run. It is null unless the
-  /// job had whole nodes already. Returns what happens next, for the log.
-  std::string note(const JobFacts& job, const std::function<NodeSet()>& could_use);
+  /// The job had its own layout. Its free cores or shares may lie on the wrong sockets or cards,
+  /// which can change whenever one of the `neighbours` ends. Returns what happens next, for the
+  /// log.
+  std::string note_refused_layout(const JobFacts& job, std::vector<JobId> neighbours);
+  /// The job had whole nodes. `could_use` gives those on which Slurm says that it could run.
+  std::string note_refused_nodes(const JobFacts& job, const std::function<NodeSet()>& could_use);
   /// Writes that into the verdicts, and forgets the jobs that have changed or gone.
   void apply(Reader& reader, Facts& facts);
   [[nodiscard]] bool empty() const { return by_job_.empty(); }
 
  private:
-  /// The ledger places the job, and it books whole nodes.
   struct Failure {
     JobFacts job;
-    /// The second time: it books these very nodes.
-    NodeSet nodes;
+    /// At first it keeps its layout, and waits for the next of these to end.
+    std::vector<JobId> neighbours = {};
+    int refused_layouts = 0;
+    /// Then the ledger places it, and it books whole nodes.
+    bool books_whole_nodes = false;
+    /// Then it books these very nodes.
+    NodeSet nodes = {};
     bool pinned = false;
-    /// The third time: it books nothing until then.
+    /// At last it books nothing until this.
     Seconds rests_until = 0;
   };
 

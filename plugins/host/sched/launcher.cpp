@@ -30,6 +30,22 @@ bool is_ready(NodeIndex index, const Snapshot& snapshot) {
          has_bit(avail_node_bitmap, index) && !has_bit(cg_node_bitmap, index);
 }
 
+/// The jobs on the proposal's nodes. None for a job that may preempt, or that the ledger cannot
+/// start by itself in the meantime.
+std::vector<JobId> worth_waiting_for(const job_record_t& job, const Proposal& proposal,
+                                     const Component& entry) {
+  std::vector<JobId> neighbours;
+  if (entry.victim_set >= 0 || job.het_job_id != 0) return neighbours;
+  const Bitmap nodes = node_bitmap(proposal.nodes);
+  for (const job_record_t* other : each<job_record_t>(job_list)) {
+    if (holds_resources(*other) && !is_completing(*other) &&
+        bit_overlap_any(other->job_resrcs->node_bitmap, nodes.get()) != 0) {
+      neighbours.push_back(other->job_id);
+    }
+  }
+  return neighbours;
+}
+
 void announce(job_record_t& job, const Proposal& proposal, const std::string& rank) {
   last_job_update = time(nullptr);
   if (proposal.overtakes) {
@@ -239,7 +255,7 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
   const bool preempting =
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
-  const bool overtaken = !select_is_ours() && reader_.jobs_or_nodes_differ(*live_.facts);
+  const bool overtaken = !select_is_ours() && reader_.outline_differs(*live_.facts);
   const bool rearranged = std::max(last_resv_update, last_part_update) >= live_.snapshot.now;
   if (!preempting && !overtaken && !rearranged) note_failed_start(job, proposal);
   return Kind::pending;
@@ -256,8 +272,11 @@ void Launcher::note_failed_start(job_record_t& job, const Proposal& proposal) {
     select_job_nodes(job, false, &nodes);
     return node_set(nodes.get());
   };
-  const std::string next =
-      failed_starts_.note(reader_.read_job(job), proposal.has_whole_nodes ? could_use : nullptr);
+  const JobFacts facts = reader_.read_job(job);
+  const std::string next = proposal.has_whole_nodes
+                               ? failed_starts_.note_refused_nodes(facts, could_use)
+                               : failed_starts_.note_refused_layout(
+                                     facts, worth_waiting_for(job, proposal, entry_of(proposal)));
   wants_another_cycle_ = true;
   log_info(job_name(job) + " would not start where it was planned; " + next);
 }

@@ -13,9 +13,10 @@
 
 // Last: Slurm's macros have everyday names.
 #include "host/sched/failed_starts.hpp"
-#include "host/sched/locks.hpp"
 #include "host/sched/start_ranks.hpp"
 #include "host/shared/planned_start.hpp"
+#include "host/shared/status.hpp"
+#include "host/slurm/locks.hpp"
 
 namespace dovetail::host {
 

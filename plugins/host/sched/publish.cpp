@@ -7,7 +7,7 @@
 #include "plan/availability.hpp"
 // Last: Slurm's macros have everyday names.
 #include "host/release/release.hpp"
-#include "host/sched/locks.hpp"
+#include "host/slurm/locks.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 
@@ -40,9 +40,16 @@ void show(job_record_t& job, const Notice& notice) {
     set_reason(job, notice.reason);
 }
 
-void show_jobs(const Notices& notices) {
+void show_jobs(const Notices& notices, BatchLock& lock) {
+  std::vector<JobId> jobs;
+  for (const job_record_t* job : each<job_record_t>(job_list)) {
+    if (is_pending(*job) || job->system_comment != nullptr) jobs.push_back(job->job_id);
+  }
   const Notice nothing;
-  for (job_record_t* job : each<job_record_t>(job_list)) {
+  for (std::size_t position = 0; position < jobs.size(); ++position) {
+    if (position % BatchLock::kJobsInStep == 0) lock.pause_if_due();
+    job_record_t* job = find_job_record(jobs[position]);
+    if (job == nullptr) continue;
     if (!is_pending(*job) || is_completing(*job) || job->details == nullptr) {
       if (job->system_comment != nullptr) show_outlook(*job, {});
       continue;
@@ -145,14 +152,16 @@ void publish(std::shared_ptr<const WholePlan> whole, std::span<const JobId> wait
 }
 
 void show_plan(const Notices& notices) {
-  const ControllerLock lock(kSchedulingLocks);
-  show_jobs(notices);
+  BatchLock lock;
+  lock.acquire();
+  show_jobs(notices, lock);
   show_nodes(published_summary()->booked_from);
 }
 
 void withdraw() {
-  const ControllerLock lock(kSchedulingLocks);
-  show_jobs({});
+  BatchLock lock;
+  lock.acquire();
+  show_jobs({}, lock);
   show_nodes({});
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/sched/locks.hpp"
+#include "host/slurm/locks.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -23,8 +23,7 @@ std::array<time_t, 4> stamps() {
 
 }  // namespace
 
-void Watch::note_snapshot(bool has_waiting_jobs) {
-  has_waiting_jobs_ = has_waiting_jobs;
+void Watch::note_snapshot() {
   snapshot_at_ = limits_looked_at_ = Clock::now();
   looked_at_ = time(nullptr);
   stamps_ = stamps();
@@ -33,7 +32,8 @@ void Watch::note_snapshot(bool has_waiting_jobs) {
 
 bool Watch::changed(Reader& reader, bool hinted) {
   if (!facts_) return true;
-  const ControllerLock lock(kReadingLocks);
+  BatchLock lock(kReadingLocks);
+  lock.acquire();
   const Seconds now = time(nullptr);
   const bool clock_stepped_back = now < looked_at_;
   if (clock_stepped_back || bit_set_count(cg_node_bitmap) != completing_nodes_) return true;
@@ -53,7 +53,13 @@ bool Watch::changed(Reader& reader, bool hinted) {
   stamps_ = stamps();
   looked_at_ = now;
   if (!may_have_changed) return false;
-  if (reader.jobs_or_nodes_differ(*facts_)) return true;
+  if (reader.outline_differs(*facts_)) return true;
+  for (std::span jobs(facts_->jobs); !jobs.empty();) {
+    const std::size_t step = std::min(jobs.size(), BatchLock::kJobsInStep);
+    lock.pause_if_due();
+    if (reader.requests_differ(jobs.first(step))) return true;
+    jobs = jobs.subspan(step);
+  }
   cost_ = Clock::now() - moment;
   return false;
 }

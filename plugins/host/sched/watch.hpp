@@ -15,10 +15,13 @@ namespace dovetail::host {
 /// event hook, and the select plugin's hooks miss much, so it polls.
 class Watch {
  public:
-  /// Call it under the locks of the snapshot.
-  void note_snapshot(bool has_waiting_jobs);
+  /// Call it under the locks, before a snapshot is read.
+  void note_snapshot();
   /// What that snapshot read. It needs no lock.
-  void compare_with(std::shared_ptr<const Facts> facts) { facts_ = std::move(facts); }
+  void compare_with(std::shared_ptr<const Facts> facts, bool has_waiting_jobs) {
+    facts_ = std::move(facts);
+    has_waiting_jobs_ = has_waiting_jobs;
+  }
 
   /// Takes the read locks. `hinted`: a hook has reported a change.
   bool changed(Reader& reader, bool hinted);

@@ -2,6 +2,7 @@
 // leaks nothing and leaves no lock held.
 #pragma once
 
+#include <chrono>
 #include <iterator>
 #include <memory>
 #include <string_view>
@@ -13,13 +14,18 @@ namespace dovetail::host {
 // Holds slurmctld's locks: ControllerLock lock({.job = WRITE_LOCK, .node = READ_LOCK});
 class [[nodiscard]] ControllerLock {
  public:
-  explicit ControllerLock(slurmctld_lock_t levels) : levels_(levels) { lock_slurmctld(levels_); }
-  ~ControllerLock() { unlock_slurmctld(levels_); }
+  explicit ControllerLock(slurmctld_lock_t levels);
+  ~ControllerLock();
   ControllerLock(const ControllerLock&) = delete;
   ControllerLock& operator=(const ControllerLock&) = delete;
 
+  [[nodiscard]] std::chrono::steady_clock::duration held_for() const;
+  // Of any thread, since this was last asked.
+  static std::chrono::steady_clock::duration take_longest_hold();
+
  private:
   slurmctld_lock_t levels_;
+  std::chrono::steady_clock::time_point since_;
 };
 
 // Holds the association manager's locks. Take it after a ControllerLock, never before one.

@@ -2,8 +2,7 @@
 
 #include <chrono>
 #include <optional>
-
-#include "host/shared/status.hpp"
+#include <thread>
 
 // Last: Slurm's macros have everyday names.
 #include "host/slurm/handles.hpp"
@@ -16,33 +15,47 @@ inline constexpr slurmctld_lock_t kSchedulingLocks{
 inline constexpr slurmctld_lock_t kReadingLocks{
     .conf = READ_LOCK, .job = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK};
 
-/// Holds the scheduling locks over a run of small steps, but never for long.
+/// Holds locks over a run of small steps, but never for long.
 class BatchLock {
  public:
+  /// For steps that take about a microsecond a job.
+  static constexpr std::size_t kJobsInStep = 64;
+
+  explicit BatchLock(slurmctld_lock_t levels = kSchedulingLocks) : levels_(levels) {}
+
   /// Takes the locks if they are not held. Returns whether it had to.
   bool acquire() {
     if (lock_) return false;
-    lock_.emplace(kSchedulingLocks);
-    since_ = Clock::now();
+    lock_.emplace(levels_);
     return true;
+  }
+
+  [[nodiscard]] bool has_had_its_time() const {
+    return lock_ && lock_->held_for() >= kLongestBatch;
   }
 
   /// Between two steps: lets others in if the batch has had its time.
   void yield_if_due() {
-    if (!lock_ || Clock::now() - since_ < kLongestBatch) return;
+    if (!has_had_its_time()) return;
     lock_.reset();
     // A writer that comes straight back would get the locks before the readers that it woke.
-    rest(kPause);
+    std::this_thread::sleep_for(kPause);
+  }
+
+  /// The same, but the locks are held afterwards. No record found before may be used then.
+  void pause_if_due() {
+    yield_if_due();
+    acquire();
   }
 
   void release() { lock_.reset(); }
 
  private:
-  static constexpr std::chrono::milliseconds kLongestBatch{10};
+  static constexpr std::chrono::milliseconds kLongestBatch{8};
   static constexpr std::chrono::milliseconds kPause{1};
 
+  slurmctld_lock_t levels_;
   std::optional<ControllerLock> lock_;
-  Clock::time_point since_;
 };
 
 }  // namespace dovetail::host

@@ -1,0 +1,90 @@
+#include "host/records/attempts.hpp"
+
+#include <algorithm>
+
+#include "facts/facts.hpp"
+#include "host/slurm/records.hpp"
+
+namespace dovetail::host {
+namespace {
+
+std::vector<time_t> arrangement_stamps() {
+  return {slurm_conf.last_update, last_part_update, last_resv_update, node_record_count};
+}
+
+std::uint64_t standing_of(const job_record_t& job) {
+  const JobDetails& details = *job.details;
+  std::uint64_t hash = combine(job.priority, static_cast<std::uint64_t>(details.begin_time));
+  for (const char* text : {job.partition, job.resv_name, details.dependency, details.prefer})
+    hash = combine(hash, text);
+  for (const std::uint32_t value : {job.assoc_id, job.time_limit, details.min_nodes})
+    hash = combine(hash, value);
+  if (qos_choices(job) == nullptr) return combine(hash, job.qos_id);
+  for (const auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job)))
+    hash = combine(hash, std::hash<const void*>()(qos));
+  return hash;
+}
+
+}  // namespace
+
+SlurmQueue::SlurmQueue() {
+  const OwnedList queue(build_job_queue(false, true));
+  attempts_.reserve(static_cast<std::size_t>(list_count(queue.get())));
+  for (const job_queue_rec_t* record : each<job_queue_rec_t>(queue.get())) {
+    slurmctld_resv_t* reservation =
+        record->resv_ptr != nullptr ? record->resv_ptr : record->job_ptr->resv_ptr;
+    attempts_.push_back({record->job_ptr->job_id, record->part_ptr, reservation, record->priority,
+                         record->use_prefer, qos_of(*record)});
+  }
+  if (!std::ranges::is_sorted(attempts_, {}, &Attempt::job))
+    std::ranges::stable_sort(attempts_, {}, &Attempt::job);
+  stamps_ = arrangement_stamps();
+  can_outlast_ = std::ranges::max(stamps_) < time(nullptr);
+}
+
+std::span<const Attempt> SlurmQueue::attempts_of(JobId job) const {
+  return std::ranges::equal_range(attempts_, job, {}, &Attempt::job);
+}
+
+void SlurmQueue::remember_jobs() {
+  if (remembers_) return;
+  remembered_.reserve(attempts_.size());
+  for (const job_record_t* job : each<job_record_t>(job_list)) {
+    if (is_pending(*job) && !is_completing(*job) && job->details != nullptr)
+      remembered_.emplace_back(job->job_id, standing_of(*job));
+  }
+  std::ranges::sort(remembered_);
+  remembers_ = true;
+}
+
+bool SlurmQueue::is_outdated() const { return stamps_ != arrangement_stamps(); }
+
+bool SlurmQueue::has_changed(const job_record_t& job) const {
+  return remembers_ &&
+         !std::ranges::binary_search(remembered_, std::pair(job.job_id, standing_of(job)));
+}
+
+std::vector<Attempt> attempts_by_record(job_record_t* job) {
+  std::vector<part_record_t*> partitions;
+  for (part_record_t* partition : each<part_record_t>(job->part_ptr_list))
+    partitions.push_back(partition);
+  if (partitions.empty()) partitions.push_back(job->part_ptr);
+  std::vector<slurmctld_resv_t*> reservations;
+  for (auto* reservation : each<slurmctld_resv_t>(job->resv_list))
+    reservations.push_back(reservation);
+  const bool lost_reservation = job->resv_name != nullptr && job->resv_ptr == nullptr;
+  if (job->resv_list == nullptr && !lost_reservation) reservations.push_back(job->resv_ptr);
+  std::vector<Attempt> attempts;
+  for (std::size_t position = 0; position < partitions.size(); ++position) {
+    const Override in_partition(job->part_ptr, partitions[position]);
+    if (job_limits_check(&job, true) != WAIT_NO_REASON) continue;
+    for (slurmctld_resv_t* reservation : reservations) {
+      attempts.push_back({job->job_id, partitions[position], reservation,
+                          priority_in(*job, position), false,
+                          qos_choices(*job) != nullptr ? job->qos_ptr : nullptr});
+    }
+  }
+  return attempts;
+}
+
+}  // namespace dovetail::host

@@ -1,0 +1,55 @@
+// The ways in which Slurm would try its waiting jobs. All of it needs the scheduling locks.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "model/job.hpp"
+// Last: Slurm's macros have everyday names.
+#include "host/release/release.hpp"
+
+namespace dovetail::host {
+
+struct Attempt {
+  JobId job = 0;
+  part_record_t* partition = nullptr;
+  slurmctld_resv_t* reservation = nullptr;
+  std::uint32_t priority = 0;
+  bool preferred_features = false;
+  /// Null unless the job names several.
+  slurmdb_qos_rec_t* qos = nullptr;
+};
+
+/// Slurm's own queue. Building it brings dependencies and reasons up to date.
+class SlurmQueue {
+ public:
+  SlurmQueue();
+
+  [[nodiscard]] std::span<const Attempt> attempts_of(JobId job) const;
+
+  /// Whether a change to a partition or a reservation would show in is_outdated(). Slurm's stamps
+  /// count whole seconds.
+  [[nodiscard]] bool can_outlast_the_locks() const { return can_outlast_; }
+  /// To be called before the locks are given up.
+  void remember_jobs();
+  /// No attempt may be used any more.
+  [[nodiscard]] bool is_outdated() const;
+  /// The job is new, or its attempts may not be used any more.
+  [[nodiscard]] bool has_changed(const job_record_t& job) const;
+
+ private:
+  /// By job.
+  std::vector<Attempt> attempts_;
+  std::vector<time_t> stamps_;
+  bool can_outlast_ = false;
+  /// By job: a hash of what its attempts depend on.
+  std::vector<std::pair<JobId, std::uint64_t>> remembered_;
+  bool remembers_ = false;
+};
+
+/// From the record alone, for a job that Slurm's queue leaves out.
+std::vector<Attempt> attempts_by_record(job_record_t* job);
+
+}  // namespace dovetail::host
