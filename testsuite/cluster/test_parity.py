@@ -15,7 +15,7 @@ from collections import Counter
 
 import pytest
 
-from placement_site import Site, allocation, summary
+from placement_site import Site, allocation, hostnames, numbers, summary
 from rig import PLUGINS, USER, until
 from sbatch_options import draw_options, shortfalls, spelled
 from testbed.shell import Failure
@@ -148,10 +148,39 @@ class Lane:
         return options | self.standing(high) | {"time": draw.choice([10, 60])}
 
 
+def job_id(record):
+    return int(re.match(r"JobId=(\d+)", record)[1]) if record else 0
+
+
+def on_shared_cards(listing):
+    """The running jobs that have a whole card on which another job has shards or MPS."""
+    cards = [(job_id(record), kind, (node, card))
+             for record in listing.splitlines() if " JobState=RUNNING " in record
+             for nodes, gres in re.findall(r" Nodes=(\S+) CPU_IDs=\S+ Mem=\d+ GRES=(\S*)", record)
+             for kind, indices in re.findall(r"(gpu|shard|mps)[^(]*\(IDX:([\d,-]+)\)", gres)
+             for node in hostnames(nodes) for card in numbers(indices)]
+    shared = {card for _, kind, card in cards if kind != "gpu"}
+    return {job for job, kind, card in cards if kind == "gpu" and card in shared}
+
+
+def over_cpu_limit(listing, partitions):
+    """The running jobs on nodes where their partition has more than its MaxCPUsPerNode."""
+    limits = dict(re.findall(r"PartitionName=(\S+) .*MaxCPUsPerNode=(\d+)", partitions))
+    held = {}
+    for record in listing.splitlines():
+        for node, share in allocation(record).items() if " JobState=RUNNING " in record else ():
+            partition = re.search(r" Partition=(\S+)", record)[1]
+            held.setdefault((partition, node), {})[job_id(record)] = len(share.cpus)
+    return {job for (partition, _), cpus in held.items() for job in cpus
+            if partition in limits and sum(cpus.values()) > int(limits[partition])}
+
+
 class Modern(Site):
     def __init__(self, draw):
         db = draw.random() < 0.5
         self.preemption = draw.choice(["", "partition_prio", *["qos"] * db, "partition_prio"])
+        # The further jobs that were started on what they should not have had.
+        self.unsound = set()
         self.lanes = [Lane(number, draw, self.preemption, db) for number in range(LANES)]
         conf = ["GresTypes=gpu,shard,mps BatchStartTimeout=3000 MinJobAge=3000",
                 "Licenses=" + ",".join(f"{lane.name}:3" for lane in self.lanes),
@@ -239,6 +268,9 @@ class Modern(Site):
             with contextlib.suppress(Failure):
                 until(lambda: not wanted & set(self.waiting("try")), 20, "the jobs start")
         records = self.records(ids)
+        listing = self.run("scontrol -d -o show job")
+        self.unsound |= set(ids) & (on_shared_cards(listing)
+                                    | over_cpu_limit(listing, self.partitions))
         self.run("scancel -n try")
         until(lambda: not self.run("squeue -h -n try"), 60, "the jobs leave")
         return records
@@ -255,6 +287,9 @@ def test_what_stock_starts_now_starts_now(seed):
         rounds = [[lane.further_job(high, free) for lane in c.lanes] for high, free in turns]
         c.resume("stock")
         theirs = [c.outcome(jobs) for jobs in rounds]
+        unsound, c.unsound = c.unsound, set()
+        theirs = [["" if job_id(record) in unsound else record for record in records]
+                  for records in theirs]
         c.resume(PLUGINS)
         ours = [c.outcome(jobs, records) for jobs, records in zip(rounds, theirs)]
         sizes = {node.cores * threads for node in c.nodes.values() for threads in (1, 2)}
@@ -269,8 +304,10 @@ def test_what_stock_starts_now_starts_now(seed):
                 faults.append(f"{spelled(job)}: stock [{summary(their)}], "
                               f"ours [{summary(our)}] {state}")
         print(f"seed {seed}: stock started {started} of {LANES * ROUNDS}, and we all but "
-              f"{len(faults)}", *faults, sep="\n")
+              f"{len(faults)}; unsound starts: stock {len(unsound)}, we {len(c.unsound)}",
+              *faults, sep="\n")
         assert not faults
+        assert c.unsound <= c.left_to_ledger()
         assert started > 0
 
 
