@@ -68,7 +68,7 @@ def test_a_refused_file_is_neither_used_nor_saved_and_a_failed_save_is_tried_aga
         saved.mkdir()
         reconfigure(cluster, good, "cannot keep a copy of the settings")
         saved.rmdir()
-        until(saved.is_file, 20, "the copy is saved")
+        until(lambda: saved.is_file() and good in saved.read_text(), 20, "the copy is saved")
         for refused, cause in ((good.replace("Own=1", "Own=9"), "9 nodes"),
                                ("ServiceClass=x Accounts=phys Own=1", "without accounting")):
             reconfigure(cluster, refused, cause)

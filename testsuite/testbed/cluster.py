@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Optional, Sequence, TypeVar
 
@@ -101,6 +102,9 @@ class Cluster(Commands):
         if name == "slurmctld" and not kill and self.build.slurm_release >= 2311:
             with contextlib.suppress(Failure):
                 until(lambda: not self._is_reconfiguring(), 30, "slurmctld has reconfigured")
+        if name == "slurmctld" and not kill and self.build.slurm_release == 2505:
+            with contextlib.suppress(Failure):
+                until(self._is_calm, 10, "slurmctld has nothing to do")
         status = self.daemons.stop(name, kill)
         if name == "slurmctld" and not kill and status != 0:
             how = "hung or was killed" if status == -signal.SIGKILL else f"ended with {status}"
@@ -114,9 +118,11 @@ class Cluster(Commands):
         return self.daemons.log(name)
 
     def write(self, name: str, text: str) -> None:
-        """Writes a file beside slurm.conf."""
-        (self.dir / name).write_text(text)
-        (self.dir / name).chmod(0o755 if text.startswith("#!") else 0o644)
+        """Writes a file beside slurm.conf. No daemon sees it half written."""
+        draft = self.dir / f"{name}.new"
+        draft.write_text(text)
+        draft.chmod(0o755 if text.startswith("#!") else 0o644)
+        draft.replace(self.dir / name)
 
     def write_conf(self) -> None:
         """Writes slurm.conf anew, for example before `scontrol reconfigure`."""
@@ -181,6 +187,14 @@ class Cluster(Commands):
         """From 23.11 on slurmctld then starts anew, and loses a SIGTERM or dies of it."""
         log = self.log()
         return self.alive() and log.rfind("Processing Reconfig") > log.rfind("Running as primary")
+
+    def _is_calm(self) -> bool:
+        """Also with stock plugins, 25.05.8 can crash as it stops: if a job starts or ends just
+        then, or if an array has changed since it was last listed."""
+        log = self.log()
+        self.attempt("timeout 5 squeue")
+        time.sleep(1)
+        return self.log() == log
 
     def _nodes_are_up(self) -> bool:
         for name in self.daemons:

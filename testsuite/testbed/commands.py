@@ -4,10 +4,18 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any, Iterable, NamedTuple, Union
 
 from .build import the_build
 from .shell import sh, until
+
+
+class Job(NamedTuple):
+    """For submit_many. tools/bulk.c has the options."""
+    tasks: int
+    minutes: int
+    nodes: int = 0
+    options: str = ""
 
 
 class Commands:
@@ -29,10 +37,11 @@ class Commands:
         wrap = shlex.quote(script)
         return int(self.run(f"sbatch --parsable -o /dev/null {options} --wrap {wrap}"))
 
-    def submit_many(self, jobs: Iterable[tuple[int, int]]) -> list[int]:
-        """Submits (tasks, minutes) each, quickly, and returns the ids."""
+    def submit_many(self, jobs: Iterable[Union[Job, tuple[int, int]]]) -> list[int]:
+        """Submits them quickly, and returns the ids."""
         owner = f"{os.geteuid()} {os.getegid()}"
-        lines = "".join(f"{tasks} {minutes} 0 {owner} -\n" for tasks, minutes in jobs)
+        lines = "".join(f"{job.tasks} {job.minutes} {job.nodes} {owner} - {job.options}\n"
+                        for job in (Job(*each) for each in jobs))
         ids = self.run(f"{the_build().tools}/bulk", timeout=900, input=lines)
         return list(map(int, ids.split()))
 

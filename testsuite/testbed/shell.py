@@ -42,4 +42,5 @@ def until(probe: Callable[[], Optional[T]], seconds: float, what: str) -> T:
             return value
         if waited > seconds * slowdown():
             raise Failure(f"not within {waited:.0f} s: {what}")
-        time.sleep(0.1)
+        # Most probes start a program, and on a busy machine those would slow what they wait for.
+        time.sleep(min(0.5, 0.05 + waited / 8))
