@@ -84,6 +84,10 @@ class Load:
         if lost := self.submitted - self.ran:
             raise Failure(f"{len(lost)} jobs never ran: {sorted(lost)[:20]}")
         log = (self.cluster.dir / "finished").read_text()
-        finished = set(map(int, re.findall(r"^JobId=(\d+) .* JobState=CANCELLED ", log, re.M)))
-        if lost := self.submitted - finished:
-            raise Failure(f"{len(lost)} jobs have no record of their end: {sorted(lost)[:20]}")
+        last = {int(job): state
+                for job, state in re.findall(r"^JobId=(\d+) .* JobState=(\w+) ", log, re.M)}
+        # Slurm writes no further record for a job that is cancelled while it is being requeued.
+        if lost := {job: last.get(job) for job in sorted(self.submitted)
+                    if last.get(job) not in ("CANCELLED", "PREEMPTED", "REQUEUED")}:
+            first = list(lost.items())[:20]
+            raise Failure(f"{len(lost)} jobs have no record of their end: {first}")
