@@ -35,6 +35,10 @@ def is_hidden_by_the_api(aspect, job, c):
     if aspect == "request" and "max_nodes" not in job.get("geometry", {}):
         if c.job(job["id"])["NumNodes"] == "1-1":
             return True
+    if aspect == "request" and c.build.slurm_release >= 2405 and "min_nodes" not in job["geometry"]:
+        most = job["geometry"].get("max_nodes")
+        if c.job(job["id"])["NumNodes"] == f"{most}-{most}":
+            return True
     if aspect == "only in the second":  # a limit that the job exceeds only in some partitions
         return in_several and resized
     return aspect in ("footprint", "request", "claims", "owner") and (

@@ -125,7 +125,8 @@ void Reader::read_request(const job_record_t& record, JobFacts& job) {
   job.partitions = parse_names(view(record.partition));
   if (record.resv_name != nullptr) job.reservations = parse_names(record.resv_name);
   if (qos_choices(record) != nullptr) job.qos = view(qos_names(record));
-  const std::span<const std::uint32_t> priorities = priorities_by_choice(record);
+  const std::span<const std::uint32_t> priorities =
+      &record != being_tried_ ? priorities_by_choice(record) : std::span<const std::uint32_t>();
   if (!priorities.empty() && record.priority != 0) job.priority = std::ranges::max(priorities);
   job.dependency = view(details.dependency);
   job.submit_time = details.submit_time;

@@ -91,6 +91,7 @@ Facts Reader::read_outline() {
 }
 
 Facts Reader::read_all_beside(const job_record_t& job) {
+  being_tried_ = &job;
   list_jobs();
   std::erase_if(records_, [&](const job_record_t* each) {
     return each == &job || (is_pending(*each) && !is_completing(*each));

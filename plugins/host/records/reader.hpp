@@ -54,6 +54,8 @@ class Reader {
   const NodeSet& nodes_by_names(char* names);
 
   std::vector<job_record_t*> records_;
+  /// Slurm is going through this job's lists of partitions and QOS. Even to count them would abort.
+  const job_record_t* being_tried_ = nullptr;
   records::QosNames qos_names_;
   /// Empty unless limits are enforced.
   Names tres_names_;
