@@ -87,7 +87,7 @@ class Load:
         last = {int(job): state
                 for job, state in re.findall(r"^JobId=(\d+) .* JobState=(\w+) ", log, re.M)}
         # Slurm writes no further record for a job that is cancelled while it is being requeued.
-        if lost := {job: last.get(job) for job in sorted(self.submitted)
-                    if last.get(job) not in ("CANCELLED", "PREEMPTED", "REQUEUED")}:
-            first = list(lost.items())[:20]
+        ends = ("CANCELLED", "PREEMPTED", "REQUEUED")
+        if lost := {job for job in self.submitted if last.get(job) not in ends}:
+            first = [(job, last.get(job)) for job in sorted(lost)[:20]]
             raise Failure(f"{len(lost)} jobs have no record of their end: {first}")
