@@ -32,12 +32,10 @@ HoleList::Position HoleList::find(std::pair<Seconds, std::uint32_t> key) const {
   if (pages_.empty()) return {};
   const auto later = std::upper_bound(first_keys_.begin() + 1, first_keys_.end(), key);
   const auto page = static_cast<std::size_t>(later - first_keys_.begin()) - 1;
-  // A page is seldom in the cache, and unlike those of a bisection these reads overlap.
-  constexpr std::size_t kStride = 4;
+  // A page is seldom in the cache, and unlike a bisection this reads all of it at once.
   const std::vector<Hole>& holes = pages_[page].holes;
   std::size_t hole = 0;
-  for (std::size_t probe = kStride - 1; probe < holes.size(); probe += kStride)
-    hole += holes[probe].start < key.first ? kStride : 0;
+  for (const Hole& each : holes) hole += each.start < key.first ? 1U : 0U;
   while (hole < holes.size() && holes[hole].key() < key) ++hole;
   return {page, hole};
 }
@@ -170,7 +168,7 @@ Seconds HoleList::previous_start(Position position, const HoleTest& test, Second
   return kNever;
 }
 
-LowerBounds& HoleList::first_starts_for(const HoleTest& test) {
+Seconds HoleList::first_start(const HoleTest& test) {
   const auto [cores, memory, gpus] = test.amounts;
   // A test without GPUs names the first amount of cores in their place.
   constexpr std::size_t kMemories = kFirstGpus - kFirstMemory;
@@ -181,11 +179,7 @@ LowerBounds& HoleList::first_starts_for(const HoleTest& test) {
     first_starts_.emplace_back();
     tests_[number] = static_cast<std::uint16_t>(first_starts_.size());
   }
-  return first_starts_[tests_[number] - 1U];
-}
-
-Seconds HoleList::first_start(const HoleTest& test) {
-  LowerBounds& bounds = first_starts_for(test);
+  LowerBounds& bounds = first_starts_[tests_[number] - 1U];
   const Seconds known = bounds.at_least(ticks_in(test.duration), 0);
   Position position = seek(known);
   const Hole* hole = next(position, {.amounts = test.amounts, .duration = test.duration}, kNever);

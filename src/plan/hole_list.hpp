@@ -93,10 +93,6 @@ class HoleList {
   /// No hole that starts earlier passes the test. The answers are remembered, so this is only for
   /// lists whose new holes all lie within old ones.
   Seconds first_start(const HoleTest& test);
-  /// No later than that, and from the remembered answers alone.
-  Seconds known_first_start(const HoleTest& test) {
-    return first_starts_for(test).at_least(ticks_in(test.duration), 0);
-  }
 
  private:
   struct Page {
@@ -115,7 +111,6 @@ class HoleList {
     bool is_exact = true;
   };
 
-  LowerBounds& first_starts_for(const HoleTest& test);
   const Hole* next_on_page(Position& position, const HoleTest& test);
   [[nodiscard]] bool rules_out(std::size_t chapter, const HoleTest& test) const;
   void summarise(std::size_t chapter);

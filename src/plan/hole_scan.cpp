@@ -34,56 +34,25 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
       if (!test) continue;
       test->from = from;
       test->duration = query.duration;
-      HoleList& all = index.open_holes();
-      add_list({.list = &all,
-                .source = &source,
-                .test = *test,
-                .since = all.known_first_start(*test),
-                .is_open = false});
-      if (HoleList* kept = index.holes_kept_for(query.tenancy))
-        add_list({.list = kept, .source = &source, .test = *test});
+      add_list(index.open_holes(), source, *test, index.open_holes().first_start(*test));
+      if (HoleList* kept = index.holes_kept_for(query.tenancy)) add_list(*kept, source, *test, 0);
     }
   }
   std::ranges::make_heap(streams_, [&](auto& a, auto& b) { return comes_later(a, b); });
-  open_until_top_is_known();
 }
 
-void HoleScan::add_list(Stream stream) {
-  if (stream.since > (range_ == Range::back ? from_ : until_)) return;
-  stream.start = std::max(stream.since, since_);
-  if (stream.is_open || range_ == Range::back) open(stream);
-  if (stream.start < kNever) streams_.push_back(stream);
-}
-
-void HoleScan::open(Stream& stream) {
-  const Seconds last = range_ == Range::back ? from_ : until_;
-  if (!std::exchange(stream.is_open, true) && stream.since <= last)
-    stream.since = stream.list->first_start(stream.test);
-  if (stream.since > last) {
-    stream.start = kNever;
-  } else if (range_ == Range::back) {
+void HoleScan::add_list(HoleList& list, const Availability::Source& source, const HoleTest& test,
+                        Seconds since) {
+  if (since > (range_ == Range::back ? from_ : until_)) return;
+  Stream stream{.list = &list, .source = &source, .test = test, .since = since};
+  if (range_ == Range::back) {
     stream.start = from_ + 1;
     take_previous(stream);
   } else {
-    stream.position = stream.list->seek(std::max(stream.since, since_));
+    stream.position = list.seek(std::max(since, since_));
     advance(stream);
   }
-}
-
-void HoleScan::open_until_top_is_known() {
-  while (!streams_.empty() && !streams_.front().is_open) {
-    std::ranges::pop_heap(streams_, [&](auto& a, auto& b) { return comes_later(a, b); });
-    open(streams_.back());
-    restack_last();
-  }
-}
-
-void HoleScan::restack_last() {
-  if (streams_.back().start == kNever) {
-    streams_.pop_back();
-  } else {
-    std::ranges::push_heap(streams_, [&](auto& a, auto& b) { return comes_later(a, b); });
-  }
+  if (stream.start < kNever) streams_.push_back(stream);
 }
 
 void HoleScan::add_node(NodeIndex node) {
@@ -95,14 +64,18 @@ void HoleScan::add_node(NodeIndex node) {
 void HoleScan::stop_after(Seconds start) { since_ = until_ = start; }
 
 void HoleScan::pop() {
+  const auto order = [&](const Stream& a, const Stream& b) { return comes_later(a, b); };
   const auto hole = std::pair(start(), node());
   if (range_ == Range::back) met_in_[node()] = scans_;
   // A hole can be in two lists: as it is open to all, and as it is kept for the job's owner.
   while (!done() && (std::pair(start(), node()) == hole || met_in_[node()] == scans_)) {
-    std::ranges::pop_heap(streams_, [&](auto& a, auto& b) { return comes_later(a, b); });
+    std::ranges::pop_heap(streams_, order);
     advance(streams_.back());
-    restack_last();
-    open_until_top_is_known();
+    if (streams_.back().start == kNever) {
+      streams_.pop_back();
+    } else {
+      std::ranges::push_heap(streams_, order);
+    }
   }
 }
 
@@ -169,7 +142,6 @@ bool HoleScan::is_excluded(NodeIndex node) const {
 
 bool HoleScan::comes_later(const Stream& a, const Stream& b) const {
   if (a.start != b.start) return (a.start > b.start) != (range_ == Range::back);
-  if (!a.is_open || !b.is_open) return a.is_open && !b.is_open;
   return std::pair(availability_->cost(a.node), a.node) >
          std::pair(availability_->cost(b.node), b.node);
 }

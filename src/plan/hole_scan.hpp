@@ -47,14 +47,10 @@ class HoleScan {
     HoleList::Position position = {};
     /// No hole that begins earlier is of use.
     Seconds since = 0;
-    /// False while `start` is only a lower bound. Most lists never have to be looked into.
-    bool is_open = true;
   };
 
-  void add_list(Stream stream);
-  void open(Stream& stream);
-  void open_until_top_is_known();
-  void restack_last();
+  void add_list(HoleList& list, const Availability::Source& source, const HoleTest& test,
+                Seconds since);
   void add_node(NodeIndex node);
   void advance(Stream& stream);
   bool take_next(Stream& stream, Seconds until);
