@@ -35,13 +35,9 @@ bool has_unequal_gpus(const Proposal& proposal) {
              proposal.shape->blocks;
 }
 
-bool has_cpus_for_gpus(const Proposal& proposal) {
-  return proposal.shape->tasks_beside && proposal.shape->footprint.cpus_per_task > 0;
-}
-
 /// The ledger then cannot work the CPUs out from the GPUs.
 bool has_cpus_for_unequal_gpus(const Proposal& proposal) {
-  return has_unequal_gpus(proposal) && has_cpus_for_gpus(proposal);
+  return has_unequal_gpus(proposal) && has_cpus_for_gpus(*proposal.shape);
 }
 
 /// The ledger deals tasks out in turns. Where a share's last core or socket has room for more, it
@@ -59,7 +55,7 @@ std::optional<std::uint32_t> tasks_to_fill(const job_record_t& job, const Propos
       is_below_cap(details, proposal.layout) || has_cpus_for_unequal_gpus(proposal);
   if (details.ntasks_per_node != 0 && !uncapped) return std::nullopt;
   // Under CR_CPU the job pays for the spare threads, so only a promise about each node is worth it.
-  const bool promised = uncapped || footprint.min_cpus > 0 || has_cpus_for_gpus(proposal);
+  const bool promised = uncapped || footprint.min_cpus > 0 || has_cpus_for_gpus(*proposal.shape);
   if (!promised && (tasks_given(job) == 0 || footprint.grain == Grain::cpu)) return std::nullopt;
   std::uint32_t tasks = 0;
   for (const Share& share : proposal.layout) {

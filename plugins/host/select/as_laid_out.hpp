@@ -12,6 +12,11 @@
 
 namespace dovetail::host {
 
+/// The job's CPUs follow its parts of --gpus=N.
+inline bool has_cpus_for_gpus(const Shape& shape) {
+  return shape.tasks_beside && shape.footprint.cpus_per_task > 0;
+}
+
 /// Makes a job's record say what its layout says, for as long as this lives, so that the ledger
 /// comes to the same shares.
 class AsLaidOut {

@@ -88,13 +88,12 @@ std::optional<Cores> cores_for_share(const JobTest& test, const Share& share, co
   const std::vector<int>* domains = live.settings->core_domains(node.name);
   const bool by_socket = domains == nullptr || domains->size() != record.tot_cores ||
                          !gpus.empty() || turn || footprint.grain == Grain::socket;
-  const bool has_cpus_for_devices = shape.tasks_beside && shape.footprint.cpus_per_task > 0;
   std::vector<FreeCore> free;
   for (const std::int32_t core : free_cores(share.node, test.reserved, victims)) {
     free.push_back({core, by_socket ? core / node.cores_per_socket
                                     : (*domains)[static_cast<std::size_t>(core)]});
   }
-  if (!has_cpus_for_devices) keep_to_tasks_per_socket(footprint, node, free);
+  if (!has_cpus_for_gpus(shape)) keep_to_tasks_per_socket(footprint, node, free);
   if (turn) return deal_cores(free, share.taken.cores, *turn);
   if (!gpus.empty() && footprint.grain == Grain::socket) {
     if (auto near = pick_sockets_near_gpus(free, share.taken.cores, node.cores_per_socket, gpus))
@@ -155,16 +154,16 @@ Placed judge(const JobTest& test, const Proposal& proposal, const LiveSnapshot& 
   if (!has_whole_nodes && !correct_cards(job, proposal, live)) return insist_on_victims(test);
   Layout got = layout_of(job, live);
   // --mem-per-gpu counts all GPUs of an exclusive job, even if the node has less memory than that.
-  for (Share& share : has_whole_nodes ? std::span(got) : std::span<Share>())
-    share.taken.limit_to(live.snapshot.nodes[share.node].capacity);
+  if (has_whole_nodes) {
+    for (Share& share : got) share.taken.limit_to(live.snapshot.nodes[share.node].capacity);
+  }
   if (!holds_all_tasks(job, proposal.layout) || !stays_in_room(got, proposal)) return Placed::no;
   const auto gpus = [](const Share& share) { return share.taken.gpus(); };
   const bool has_planned_gpus =
       has_whole_nodes || std::ranges::equal(got, proposal.layout, {}, gpus, gpus);
   if (has_planned_cores(got, proposal) && has_planned_gpus) return Placed::as_planned;
   // Unequal parts of the GPUs need the cores that were planned for them.
-  const bool depends_on_cores = proposal.shape->tasks_beside && proposal.layout.size() > 1 &&
-                                proposal.shape->footprint.cpus_per_task > 0;
+  const bool depends_on_cores = has_cpus_for_gpus(*proposal.shape) && proposal.layout.size() > 1;
   return keeps_own_span(job, got, live.snapshot) && !depends_on_cores ? Placed::by_ledger
                                                                       : Placed::no;
 }
