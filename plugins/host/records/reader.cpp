@@ -66,14 +66,10 @@ void Reader::list_jobs() {
   }
 }
 
-Facts Reader::read_listed_jobs(bool with_requests) {
-  Facts facts = read_cluster();
-  facts.reservations = read_reservations();
-  read_accounting(facts);
-  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
+void Reader::read_listed_jobs(Facts& facts) {
   facts.jobs.reserve(records_.size());
   for (const job_record_t* job : records_) {
-    if (with_requests || records::state_of(job->job_state) != JobFacts::State::pending) {
+    if (job == being_tried_ || records::state_of(job->job_state) != JobFacts::State::pending) {
       facts.jobs.push_back(read_job(*job));
     } else {
       facts.jobs.emplace_back().id = job->job_id;
@@ -81,13 +77,21 @@ Facts Reader::read_listed_jobs(bool with_requests) {
     }
   }
   count_shared_cores_once(records_, facts);
+}
+
+Facts Reader::read_with_listed_jobs() {
+  Facts facts = read_cluster();
+  facts.reservations = read_reservations();
+  read_accounting(facts);
+  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
+  read_listed_jobs(facts);
   read_associations(facts);
   return facts;
 }
 
 Facts Reader::read_outline() {
   list_jobs();
-  return read_listed_jobs(false);
+  return read_with_listed_jobs();
 }
 
 Facts Reader::read_all_beside(const job_record_t& job) {
@@ -97,7 +101,7 @@ Facts Reader::read_all_beside(const job_record_t& job) {
     return each == &job || (is_pending(*each) && !is_completing(*each));
   });
   records_.push_back(const_cast<job_record_t*>(&job));
-  Facts facts = read_listed_jobs(true);
+  Facts facts = read_with_listed_jobs();
   read_licences(facts);
   return facts;
 }
@@ -109,12 +113,13 @@ bool Reader::outline_differs(const Facts& before) {
     return known.id == job->job_id && known.state == records::state_of(job->job_state);
   };
   if (!std::ranges::equal(records_, before.jobs, is_same)) return true;
-  const Facts now = read_listed_jobs(false);
+  Facts now = read_cluster();
+  read_listed_jobs(now);
   const auto runs_alike = [](const JobFacts& job, const JobFacts& known) {
     return job.state == JobFacts::State::pending || job == known;
   };
   return now.nodes != before.nodes || now.partitions != before.partitions ||
-         now.reservations != before.reservations ||
+         read_reservations() != before.reservations ||
          !std::ranges::equal(now.jobs, before.jobs, runs_alike);
 }
 

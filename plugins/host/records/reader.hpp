@@ -50,7 +50,9 @@ class Reader {
   void read_request(const job_record_t& record, JobFacts& job);
   void read_counts(const job_record_t& record, const std::uint64_t* counts, JobFacts& job) const;
   void list_jobs();
-  Facts read_listed_jobs(bool with_requests);
+  /// Of a waiting job only the id and the state, unless it is being tried.
+  void read_listed_jobs(Facts& facts);
+  Facts read_with_listed_jobs();
   const NodeSet& nodes_by_names(char* names);
 
   std::vector<job_record_t*> records_;
