@@ -50,6 +50,11 @@ Protection BackfillCounters::protection(const Component& job) const {
 
 bool BackfillCounters::may_start() const { return !reached(starts_, policy_.max_starts); }
 
+bool BackfillCounters::limits_starts() const {
+  return std::max({policy_.max_starts, policy_.max_jobs_per_user, policy_.max_jobs_per_partition,
+                   policy_.max_jobs_per_association, policy_.max_jobs_per_user_and_partition}) > 0;
+}
+
 void BackfillCounters::count_booking(const Component& job, Wait wait) {
   if (wait == Wait::nodes) held_up_.insert({partition_of(job), job.reservation});
   // A goal always has bookings, which would leave none for the jobs behind them.

@@ -29,6 +29,8 @@ class BackfillCounters {
   /// The job's own protection, or less if the policy says so.
   [[nodiscard]] Protection protection(const Component& job) const;
   [[nodiscard]] bool may_start() const;
+  /// Whether a job may be denied a start for the number of jobs ahead of it.
+  [[nodiscard]] bool limits_starts() const;
   void count_start() { ++starts_; }
   void count_booking(const Component& job, Wait wait);
 

@@ -28,6 +28,7 @@ class FallbackBookings {
   /// For a position in Snapshot::waiting: one more of its tasks has started.
   void note_start(std::uint32_t job);
 
+  [[nodiscard]] bool empty() const { return booked_.empty(); }
   /// That of the job's task in this place, or null.
   [[nodiscard]] const Fallback* of(std::uint32_t job, std::uint32_t task) const;
   [[nodiscard]] bool is_due(std::uint32_t job, std::uint32_t task) const;

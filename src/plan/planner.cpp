@@ -70,18 +70,29 @@ bool Planner::plan_while(std::size_t entry, const std::function<bool()>& has_roo
   return false;
 }
 
+bool Planner::advance() {
+  constexpr std::size_t kEntriesInStep = 16;
+  const std::size_t entries = snapshot_.queue.size();
+  if (!plan_.complete) return false;
+  if (next_entry_ < entries) {
+    plan_until(std::min(entries, next_entry_ + entries_at(next_entry_).count + kEntriesInStep));
+  } else if (!next_estimate_) {
+    fallbacks_.book_all();
+    for (std::size_t entry = 0; entry < entries; entry += entries_at(entry).count)
+      show_fallbacks(entries_at(entry), progress_[snapshot_.queue[entry].job]);
+    next_estimate_ = 0;
+  } else if (*next_estimate_ < to_estimate_.size()) {
+    plan_job(to_estimate_[(*next_estimate_)++], Pass::estimates);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 Plan Planner::finish() {
-  plan_until(snapshot_.queue.size());
-  if (!plan_.complete) return std::move(plan_);
-  fallbacks_.book_all();
-  for (std::size_t entry = 0; entry < snapshot_.queue.size();) {
-    const Entries entries = entries_at(entry);
-    show_fallbacks(entries, progress_[snapshot_.queue[entry].job]);
-    entry += entries.count;
+  while (advance()) {
   }
-  for (const Entries entries : to_estimate_) {
-    if (plan_.complete) plan_job(entries, Pass::estimates);
-  }
+  if (has_started_out_of_turn_) restore_order();
   if (plan_.complete && policy_.estimates) estimate_dependents(finder_, plan_);
   return std::move(plan_);
 }
@@ -139,7 +150,7 @@ Planner::Step Planner::plan_task(Entries entries, Pass pass, Progress& progress)
 
 /// Starts or books the job, or one task of it.
 Planner::Step Planner::try_task(Entries entries, Pass pass, Progress& progress) {
-  const bool may_start = pass != Pass::estimates && counters_.may_start();
+  const bool may_start = pass != Pass::estimates && !starts_are_over_ && counters_.may_start();
   Slots slots = find_slots(entries, pass, progress);
   const bool due = !slots.empty() && slots.front().booking.time.start == snapshot_.now;
   const bool placed_natively =
@@ -248,17 +259,21 @@ Planner::Slots Planner::find_for_entry(std::uint32_t entry, Pass pass, const Pro
   return slots;
 }
 
+/// Whether the starter may find room for the job where the model sees none.
+bool Planner::is_for_the_host(std::uint32_t entry) {
+  const Component& job = snapshot_.component_at(entry);
+  return snapshot_.alternative_at(entry).components.size() == 1 &&
+         (job.may_oversubscribe || job.refused_until > snapshot_.now ||
+          finder_.shapes(job).left_to_ledger || fits_nowhere(snapshot_, entry, finder_)) &&
+         !refused_.contains(entry) && !refused_anywhere_.contains(entry);
+}
+
 /// Lets the starter look for room that the model cannot see, on nodes that are owed to nobody.
 bool Planner::start_anywhere(Entries entries, Progress& progress) {
   if (starter_ == nullptr) return false;
   for (std::uint32_t entry = entries.first; entry < entries.first + entries.count; ++entry) {
     const Component& job = snapshot_.component_at(entry);
-    if (snapshot_.alternative_at(entry).components.size() > 1) continue;
-    if (!job.may_oversubscribe && job.refused_until <= snapshot_.now &&
-        !finder_.shapes(job).left_to_ledger && !fits_nowhere(snapshot_, entry, finder_)) {
-      continue;
-    }
-    if (refused_.contains(entry) || refused_anywhere_.contains(entry)) continue;
+    if (!is_for_the_host(entry)) continue;
     const std::tuple kind(job.request, job.reservation, job.owner);
     const auto failed = unplaceable_.find(kind);
     if (failed != unplaceable_.end() && failed->second <= job.time_limit) continue;

@@ -42,6 +42,11 @@ class Planner {
   bool plan_while(std::size_t entry, const std::function<bool()>& has_room);
   /// For a job that is not in the queue: books the fallbacks that one of this rank must respect.
   void keep_promises_from(const Rank& rank) { fallbacks_.book_for(rank); }
+  /// Plans only as much as it takes to make every start, but the first `in_order` entries in any
+  /// case. The rest of the plan starts nothing, and has no use for the starter.
+  void plan_starts(std::size_t in_order = kAlwaysInOrder);
+  /// Plans a few more jobs. Returns false once finish() has little left to do.
+  bool advance();
   /// Plans the rest, adds the estimates, and gives the plan away.
   Plan finish();
 
@@ -50,6 +55,9 @@ class Planner {
   SlotFinder& finder() { return finder_; }
 
  private:
+  /// To ask whether these could start would take about as long as to plan them.
+  static constexpr std::size_t kAlwaysInOrder = 500;
+
   /// Neighbouring entries of the queue: alternatives of one job, of which the earliest wins.
   struct Entries {
     std::uint32_t first = 0;
@@ -72,6 +80,7 @@ class Planner {
   enum class Pass : std::uint8_t { bookings, starts, estimates };
   enum class Step : std::uint8_t { none, taken, refused };
   using Slots = std::vector<Slot>;
+  struct Contenders;
 
   [[nodiscard]] Entries entries_at(std::size_t entry) const;
   void plan_job(Entries entries, Pass pass);
@@ -87,6 +96,11 @@ class Planner {
   [[nodiscard]] bool has_room_now(Entries entries, Seconds length);
   [[nodiscard]] std::vector<std::uint32_t> bookings_of_preemptors(const Component& job) const;
   void start_due_jobs(std::size_t from);
+  void sift(Contenders& contenders);
+  [[nodiscard]] bool could_start_by(Entries entries, Seconds time, Contenders& contenders);
+  [[nodiscard]] bool is_contested(Entries entries, Contenders& contenders);
+  void restore_order();
+  [[nodiscard]] bool is_for_the_host(std::uint32_t entry);
   void show_fallbacks(Entries entries, Progress& progress);
   Step try_task(Entries entries, Pass pass, Progress& progress);
   void leave_without_slot(Entries entries, Pass pass, const Progress& progress);
@@ -108,7 +122,11 @@ class Planner {
   KeptPlan kept_;
   Plan plan_;
   std::size_t next_entry_ = 0;
+  /// In to_estimate_, once all bookings are made.
+  std::optional<std::size_t> next_estimate_;
   bool has_blocked_job_ = false;
+  bool has_started_out_of_turn_ = false;
+  bool starts_are_over_ = false;
   /// Beside Snapshot::waiting.
   std::vector<Progress> progress_;
   std::vector<Entries> to_estimate_;

@@ -51,7 +51,8 @@ Occupation occupation_of(const Component& job, const Booking& booking) {
 
 std::optional<Slot> SlotFinder::find(const Component& job, const SlotQuery& query) {
   View view = plain_view(job);
-  if (job.victim_set < 0) return find_in_view(job, view, query);
+  if (query.takes_any) view.victim_set = job.victim_set;
+  if (job.victim_set < 0 || query.takes_any) return find_in_view(job, view, query);
 
   SlotQuery patient = query;
   patient.until = std::min(kNever, query.until + job.patience);
@@ -94,7 +95,8 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
       view.victim_set >= 0 ? reclaimable_licences(snapshot_, job) : std::vector<Occupation>();
   charge_all(reclaimed, -1);
   std::optional<Slot> slot = find_in_windows(attempt);
-  const bool preempts = slot && view.victim_set >= 0 && slot->booking.time.start == snapshot_.now;
+  const bool preempts =
+      slot && !query.takes_any && view.victim_set >= 0 && slot->booking.time.start == snapshot_.now;
   if (preempts && !(preempt_within_limits(attempt, *slot) &&
                     victims_.add_licence_holders(attempt.availability, job, slot->booking))) {
     slot.reset();

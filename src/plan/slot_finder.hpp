@@ -25,6 +25,9 @@ struct SlotQuery {
   const Booking* previous = nullptr;
   /// See KeptPlan.
   bool previous_is_earliest = false;
+  /// It only asks whether there is room: the job waits neither for its rule nor for victims to end
+  /// by themselves, and no victims are chosen.
+  bool takes_any = false;
   /// What counts as in the pools for this search alone, and what does not.
   std::span<const Occupation> also_charged = {};
   std::span<const Occupation> not_charged = {};

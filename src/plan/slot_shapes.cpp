@@ -32,7 +32,7 @@ std::optional<Slot> SlotFinder::best_of_shapes(Attempt& attempt, Seconds from, S
   if (at_once && boot_time(snapshot_, at_once->booking.layout) == 0) return at_once;
 
   std::optional<Slot> anyhow = earliest_of(attempt, against_rule, from, until);
-  if (!anyhow) return std::nullopt;
+  if (!anyhow || attempt.query.takes_any) return anyhow;
   const Seconds start = anyhow->booking.time.start;
   const Seconds wait = anyhow->shape->rule_wait.value_or(0);
   if (wait == 0) {

@@ -8,8 +8,16 @@
 namespace dovetail::host {
 namespace {
 
-std::vector<time_t> arrangement_stamps() {
-  return {slurm_conf.last_update, last_part_update, last_resv_update, node_record_count};
+/// A hash of what attempts point to. Slurm's stamps count whole seconds, and would hide a change.
+std::uint64_t arrangement() {
+  std::uint64_t hash = combine(static_cast<std::uint64_t>(slurm_conf.last_update),
+                               static_cast<std::uint64_t>(node_record_count));
+  const auto add = [&](const auto* record) {
+    hash = combine(combine(hash, std::hash<const void*>()(record)), record->name);
+  };
+  for (const part_record_t* partition : each<part_record_t>(part_list)) add(partition);
+  for (const slurmctld_resv_t* reservation : each<slurmctld_resv_t>(resv_list)) add(reservation);
+  return hash;
 }
 
 std::uint64_t standing_of(const job_record_t& job) {
@@ -38,8 +46,6 @@ SlurmQueue::SlurmQueue() {
   }
   if (!std::ranges::is_sorted(attempts_, {}, &Attempt::job))
     std::ranges::stable_sort(attempts_, {}, &Attempt::job);
-  stamps_ = arrangement_stamps();
-  can_outlast_ = std::ranges::max(stamps_) < time(nullptr);
 }
 
 std::span<const Attempt> SlurmQueue::attempts_of(JobId job) const {
@@ -48,16 +54,17 @@ std::span<const Attempt> SlurmQueue::attempts_of(JobId job) const {
 
 void SlurmQueue::remember_jobs() {
   if (remembers_) return;
+  arrangement_ = arrangement();
   remembered_.reserve(attempts_.size());
   for (const job_record_t* job : each<job_record_t>(job_list)) {
     if (is_pending(*job) && !is_completing(*job) && job->details != nullptr)
       remembered_.emplace_back(job->job_id, standing_of(*job));
   }
-  std::ranges::sort(remembered_);
+  if (!std::ranges::is_sorted(remembered_)) std::ranges::sort(remembered_);
   remembers_ = true;
 }
 
-bool SlurmQueue::is_outdated() const { return stamps_ != arrangement_stamps(); }
+bool SlurmQueue::is_outdated() const { return arrangement_ != arrangement(); }
 
 bool SlurmQueue::has_changed(const job_record_t& job) const {
   return remembers_ &&

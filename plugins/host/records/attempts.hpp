@@ -29,9 +29,6 @@ class SlurmQueue {
 
   [[nodiscard]] std::span<const Attempt> attempts_of(JobId job) const;
 
-  /// Whether a change to a partition or a reservation would show in is_outdated(). Slurm's stamps
-  /// count whole seconds.
-  [[nodiscard]] bool can_outlast_the_locks() const { return can_outlast_; }
   /// To be called before the locks are given up.
   void remember_jobs();
   /// No attempt may be used any more.
@@ -42,8 +39,7 @@ class SlurmQueue {
  private:
   /// By job.
   std::vector<Attempt> attempts_;
-  std::vector<time_t> stamps_;
-  bool can_outlast_ = false;
+  std::uint64_t arrangement_ = 0;
   /// By job: a hash of what its attempts depend on.
   std::vector<std::pair<JobId, std::uint64_t>> remembered_;
   bool remembers_ = false;

@@ -113,21 +113,22 @@ bool Reader::outline_differs(const Facts& before) {
     return known.id == job->job_id && known.state == records::state_of(job->job_state);
   };
   if (!std::ranges::equal(records_, before.jobs, is_same)) return true;
-  Facts now = read_cluster();
-  read_listed_jobs(now);
-  const auto runs_alike = [](const JobFacts& job, const JobFacts& known) {
-    return job.state == JobFacts::State::pending || job == known;
-  };
+  const Facts now = read_cluster();
   return now.nodes != before.nodes || now.partitions != before.partitions ||
-         read_reservations() != before.reservations ||
-         !std::ranges::equal(now.jobs, before.jobs, runs_alike);
+         read_reservations() != before.reservations;
 }
 
-bool Reader::requests_differ(std::span<const JobFacts> before) {
+bool Reader::jobs_differ(std::span<const JobFacts> before) {
   return std::ranges::any_of(before, [&](const JobFacts& known) {
-    if (known.state != JobFacts::State::pending) return false;
-    const job_record_t* job = find_job_record(known.id);
-    return job == nullptr || !is_relevant(*job) || read_job(*job) != known;
+    const job_record_t* record = find_job_record(known.id);
+    if (record == nullptr || !is_relevant(*record)) return true;
+    JobFacts job = read_job(*record);
+    // How shared cores are counted follows from the other jobs.
+    for (std::size_t i = 0; i < std::min(job.holdings.size(), known.holdings.size()); ++i) {
+      job.holdings[i].cpus = known.holdings[i].cpus;
+      job.holdings[i].lent_cpus = known.holdings[i].lent_cpus;
+    }
+    return job != known;
   });
 }
 

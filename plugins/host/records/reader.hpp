@@ -29,10 +29,11 @@ class Reader {
   Facts read_all_beside(const job_record_t& job);
 
   /// Slurm's stamps count whole seconds, and our own writes move them too. Comparing facts tells
-  /// whether anything that a plan rests on has really changed.
+  /// whether anything that a plan rests on has really changed. Of the jobs, this looks only at
+  /// which there are, and in what state.
   bool outline_differs(const Facts& before);
-  /// The rest of that: what those of these jobs that wait ask for.
-  bool requests_differ(std::span<const JobFacts> before);
+  /// The rest of that, for some of the jobs.
+  bool jobs_differ(std::span<const JobFacts> before);
   /// The licences and the limits, which change without any stamp.
   bool limits_differ(const Facts& before);
   /// Whether a waiting job still asks for the same. Its priority and its array's tasks may have

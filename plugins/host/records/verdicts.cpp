@@ -13,6 +13,10 @@ namespace {
 
 /// How soon a job whose data is being staged in is looked at again.
 constexpr Seconds kStagingWait = 5;
+/// Or reservations that keep coming and going would keep the queue from being read.
+constexpr int kTriesWithPauses = 3;
+
+Seconds time_for_victims() { return slurm_conf.kill_wait + slurm_conf.msg_timeout; }
 
 bool waits_for_other_jobs(const job_record_t& job) {
   return job.state_reason == WAIT_DEPENDENCY && wants_to_start(job) && !is_completing(job) &&
@@ -86,8 +90,7 @@ void complete(job_record_t& job, Seconds now, Verdict& verdict) {
   if (const licenses_t* free = free_alternative(job))
     verdict.licences = {{free->name, free->total}};
   // A job that has just preempted gives its victims the time that Slurm gives them.
-  const Seconds allowed = slurm_conf.kill_wait + slurm_conf.msg_timeout;
-  if (now - job.details->preempt_start_time < allowed) verdict.patience = allowed;
+  if (has_just_preempted(job, now)) verdict.patience = time_for_victims();
   if (job.burst_buffer != nullptr) wait_for_staging(job, now, verdict);
 }
 
@@ -117,26 +120,24 @@ Verdict verdict_on(job_record_t* job, const SlurmQueue& queue, bool has_changed,
   return verdict;
 }
 
-void prepare_waiting_jobs() {
-  prepare_cycle();
-  for (job_record_t* job : each<job_record_t>(job_list)) {
-    if (!is_pending(*job)) continue;
-    // This moves --span into the comment, where a held job should show it too.
-    if (job->spank_job_env != nullptr) span_of(*job);
-    // This ends a job that can no longer meet its deadline.
-    if (job->deadline != 0 && job->deadline != NO_VAL && looks_eligible(*job) &&
-        !is_completing(*job)) {
-      deadline_ok(job, const_cast<char*>("dovetail"));
-    }
-  }
+/// Returns whether the job still waits.
+bool prepare(job_record_t& job) {
+  if (!is_pending(job) || job.details == nullptr) return false;
+  // This moves --span into the comment, where a held job should show it too.
+  if (job.spank_job_env != nullptr) span_of(job);
+  if (is_completing(job)) return false;
+  // This ends a job that can no longer meet its deadline.
+  if (job.deadline != 0 && job.deadline != NO_VAL && looks_eligible(job))
+    deadline_ok(&job, const_cast<char*>("dovetail"));
+  return is_pending(job);
 }
 
 /// Nothing if the cluster was rearranged in a pause.
 std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may_pause) {
-  prepare_waiting_jobs();
+  prepare_cycle();
   SlurmQueue queue;
   const auto carry_on = [&] {
-    if (!may_pause || !queue.can_outlast_the_locks() || !lock.has_had_its_time()) return true;
+    if (!may_pause || !lock.has_had_its_time()) return true;
     queue.remember_jobs();
     lock.pause_if_due();
     return !queue.is_outdated();
@@ -150,9 +151,10 @@ std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may
     if (position % BatchLock::kJobsInStep == 0 && !carry_on()) return std::nullopt;
     JobFacts& own = facts.jobs[position];
     job_record_t* job = find_job_record(own.id);
+    const bool waits = job != nullptr && prepare(*job);
     if (job != nullptr && looks_eligible(*job)) read.waiting.push_back(own.id);
     if (own.state != JobFacts::State::pending) continue;
-    if (job == nullptr || job->details == nullptr || !is_pending(*job) || is_completing(*job)) {
+    if (!waits) {
       own.state = JobFacts::State::over;
       continue;
     }
@@ -173,6 +175,10 @@ bool looks_eligible(const job_record_t& job) {
          job.state_reason != WAIT_DEP_INVALID;
 }
 
+bool has_just_preempted(const job_record_t& job, Seconds now) {
+  return now - job.details->preempt_start_time < time_for_victims();
+}
+
 bool waits_for_a_known_time(const job_record_t& job) {
   return (job.state_reason == WAIT_TIME || job.state_reason == WAIT_RESERVATION ||
           job.state_reason == WAIT_ARRAY_TASK_LIMIT) &&
@@ -181,7 +187,7 @@ bool waits_for_a_known_time(const job_record_t& job) {
 
 JudgedFacts read_with_verdicts(Reader& reader, BatchLock& lock) {
   std::optional<JudgedFacts> read;
-  for (bool may_pause = true; !read; may_pause = false) read = try_reading(reader, lock, may_pause);
+  for (int tries = 0; !read; ++tries) read = try_reading(reader, lock, tries < kTriesWithPauses);
   return std::move(*read);
 }
 

@@ -30,6 +30,9 @@ Facts read_around(Reader& reader, job_record_t& job);
 /// Whether Slurm's loops would try the job now, as far as its state and its reason tell.
 bool looks_eligible(const job_record_t& job);
 
+/// Its victims are still within the time that Slurm gives them to leave.
+bool has_just_preempted(const job_record_t& job, Seconds now);
+
 /// For --begin, its reservation or its array's throttle.
 bool waits_for_a_known_time(const job_record_t& job);
 

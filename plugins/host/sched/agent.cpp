@@ -77,6 +77,7 @@ void take_turn(Cycle& cycle, bool is_new) {
   }
   const bool due = cycle.is_due();
   if (configuration_changed || stop_requested()) return;
+  if (!due) cycle.plan_on();
   const Clock::duration pause = due ? cycle.run() : Clock::duration{};
   note_alive(Clock::now() + pause);
   set_planner_state(PlannerState::working);

@@ -18,7 +18,6 @@
 #include "host/slurm/boundary.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
-#include "plan/planner.hpp"
 
 namespace dovetail::host {
 namespace {
@@ -31,6 +30,11 @@ constexpr milliseconds kDeferral{100};
 /// Each job that passes the gate may cut a cycle short. After so many in a row, none may.
 constexpr int kMostCutShort = 2;
 
+/// After its starts, a cycle plans on for at least so long before it looks for changes, and then
+/// looks after each moment.
+constexpr milliseconds kFarEndAtLeast{100};
+constexpr milliseconds kFarEndMoment{20};
+
 /// A forecast ages even while nothing happens, as running jobs outlast what was expected of them.
 constexpr Seconds kForecastLife = 2 * kMinute;
 
@@ -39,7 +43,7 @@ constexpr Seconds kForecastLife = 2 * kMinute;
 /// that, for the rest and for the next cycle, so long ones rest less.
 Clock::duration rest_after(Clock::duration worked, Clock::duration starting) {
   constexpr milliseconds kLongestExtra{150};
-  constexpr milliseconds kLongestWait{800};
+  constexpr milliseconds kLongestWait{600};
   const Clock::duration planning = worked - std::min(worked, starting);
   const Clock::duration ample = worked + std::min<Clock::duration>(planning, kLongestExtra);
   const Clock::duration least = worked - planning + planning / 16;
@@ -104,13 +108,19 @@ void Cycle::configure(bool reports) {
     log_info("bf_interval=-1: nothing is planned, and Slurm's own loop starts jobs");
   if (!protections_) protections_.emplace(slurm_conf.state_save_location);
   request_settings_reload();
+  if (!policy_.enabled) forget_plans();
   due_ = 0;
+}
+
+void Cycle::forget_plans() {
+  plans_ = {};
+  unfinished_.reset();
 }
 
 bool Cycle::is_due() {
   if (time(nullptr) >= due_) return true;
   if ((forecaster_.collect() || time(nullptr) >= shows_again_) && !is_stopping()) show();
-  const bool hinted = await_wake(watch_.interval());
+  const bool hinted = await_wake(unfinished_ ? Clock::duration{} : watch_.interval());
   return !is_stopping() && watch_.changed(reader_, hinted);
 }
 
@@ -123,6 +133,8 @@ bool Cycle::must_wait() const {
 std::optional<Cycle::Reading> Cycle::read() {
   BatchLock lock;
   lock.acquire();
+  learn_run_times();
+  lock.begin_batch();
   if (must_wait()) return std::nullopt;
   requeue_after_grace();
   Reading reading{.epoch = Epoch::current(),
@@ -132,13 +144,57 @@ std::optional<Cycle::Reading> Cycle::read() {
                   .began = Clock::now()};
   watch_.note_snapshot();
   reading.judged = read_with_verdicts(reader_, lock);
-  learn_run_times();
   reading.judged.facts.config.runs_dovetail = true;
   reading.judged.facts.config.places_as_stock = !select_is_ours();
   reading.held_up_nodes = nodes_of_completing_partitions();
   reading.silent_nodes = silent_nodes();
   failed_starts_.apply(reader_, reading.judged.facts);
   return reading;
+}
+
+Cycle::Draft::Draft(Reading read, std::shared_ptr<const Settings> site)
+    : reading(std::move(read)),
+      live(std::move(reading.judged.facts), std::move(site), membership()) {}
+
+std::unique_ptr<Cycle::Draft> Cycle::draft_from(Reading reading) {
+  if (std::exchange(previous_epoch_, reading.epoch).nodes != reading.epoch.nodes) forget_plans();
+  const std::shared_ptr<const Settings> site = settings();
+  protections_->mark_overdue(reading.judged.facts, *site);
+  auto draft = std::make_unique<Draft>(std::move(reading), site);
+  LiveSnapshot& live = draft->live;
+  Snapshot& snapshot = live.snapshot;
+  if (!draft->reading.judged.waiting.empty() ||
+      std::ranges::any_of(live.facts->verdicts, &Verdict::dependent))
+    live.builder.add_jobs();
+  for (const NodeIndex node : draft->reading.held_up_nodes) {
+    snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, snapshot.now + 1);
+  }
+  draft->due = show_graces(snapshot);
+  apply_classes(snapshot);
+  protections_->add_fallbacks(snapshot, *live.facts, *site, draft->reading.silent_nodes);
+  draft->previous = plans_.latest();
+  return draft;
+}
+
+Clock::duration Cycle::make_starts(Draft& draft) {
+  const Reading& reading = draft.reading;
+  policy_.reservation_depth = draft.live.settings->reservation_depth;
+  Launcher launcher(draft.live, policy_, reader_, failed_starts_, reading.epoch,
+                    reading.unplanned_starts);
+  Planner& planner =
+      draft.planner.emplace(draft.live.snapshot, policy_, draft.previous.as_previous(), &launcher);
+  planner.plan_starts();
+  launcher.finish();
+  const Plan& plan = planner.plan();
+  watch_.compare_with(draft.live.facts, !reading.judged.waiting.empty());
+  forecaster_.note_starts(plan);
+  protections_->note_starts(plan);
+  cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
+  set_gate_locked(cut_short_ >= kMostCutShort);
+  if (!plan.complete || launcher.wants_another_cycle() || reading.judged.is_provisional)
+    draft.due = 0;
+  draft.worked = Clock::now() - reading.began;
+  return launcher.time_starting();
 }
 
 Clock::duration Cycle::run() {
@@ -151,55 +207,65 @@ Clock::duration Cycle::run() {
   std::optional<Reading> reading = read();
   if (!reading) return kDeferral;
 
-  const std::shared_ptr<const Settings> site = settings();
-  protections_->mark_overdue(reading->judged.facts, *site);
-  LiveSnapshot live(std::move(reading->judged.facts), site, membership());
-  Snapshot& snapshot = live.snapshot;
-  if (!reading->judged.waiting.empty() ||
-      std::ranges::any_of(live.facts->verdicts, &Verdict::dependent))
-    live.builder.add_jobs();
-  for (const NodeIndex node : reading->held_up_nodes) {
-    snapshot.nodes[node].ready_at = std::max(snapshot.nodes[node].ready_at, snapshot.now + 1);
+  std::unique_ptr<Draft> draft = draft_from(std::move(*reading));
+  const Clock::duration starting = make_starts(*draft);
+  const Clock::duration planning = draft->worked - starting;
+  const Plan& head = draft->planner->plan();
+  due_ = draft->due;
+  if (unfinished_) {
+    plans_.note_head(head, true);
+    unfinished_->due = 0;
+  } else if (head.complete) {
+    unfinished_ = std::move(draft);
   }
-  const Seconds grace_ends = show_graces(snapshot);
-  apply_classes(snapshot);
-  protections_->add_fallbacks(snapshot, *live.facts, *site, reading->silent_nodes);
-  if (std::exchange(previous_epoch_, reading->epoch).nodes != reading->epoch.nodes)
-    previous_.reset();
-  policy_.reservation_depth = site->reservation_depth;
-  Launcher launcher(live, policy_, reader_, failed_starts_, reading->epoch,
-                    reading->unplanned_starts);
-  const Previous previous =
-      previous_ ? Previous{&previous_->plan, &previous_->snapshot} : Previous{};
-  Plan plan = make_plan(snapshot, policy_, previous, &launcher);
-  launcher.finish();
-  watch_.compare_with(live.facts, !reading->judged.waiting.empty());
-  forecaster_.note_starts(plan);
-  protections_->note_starts(plan);
-  cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
-  set_gate_locked(cut_short_ >= kMostCutShort);
-  if (plan.complete && !is_stopping()) {
-    conclude(live, std::move(plan), *reading);
-    due_ = launcher.wants_another_cycle() || reading->judged.is_provisional
-               ? 0
-               : std::min(due_, grace_ends);
+  const bool is_own = !draft;
+  draft.reset();
+  const Clock::time_point began = Clock::now();
+  plan_far_end(std::max<Clock::duration>(kFarEndAtLeast, planning / 3));
+  if (!unfinished_) return rest_after(thread_cpu_time() - cpu_before, starting);
+  if (is_own) plans_.note_head(head, false);
+  // The far end takes no locks, so it is as good as a rest.
+  return starting - std::min(starting, Clock::now() - began);
+}
+
+void Cycle::plan_on() {
+  if (!unfinished_) return;
+  const ActiveCycle active;
+  plan_far_end(kFarEndMoment);
+}
+
+void Cycle::plan_far_end(Clock::duration longest) {
+  if (!unfinished_) return;
+  const Clock::time_point began = Clock::now();
+  bool goes_on = true;
+  for (Clock::time_point moment = began; goes_on && moment - began < longest && !is_stopping();) {
+    goes_on = unfinished_->planner->advance();
+    note_alive(moment = Clock::now());
   }
-  return rest_after(thread_cpu_time() - cpu_before, launcher.time_starting());
+  unfinished_->worked += Clock::now() - began;
+  if (!goes_on && !is_stopping()) conclude(*std::exchange(unfinished_, nullptr));
 }
 
 /// Takes the snapshot away.
-void Cycle::conclude(LiveSnapshot& live, Plan plan, const Reading& reading) {
+void Cycle::conclude(Draft& draft) {
+  const Clock::time_point began = Clock::now();
+  LiveSnapshot& live = draft.live;
+  const std::vector<JobId>& waiting = draft.reading.judged.waiting;
+  Plan plan = draft.planner->finish();
   const bool order_changes = protections_->note(live.snapshot, plan, *live.settings);
-  previous_ = std::make_shared<WholePlan>(WholePlan{std::move(live.snapshot), std::move(plan)});
-  publish(previous_, reading.judged.waiting);
-  notices_ = notices_of(*previous_);
+  const auto whole =
+      std::make_shared<WholePlan>(WholePlan{std::move(live.snapshot), std::move(plan)});
+  plans_.note_whole(whole);
+  publish(whole, waiting);
+  notices_ = notices_of(*whole);
   forecaster_.collect();
-  forecaster_.offer(previous_, live.facts);
+  forecaster_.offer(whole, live.facts);
   show();
-  report(live, reading);
+  draft.worked += Clock::now() - began;
+  report(draft);
   serve_burst_buffers();
   protections_->save(order_changes);
-  due_ = order_changes ? 0 : next_due(reading.judged.waiting.size());
+  due_ = order_changes ? 0 : std::min({due_, draft.due, next_due(waiting.size())});
 }
 
 void Cycle::show() {
@@ -212,9 +278,10 @@ void Cycle::save() {
   sync_learning(true);
 }
 
-void Cycle::report(const LiveSnapshot& live, const Reading& reading) {
-  const auto& [snapshot, plan] = *previous_;
-  const Clock::duration duration = Clock::now() - reading.began;
+void Cycle::report(const Draft& draft) {
+  const auto& [snapshot, plan] = *plans_.latest().whole;
+  const Reading& reading = draft.reading;
+  const Clock::duration duration = draft.worked;
   if (!snapshot.queue.empty()) count_cycle(plan, snapshot, duration);
   if ((reading.debug_flags & DEBUG_FLAG_BACKFILL) != 0) {
     log_plan(plan, snapshot);
@@ -225,7 +292,7 @@ void Cycle::report(const LiveSnapshot& live, const Reading& reading) {
              " us");
   }
   if ((reading.debug_flags & DEBUG_FLAG_BACKFILL_MAP) == 0) return;
-  guarded("saving the facts", [&] { dump(*live.facts, reading.state_folder); });
+  guarded("saving the facts", [&] { dump(*draft.live.facts, reading.state_folder); });
 }
 
 /// Stage-in goes by the start times that were just published.
@@ -249,7 +316,7 @@ void Cycle::serve_burst_buffers() {
 /// Holes only shrink as time passes, so nothing new can start before the first planned start. But
 /// the ledger may see room that the plan does not, as soon as a job's time has come.
 Seconds Cycle::next_due(std::size_t waiting) const {
-  const auto& [snapshot, plan] = *previous_;
+  const auto& [snapshot, plan] = *plans_.latest().whole;
   Seconds due = next_opening(snapshot);
   for (const Booking& booking : plan.bookings) {
     if (!booking.started) due = std::min(due, booking.time.start);

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "plan/plan.hpp"
-#include "plan/policy.hpp"
+#include "plan/planner.hpp"
+#include "plan/recent_plans.hpp"
 
 // Last: Slurm's macros have everyday names.
 #include "host/records/verdicts.hpp"
@@ -25,10 +25,12 @@ class Cycle {
   void configure(bool reports);
   [[nodiscard]] bool enabled() const { return policy_.enabled; }
 
-  /// Sleeps a little, and tells whether a cycle is due.
+  /// Tells whether a cycle is due. It sleeps a little, unless a plan is still to be finished.
   bool is_due();
-  /// Returns how long to rest before the next.
+  /// Makes the starts, and plans on for a while. Returns how long to rest before the next cycle.
   Clock::duration run();
+  /// Goes on for a moment with the plan that is still to be finished, if there is one.
+  void plan_on();
   /// Saves what a later run of the planner will need.
   void save();
 
@@ -47,12 +49,31 @@ class Cycle {
     Clock::time_point began;
   };
 
+  /// A plan in the making, with all that it points into.
+  struct Draft {
+    Reading reading;
+    LiveSnapshot live;
+    RecentPlans::Latest previous;
+    std::optional<Planner> planner;
+    /// By the wall clock: the next cycle is due then at the latest.
+    Seconds due = kNever;
+    /// Without the time that later cycles took meanwhile.
+    Clock::duration worked{};
+
+    Draft(Reading read, std::shared_ptr<const Settings> site);
+  };
+
+  void forget_plans();
   std::optional<Reading> read();
+  std::unique_ptr<Draft> draft_from(Reading reading);
+  /// Returns how long the starts took.
+  Clock::duration make_starts(Draft& draft);
+  void plan_far_end(Clock::duration longest);
   [[nodiscard]] bool must_wait() const;
   void serve_burst_buffers();
-  void conclude(LiveSnapshot& live, Plan plan, const Reading& reading);
+  void conclude(Draft& draft);
   void show();
-  void report(const LiveSnapshot& live, const Reading& reading);
+  void report(const Draft& draft);
   [[nodiscard]] Seconds next_due(std::size_t waiting) const;
 
   BackfillPolicy policy_;
@@ -62,8 +83,11 @@ class Cycle {
   FailedStarts failed_starts_;
   std::optional<Protections> protections_;
   Forecaster forecaster_;
-  /// The last complete plan, and what the jobs show of it.
-  std::shared_ptr<const WholePlan> previous_;
+  RecentPlans plans_;
+  /// The plan that has made its starts and is still to be finished, or null. Later cycles make only
+  /// their starts meanwhile, or a queue that keeps changing would never have a whole plan.
+  std::unique_ptr<Draft> unfinished_;
+  /// What the jobs show of the last whole plan.
   Notices notices_;
   /// By the wall clock; see add_times.
   Seconds shows_again_ = kNever;

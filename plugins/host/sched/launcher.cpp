@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "host/records/limits.hpp"
+#include "host/records/verdicts.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/job_setup.hpp"
 #include "host/shared/recalls.hpp"
@@ -44,6 +45,20 @@ std::vector<JobId> worth_waiting_for(const job_record_t& job, const Proposal& pr
     }
   }
   return neighbours;
+}
+
+/// Slurm preempts for a record only once in a while. To try it meanwhile would go through all jobs,
+/// and come to nothing.
+bool waits_for_victims(const job_record_t& job, const Proposal& proposal,
+                       const Snapshot& snapshot) {
+  const auto is_in_the_way = [&](std::uint32_t victim) {
+    const job_record_t* record = find_job_record(snapshot.running[victim].id);
+    return !snapshot.running[victim].suspends && record != nullptr && holds_resources(*record) &&
+           !is_completing(*record);
+  };
+  return job.array_recs == nullptr && !snapshot.component_of(proposal).reclaims &&
+         has_just_preempted(job, time(nullptr)) &&
+         std::ranges::any_of(proposal.victims, is_in_the_way);
 }
 
 void announce(job_record_t& job, const Proposal& proposal, const std::string& rank) {
@@ -213,7 +228,9 @@ std::optional<Kind> Launcher::obstacle(const Proposal& proposal) {
     return Kind::refused;
   }
   const auto ready = [&](const Share& share) { return is_ready(share.node, live_.snapshot); };
-  if (!std::all_of(proposal.layout.begin(), proposal.layout.end(), ready)) return Kind::pending;
+  if (!std::all_of(proposal.layout.begin(), proposal.layout.end(), ready) ||
+      waits_for_victims(*job, proposal, live_.snapshot))
+    return Kind::pending;
   return std::nullopt;
 }
 

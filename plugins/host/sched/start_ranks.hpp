@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -13,18 +14,20 @@ class StartRanks {
  public:
   explicit StartRanks(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
-  /// For the log: "rank 3 of 10, passed 2". Starts come in the order of the queue.
+  /// For the log: "rank 3 of 10, passed 2".
   std::string note_start(std::uint32_t entry) {
     unstarted_.resize(snapshot_.waiting.size(), kNotReached);
-    for (; next_entry_ <= entry; ++next_entry_) {
-      const std::uint32_t job = snapshot_.queue[next_entry_].job;
-      if (unstarted_[job] != kNotReached) continue;
-      unstarted_[job] = snapshot_.waiting[job].copies;
-      ++reached_;
+    while (ranks_.size() <= entry) {
+      const std::uint32_t job = snapshot_.queue[ranks_.size()].job;
+      const bool is_new = unstarted_[job] == kNotReached;
+      if (is_new) unstarted_[job] = snapshot_.waiting[job].copies;
+      ranks_.push_back((ranks_.empty() ? 0 : ranks_.back()) + (is_new ? 1 : 0));
     }
-    const std::uint32_t passed = reached_ - gone_ - 1;
-    if (--unstarted_[snapshot_.queue[entry].job] == 0) ++gone_;
-    return "rank " + std::to_string(reached_) + " of " + std::to_string(unstarted_.size()) +
+    const std::uint32_t rank = ranks_[entry];
+    const auto behind = std::ranges::upper_bound(gone_, rank);
+    const auto passed = rank - 1 - (behind - gone_.begin());
+    if (--unstarted_[snapshot_.queue[entry].job] == 0) gone_.insert(behind, rank);
+    return "rank " + std::to_string(rank) + " of " + std::to_string(unstarted_.size()) +
            ", passed " + std::to_string(passed);
   }
 
@@ -34,9 +37,10 @@ class StartRanks {
   const Snapshot& snapshot_;
   /// Beside Snapshot::waiting: how many of its tasks still wait.
   std::vector<std::int64_t> unstarted_;
-  std::uint32_t next_entry_ = 0;
-  std::uint32_t reached_ = 0;
-  std::uint32_t gone_ = 0;
+  /// By entry, as far as starts have come.
+  std::vector<std::uint32_t> ranks_;
+  /// Of the jobs that wait no more, ascending.
+  std::vector<std::uint32_t> gone_;
 };
 
 }  // namespace dovetail::host

@@ -53,11 +53,12 @@ bool Watch::changed(Reader& reader, bool hinted) {
   stamps_ = stamps();
   looked_at_ = now;
   if (!may_have_changed) return false;
+  lock.begin_batch();
   if (reader.outline_differs(*facts_)) return true;
   for (std::span jobs(facts_->jobs); !jobs.empty();) {
     const std::size_t step = std::min(jobs.size(), BatchLock::kJobsInStep);
     lock.pause_if_due();
-    if (reader.requests_differ(jobs.first(step))) return true;
+    if (reader.jobs_differ(jobs.first(step))) return true;
     jobs = jobs.subspan(step);
   }
   cost_ = Clock::now() - moment;

@@ -9,20 +9,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/snapshot.hpp"
-#include "plan/plan.hpp"
+#include "plan/recent_plans.hpp"
 
 namespace dovetail::host {
 
 using Clock = std::chrono::steady_clock;
 
 enum class Standing : std::uint8_t { unseen, planned, passed_over };
-
-/// A complete plan, with the snapshot that its positions refer to.
-struct WholePlan {
-  Snapshot snapshot;
-  Plan plan;
-};
 
 /// What the last plan made of each waiting job.
 struct PlanSummary {

@@ -36,10 +36,7 @@ class BatchLock {
 
   /// Between two steps: lets others in if the batch has had its time.
   void yield_if_due() {
-    if (!has_had_its_time()) return;
-    lock_.reset();
-    // A writer that comes straight back would get the locks before the readers that it woke.
-    std::this_thread::sleep_for(kPause);
+    if (has_had_its_time()) yield();
   }
 
   /// The same, but the locks are held afterwards. No record found before may be used then.
@@ -48,11 +45,23 @@ class BatchLock {
     acquire();
   }
 
+  /// Before a long step: a pause, unless the batch has hardly begun.
+  void begin_batch() {
+    if (lock_ && lock_->held_for() >= kPause) yield();
+    acquire();
+  }
+
   void release() { lock_.reset(); }
 
  private:
-  static constexpr std::chrono::milliseconds kLongestBatch{8};
+  static constexpr std::chrono::milliseconds kLongestBatch{5};
   static constexpr std::chrono::milliseconds kPause{1};
+
+  void yield() {
+    lock_.reset();
+    // A writer that comes straight back would get the locks before the readers that it woke.
+    std::this_thread::sleep_for(kPause);
+  }
 
   slurmctld_lock_t levels_;
   std::optional<ControllerLock> lock_;
