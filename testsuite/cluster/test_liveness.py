@@ -1,4 +1,5 @@
 """While the gate is closed only the planner starts batch jobs, so it must overlook none."""
+import re
 import time
 
 import pytest
@@ -119,3 +120,18 @@ def test_an_immediate_job_starts_behind_one_that_is_over_a_limit():
               "slurmctld knows the limit")
         c.expect_pending(c.submit("-N2 -t 5"), seconds=3)
         c.allocate_at_once("-t 5")
+
+
+def test_the_last_jobs_of_a_deep_queue_start_where_they_delay_nobody():
+    """So deep that a cycle makes its starts before it has planned the queue."""
+    partitions = "PartitionName=p Nodes=a1 Default=YES\nPartitionName=spare Nodes=a2"
+    with Cluster([("a", 2, 24)], "", partitions) as c:
+        c.running("-n20 -t 60")
+        wide = c.submit_many([(24, 60)] * 600)
+        too_long, short = c.submit("-n4 -t 90"), c.submit("-n4 -t 30")
+        apart = c.running("-p spare -t 600")
+        c.expect_running(short)
+        assert re.search(rf"backfilled JobId={apart} .*rank 60[23] of 60[23], passed 601", c.log())
+        until(lambda: c.job(too_long)["StartTime"].isdigit(), 20, "the far end is planned")
+        starts = [int(c.job(job)["StartTime"]) for job in (wide[0], wide[-1], too_long)]
+        assert [start - starts[0] for start in starts] == [0, 599 * 3600, 600 * 3600]

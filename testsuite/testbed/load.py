@@ -1,7 +1,7 @@
 """A stream of jobs on ghost nodes, with books of its own on what became of each."""
 import random
 import re
-from typing import Iterator
+from typing import Container, Iterator
 
 from .cluster import Cluster
 from .shell import Failure, until
@@ -73,7 +73,7 @@ class Load:
         self.submit(count)
         self.end_some(0.5)
 
-    def finish(self, seconds: float = 60) -> None:
+    def finish(self, seconds: float = 60, ends: Container[str] = ("CANCELLED",)) -> None:
         """Runs the queue dry. Every job must have run, and be on record as finished."""
         def left() -> str:
             return self.cluster.run("squeue -h -a -o '%i %T %r %N'")
@@ -86,8 +86,6 @@ class Load:
         log = (self.cluster.dir / "finished").read_text()
         last = {int(job): state
                 for job, state in re.findall(r"^JobId=(\d+) .* JobState=(\w+) ", log, re.M)}
-        # Slurm writes no further record for a job that is cancelled while it is being requeued.
-        ends = ("CANCELLED", "PREEMPTED", "REQUEUED")
         if lost := {job for job in self.submitted if last.get(job) not in ends}:
             first = [(job, last.get(job)) for job in sorted(lost)[:20]]
             raise Failure(f"{len(lost)} jobs have no record of their end: {first}")

@@ -21,7 +21,7 @@ PLAIN = [Hardware("a", 50, 24, 190000), Hardware("b", 50, 36, 190000)]
 MIXED = [Hardware("a", 35, 24, 96000), Hardware("b", 30, 36, 190000), Hardware("c", 20, 64, 256000),
          Hardware("f", 5, 48, 1500000), Hardware("g", 6, 32, 380000, 4),
          Hardware("h", 4, 64, 512000, 8)]
-# Only the partition "spare" has these. They stay idle, so a job there always fits.
+# No job of the queue can use these, so one that is meant for them always fits.
 SPARE_NODES = ["s1", "s2"]
 
 
@@ -46,9 +46,11 @@ class Site:
                        self.partitions("UP"), files={"gres.conf": gres}, plugins="stock",
                        options="default_queue_depth=100000,sched_interval=2")
 
+    def node_list(self) -> str:
+        return ",".join(f"{kind.prefix}[1-{count}]" for kind, count in self.counts.items())
+
     def partitions(self, state: str) -> str:
-        nodes = ",".join(f"{kind.prefix}[1-{count}]" for kind, count in self.counts.items())
-        return (f"PartitionName=DEFAULT Nodes={nodes} State={state}\n"
+        return (f"PartitionName=DEFAULT Nodes={self.node_list()} State={state}\n"
                 "PartitionName=p Default=YES PreemptMode=OFF\n"
                 "PartitionName=scavenge\n"
                 "PartitionName=urgent PriorityTier=2 PreemptMode=OFF\n"

@@ -398,6 +398,10 @@ inline std::string find_forgotten_job(const Snapshot& snapshot, const Plan& plan
 template <typename Planning>
 std::string find_delay_by_lesser_job(Snapshot snapshot, const Plan& whole, std::size_t entries,
                                      Planning plan_of) {
+  // Neighbouring alternatives of one job are planned together.
+  while (entries > 0 && entries < snapshot.queue.size() &&
+         snapshot.queue[entries].job == snapshot.queue[entries - 1].job)
+    ++entries;
   snapshot.queue.resize(entries);
   const Plan head = plan_of(snapshot);
   for (std::size_t position = 0; position < head.bookings.size(); ++position) {
