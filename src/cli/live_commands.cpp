@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cli/class_words.hpp"
+#include "cli/heap.hpp"
 #include "cli/live_report.hpp"
 #include "cli/sbatch_options.hpp"
 #include "cli/slurm/cluster.hpp"
@@ -30,6 +31,7 @@ std::string contents_of(const std::string& path, std::size_t max_bytes) {
 
 Facts facts_for(const LiveOptions& options) {
   constexpr std::size_t kLargestSnapshot = 2048 * kMebibyte;
+  constexpr std::size_t kHeapPerByte = 10;
   std::optional<Settings> settings;
   if (!options.config.empty()) {
     settings = parse_settings(contents_of(options.config, kMaxFileBytes), options.config);
@@ -37,7 +39,9 @@ Facts facts_for(const LiveOptions& options) {
   if (options.load.empty()) return slurm::read_cluster(settings, options.cluster);
   Facts facts;
   try {
-    facts = load_facts(contents_of(options.load, kLargestSnapshot), options.load);
+    const std::string text = contents_of(options.load, kLargestSnapshot);
+    prepare_heap(kHeapPerByte * text.size());
+    facts = load_facts(text, options.load);
   } catch (const std::bad_alloc&) {
     throw std::runtime_error(options.load + ": there is not enough memory to load it");
   }

@@ -223,7 +223,8 @@ int run(int argc, char** argv) {
 }  // namespace dovetail::cli
 
 int main(int argc, char** argv) {
-  dovetail::cli::prepare_heap();
+  constexpr std::size_t kForMostQueues = std::size_t{112} << 20U;
+  dovetail::cli::prepare_heap(kForMostQueues);
   try {
     const int status = dovetail::cli::run(argc, argv);
     dovetail::cli::flush_output();

@@ -50,7 +50,10 @@ std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
 }
 
 Availability::Availability(const Snapshot& snapshot, const BookingLog& log)
-    : snapshot_(snapshot), log_(log), nodes_(snapshot.nodes.size()) {
+    : snapshot_(snapshot),
+      log_(log),
+      nodes_(snapshot.nodes.size()),
+      common_memory_mb_(common_memory_needs(snapshot)) {
   std::iota(nodes_.begin(), nodes_.end(), 0);
   add_timelines();
   for (const Node& node : snapshot.nodes) costs_.push_back(node_cost(node));
@@ -291,7 +294,8 @@ HoleIndex& Availability::index(std::uint32_t group) {
     for (const auto& [price, position] : by_cost) {
       members.push_back({nodes_[position], &timelines_[position]});
     }
-    index = std::make_unique<HoleIndex>(snapshot_, members);
+    index = std::make_unique<HoleIndex>(snapshot_, members,
+                                        (base_ != nullptr ? base_ : this)->common_memory_mb_);
     for (std::uint32_t member = 0; member < by_cost.size(); ++member) {
       members_[by_cost[member].second] = {index.get(), member};
     }

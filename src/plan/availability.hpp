@@ -153,6 +153,8 @@ class Availability {
   std::vector<std::uint32_t> positions_;
   /// By node, in the default view.
   std::vector<std::uint64_t> costs_;
+  /// In the default view.
+  std::vector<std::int32_t> common_memory_mb_;
   /// Those of the view's reservation, if its jobs may leave it.
   const NodeSet* flex_nodes_ = nullptr;
   /// All pools in the default view, and in another those that it sees differently.

@@ -1,17 +1,22 @@
 #include "plan/hole_index.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <map>
+
+#include "placement/footprint.hpp"
 
 namespace dovetail {
 namespace {
 
 /// A job is tested against the largest amount that it reaches, so these are what jobs often ask
-/// for.
-std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t memory_mb) {
+/// for. Crumbs of memory just below a common need stay for good, and every search would meet them.
+std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t memory_mb,
+                                               std::span<const std::int32_t> common_memory_mb) {
   constexpr std::array kCoresCommonestFirst{1,  2,  4, 8, 16, 32, 64, 128, 12, 24, 3,  6,
                                             48, 96, 5, 7, 10, 20, 36, 14,  18, 9,  11, 13};
-  constexpr std::array kMemoryIn256ths{0, 2, 4, 8, 13, 20, 30, 44, 64, 92, 128, 184};
+  constexpr std::array kMemoryIn256ths{8, 30, 92, 16, 56, 160, 4, 42, 124, 22, 2};
   std::array<std::int32_t, kAmounts> amounts{};
   std::fill_n(amounts.begin(), kFirstMemory, cores);
   std::size_t count = 0;
@@ -19,9 +24,13 @@ std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t 
     if (common < cores && count + 1 < kFirstMemory) amounts[count++] = common;
   }
   std::sort(amounts.begin(), amounts.begin() + kFirstMemory);
-  for (std::size_t i = 0; i < kMemoryIn256ths.size(); ++i) {
-    amounts[kFirstMemory + i] = memory_mb / 256 * kMemoryIn256ths.at(i);
+  count = kFirstMemory + 1;
+  for (const std::int32_t common : common_memory_mb) {
+    if (common <= memory_mb) amounts[count++] = common;
   }
+  for (std::size_t i = 0; count < kFirstGpus; ++i)
+    amounts[count++] = memory_mb / 256 * kMemoryIn256ths.at(i);
+  std::sort(amounts.begin() + kFirstMemory, amounts.begin() + kFirstGpus);
   for (std::size_t i = kFirstGpus; i < kAmounts; ++i) amounts[i] = 1 << (i - kFirstGpus);
   return amounts;
 }
@@ -38,7 +47,29 @@ Lengths extended(Lengths later, Lengths is_free, Ticks step) {
 
 }  // namespace
 
-HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members)
+std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot) {
+  constexpr std::size_t kSample = 1000;
+  constexpr std::size_t kMost = 5;
+  std::map<std::int32_t, std::uint32_t> uses;
+  const std::size_t stride = snapshot.waiting.size() / kSample + 1;
+  for (std::size_t job = 0; job < snapshot.waiting.size(); job += stride) {
+    const Request& request =
+        snapshot.requests[snapshot.waiting[job].alternatives[0].lead().request];
+    const NodeSet& nodes = snapshot.node_sets[request.node_set];
+    if (!nodes.empty())
+      ++uses[cores_and_memory(request.footprint, snapshot.nodes[nodes.front()], 1).memory_mb];
+  }
+  uses.erase(0);
+  std::vector<std::int32_t> needs;
+  needs.reserve(uses.size());
+  for (const auto& [need, count] : uses) needs.push_back(need);
+  std::ranges::stable_sort(needs, std::greater(), [&](std::int32_t need) { return uses[need]; });
+  needs.resize(std::min(needs.size(), kMost));
+  return needs;
+}
+
+HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members,
+                     std::span<const std::int32_t> common_memory_mb)
     : by_class_(!snapshot.classes.empty()) {
   entries_.reserve(members.size());
   for (const Member& member : members) {
@@ -46,7 +77,8 @@ HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& member
     changed_.push_back(static_cast<std::uint32_t>(entries_.size()));
     entries_.push_back({member, {snapshot.now, kNever}, {}});
   }
-  amounts_ = amounts_for(snapshot.nodes[members.front().node].capacity.cores, most_memory_mb_);
+  amounts_ = amounts_for(snapshot.nodes[members.front().node].capacity.cores, most_memory_mb_,
+                         common_memory_mb);
 }
 
 void HoleIndex::note_change(std::uint32_t member, Interval time) {

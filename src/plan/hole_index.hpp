@@ -13,6 +13,9 @@
 
 namespace dovetail {
 
+/// The amounts of memory that single tasks of the waiting jobs need most often.
+std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot);
+
 /// The holes of a group of like nodes. One index serves jobs of all sizes.
 class HoleIndex {
  public:
@@ -22,7 +25,8 @@ class HoleIndex {
   };
 
   /// The members come cheapest first, and their timelines must outlive the index.
-  HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members);
+  HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members,
+            std::span<const std::int32_t> common_memory_mb);
 
   /// Notes that a member's timeline has lost room during this time.
   void note_change(std::uint32_t member, Interval time);

@@ -13,8 +13,10 @@ namespace {
 constexpr std::size_t kTiesCompared = 32;
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
+/// The nodes of a job that preempts now are chosen anew, together with its victims.
 std::size_t ties_to_compare(const Availability& availability, Seconds start) {
-  return start > availability.snapshot().now ? kTiesCompared : kAll;
+  const bool is_final = start == availability.snapshot().now && availability.view().victim_set < 0;
+  return is_final ? kAll : kTiesCompared;
 }
 
 /// Whether any job with this shape would get the same answer.

@@ -156,14 +156,19 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
   return filter;
 }
 
+const NodeSet* RequestBuilder::reserved_nodes(const Filter& filter) const {
+  if (filter.reservation == kNoReservation) return nullptr;
+  const ReservationFacts& own =
+      site_.facts.reservations[static_cast<std::size_t>(filter.reservation)];
+  return own.flex || own.any_nodes ? nullptr : &own.nodes;
+}
+
 Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node) const {
   const auto is_in = [node](const NodeSet& nodes) { return contains(nodes, node); };
   const std::vector<ReservationFacts>& reservations = site_.facts.reservations;
   const NodeFacts& facts = site_.facts.nodes[node];
-  if (filter.reservation != kNoReservation) {
-    const ReservationFacts& own = reservations[static_cast<std::size_t>(filter.reservation)];
-    if (!own.flex && !own.any_nodes && !is_in(own.nodes)) return Exclusion::reservation;
-  }
+  if (const NodeSet* own = reserved_nodes(filter); own != nullptr && !is_in(*own))
+    return Exclusion::reservation;
   for (const std::uint32_t floating : filter.floating) {
     if (is_in(reservations[floating].nodes)) return Exclusion::reservation;
   }
@@ -198,9 +203,12 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
       by_filter_.try_emplace(filter_of(application, submission, translation));
   const Filter& filter = known->first;
   if (added) {
-    NodeSet nodes = filter.partition->nodes;
-    std::erase_if(nodes,
-                  [&](NodeIndex node) { return exclusion(filter, node) != Exclusion::none; });
+    const NodeSet* reserved = reserved_nodes(filter);
+    NodeSet nodes = reserved != nullptr ? *reserved : filter.partition->nodes;
+    std::erase_if(nodes, [&](NodeIndex node) {
+      return (reserved != nullptr && !contains(filter.partition->nodes, node)) ||
+             exclusion(filter, node) != Exclusion::none;
+    });
     known->second = node_sets_(nodes);
   }
   Request& request = translation.request;

@@ -70,6 +70,8 @@ class RequestBuilder {
   [[nodiscard]] Filter filter_of(const Application& application, const Submission& submission,
                                  const Translation& translation) const;
   [[nodiscard]] Exclusion exclusion(const Filter& filter, NodeIndex node) const;
+  /// Null unless a reservation confines the job to its own.
+  [[nodiscard]] const NodeSet* reserved_nodes(const Filter& filter) const;
   const NodeSet& nodes_meeting(std::string_view constraint);
 
   const Site& site_;
