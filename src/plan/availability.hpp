@@ -99,8 +99,13 @@ class Availability {
   [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
     return !log_.has_exclusive_user() && guest.user.exclusive == 0;
   }
-  LowerBounds& bounds(const Shape& shape, const Tenancy& guest) {
-    return bounds_[&shape][guest.service_class];
+  /// No job of this shape and class starts earlier.
+  [[nodiscard]] Seconds bound(const Shape& shape, const Tenancy& guest, Seconds duration) const {
+    const auto known = bounds_.find(need_of(shape, guest));
+    return known != bounds_.end() ? known->second.at_least(duration, snapshot_.now) : snapshot_.now;
+  }
+  void note_bound(const Shape& shape, const Tenancy& guest, Seconds duration, Seconds start) {
+    bounds_[need_of(shape, guest)].note(duration, start);
   }
 
   /// Where the holes of these nodes are listed. The set must outlive the availability.
@@ -115,6 +120,16 @@ class Availability {
  private:
   static constexpr std::uint32_t kNotHeld = ~std::uint32_t{0};
 
+  using Need = std::pair<const Shape*, std::uint32_t>;
+  struct NeedHash {
+    std::size_t operator()(const Need& need) const noexcept {
+      return std::hash<const Shape*>()(need.first) + need.second;
+    }
+  };
+
+  static Need need_of(const Shape& shape, const Tenancy& guest) {
+    return {&shape, std::uint32_t{guest.service_class.id}};
+  }
   /// In nodes_.
   [[nodiscard]] std::uint32_t position_of(NodeIndex node) const {
     if (!positions_.empty()) return positions_[node];
@@ -164,7 +179,7 @@ class Availability {
   std::optional<NodeGroups> groups_;
   std::vector<std::unique_ptr<HoleIndex>> indexes_;
   std::unordered_map<const NodeSet*, std::vector<Source>> sources_;
-  std::unordered_map<const Shape*, std::map<Tenant, LowerBounds>> bounds_;
+  std::unordered_map<Need, LowerBounds, NeedHash> bounds_;
 };
 
 }  // namespace dovetail

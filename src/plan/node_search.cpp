@@ -48,8 +48,7 @@ Offer offer_of(const Availability& availability, const NodeQuery& query, NodeInd
 
 std::optional<Placement> NodeSearch::earliest(Availability& availability, const NodeQuery& query) {
   const Shape& shape = query.shape->shape;
-  LowerBounds& bounds = availability.bounds(shape, query.tenancy);
-  const Seconds bound = bounds.at_least(query.duration, availability.snapshot().now);
+  const Seconds bound = availability.bound(shape, query.tenancy, query.duration);
   const Seconds from = std::max(bound, query.from);
   if (from > query.until || from >= kNever) return std::nullopt;
   std::optional<Placement> found =
@@ -57,7 +56,8 @@ std::optional<Placement> NodeSearch::earliest(Availability& availability, const 
           ? on_one_node(availability, query, from, from > bound)
           : on_several(availability, query, from);
   if (from == bound && is_general(availability, query)) {
-    bounds.note(query.duration, found ? found->start : std::min(query.until + 1, kNever));
+    availability.note_bound(shape, query.tenancy, query.duration,
+                            found ? found->start : std::min(query.until + 1, kNever));
   }
   return found;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <limits>
 
@@ -31,10 +30,6 @@ struct Tenant {
     exclusive |= guest.exclusive;
   }
   bool operator==(const Tenant&) const = default;
-  /// For use as a key. Whether a class is exclusive follows from which it is.
-  std::strong_ordering operator<=>(const Tenant& other) const {
-    return std::uint32_t{id} <=> std::uint32_t{other.id};
-  }
 };
 
 struct Tenancy {

@@ -1,6 +1,7 @@
 #include "snapshot/requests.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "placement/footprint.hpp"
@@ -163,7 +164,7 @@ const NodeSet* RequestBuilder::reserved_nodes(const Filter& filter) const {
   return own.flex || own.any_nodes ? nullptr : &own.nodes;
 }
 
-Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node) const {
+Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node, bool has_features) const {
   const auto is_in = [node](const NodeSet& nodes) { return contains(nodes, node); };
   const std::vector<ReservationFacts>& reservations = site_.facts.reservations;
   const NodeFacts& facts = site_.facts.nodes[node];
@@ -178,10 +179,7 @@ Exclusion RequestBuilder::exclusion(const Filter& filter, NodeIndex node) const 
                                facts.threads_per_core >= filter.threads_per_core &&
                                std::int64_t{facts.cores} * facts.threads_per_core >= filter.cpus &&
                                facts.memory_mb >= filter.memory_mb;
-  if (!is_large_enough || is_in(filter.unfit_nodes) ||
-      !meets_constraint(filter.features, facts.features)) {
-    return Exclusion::features;
-  }
+  if (!is_large_enough || is_in(filter.unfit_nodes) || !has_features) return Exclusion::features;
   return std::ranges::all_of(filter.kinds, is_in, &DeviceCatalog::Kind::nodes) ? Exclusion::none
                                                                                : Exclusion::devices;
 }
@@ -204,10 +202,13 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
   const Filter& filter = known->first;
   if (added) {
     const NodeSet* reserved = reserved_nodes(filter);
-    NodeSet nodes = reserved != nullptr ? *reserved : filter.partition->nodes;
+    const NodeSet& meeting = nodes_meeting(filter.features);
+    NodeSet nodes;
+    std::ranges::set_intersection(reserved != nullptr ? *reserved : filter.partition->nodes,
+                                  meeting, std::back_inserter(nodes));
     std::erase_if(nodes, [&](NodeIndex node) {
       return (reserved != nullptr && !contains(filter.partition->nodes, node)) ||
-             exclusion(filter, node) != Exclusion::none;
+             exclusion(filter, node, true) != Exclusion::none;
     });
     known->second = node_sets_(nodes);
   }
@@ -238,10 +239,12 @@ std::map<Exclusion, std::uint32_t> RequestBuilder::exclusions(const Application&
   const Filter filter = filter_of(application, submission, translate(submission, catalog_));
   const JobFacts& job = application.job;
   const bool has_choice = chooses_among_named_nodes(job, site_.facts.config);
+  const NodeSet& meeting = nodes_meeting(filter.features);
   std::map<Exclusion, std::uint32_t> counts;
   for (NodeIndex node = 0; node < site_.facts.nodes.size(); ++node) {
-    const Exclusion cause =
-        contains(filter.partition->nodes, node) ? exclusion(filter, node) : Exclusion::partition;
+    const Exclusion cause = contains(filter.partition->nodes, node)
+                                ? exclusion(filter, node, contains(meeting, node))
+                                : Exclusion::partition;
     const bool by_name =
         contains(job.excluded_nodes, node) || (has_choice && !contains(job.required_nodes, node));
     ++counts[cause == Exclusion::none && by_name ? Exclusion::by_name : cause];

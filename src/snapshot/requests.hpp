@@ -69,7 +69,8 @@ class RequestBuilder {
   [[nodiscard]] Submission submission_of(const Application& application) const;
   [[nodiscard]] Filter filter_of(const Application& application, const Submission& submission,
                                  const Translation& translation) const;
-  [[nodiscard]] Exclusion exclusion(const Filter& filter, NodeIndex node) const;
+  /// `has_features`: the node is among nodes_meeting(filter.features).
+  [[nodiscard]] Exclusion exclusion(const Filter& filter, NodeIndex node, bool has_features) const;
   /// Null unless a reservation confines the job to its own.
   [[nodiscard]] const NodeSet* reserved_nodes(const Filter& filter) const;
   const NodeSet& nodes_meeting(std::string_view constraint);

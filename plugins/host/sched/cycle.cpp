@@ -203,12 +203,13 @@ Clock::duration Cycle::run() {
   await_settings();
   sync_learning();
   repair_reservations();
-  const ActiveCycle active;
+  std::optional<ActiveCycle> active(std::in_place);
   std::optional<Reading> reading = read();
   if (!reading) return kDeferral;
 
   std::unique_ptr<Draft> draft = draft_from(std::move(*reading));
   const Clock::duration starting = make_starts(*draft);
+  active.reset();
   const Clock::duration planning = draft->worked - starting;
   const Plan& head = draft->planner->plan();
   due_ = draft->due;
@@ -228,11 +229,7 @@ Clock::duration Cycle::run() {
   return starting - std::min(starting, Clock::now() - began);
 }
 
-void Cycle::plan_on() {
-  if (!unfinished_) return;
-  const ActiveCycle active;
-  plan_far_end(kFarEndMoment);
-}
+void Cycle::plan_on() { plan_far_end(kFarEndMoment); }
 
 void Cycle::plan_far_end(Clock::duration longest) {
   if (!unfinished_) return;
@@ -248,6 +245,7 @@ void Cycle::plan_far_end(Clock::duration longest) {
 
 /// Takes the snapshot away.
 void Cycle::conclude(Draft& draft) {
+  const ActiveCycle active;
   const Clock::time_point began = Clock::now();
   LiveSnapshot& live = draft.live;
   const std::vector<JobId>& waiting = draft.reading.judged.waiting;
