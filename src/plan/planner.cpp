@@ -107,6 +107,11 @@ Planner::Entries Planner::entries_at(std::size_t entry) const {
   return {static_cast<std::uint32_t>(entry), static_cast<std::uint32_t>(end - entry)};
 }
 
+bool Planner::carry_on() {
+  if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
+  return plan_.complete;
+}
+
 void Planner::plan_job(Entries entries, Pass pass) {
   const QueueEntry& entry = snapshot_.queue[entries.first];
   Progress& progress = progress_[entry.job];
@@ -114,8 +119,7 @@ void Planner::plan_job(Entries entries, Pass pass) {
   const bool revisited =
       pass == Pass::bookings && progress.planned > 0 && progress.served() >= entry.copies;
   while ((revisited ? progress.started : progress.served()) < entry.copies) {
-    if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
-    if (!plan_.complete || plan_task(entries, pass, progress) == Step::none) return;
+    if (!carry_on() || plan_task(entries, pass, progress) == Step::none) return;
     if (revisited && !plan_.bookings.back().started) return;
   }
 }

@@ -83,6 +83,8 @@ class Planner {
   struct Contenders;
 
   [[nodiscard]] Entries entries_at(std::size_t entry) const;
+  /// Lets the starter give up its locks, or end the plan.
+  bool carry_on();
   void plan_job(Entries entries, Pass pass);
   Step plan_task(Entries entries, Pass pass, Progress& progress);
   /// Whether holds(entry, its first component) is true for any of the entries.

@@ -87,9 +87,8 @@ void Planner::sift(Contenders& contenders) {
     const Component& lead = snapshot_.component_at(entries.first);
     const std::uint32_t nodes = snapshot_.requests[lead.request].node_set;
     if (is_held_up[nodes]) return false;
-    if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
     if (!could_start_by(entries, snapshot_.now, contenders)) return true;
-    if (!plan_.complete || is_contested(entries, contenders)) {
+    if (is_contested(entries, contenders) || !plan_.complete) {
       is_held_up[nodes] = true;
       return false;
     }
@@ -99,9 +98,8 @@ void Planner::sift(Contenders& contenders) {
     const auto is_open = [&](std::uint32_t entry, const Component& /*lead*/) {
       return !refused_.contains(entry);
     };
-    while (progress.served() < place.copies && any_lead(entries, is_open) && plan_.complete &&
+    while (progress.served() < place.copies && any_lead(entries, is_open) && carry_on() &&
            try_sooner(entries, Pass::starts, progress) != Step::none) {
-      if (starter_ != nullptr && !starter_->carry_on()) plan_.complete = false;
     }
     // One that has room and lets it pass, as for RuleWait, may decide otherwise in its turn.
     is_held_up[nodes] = progress.served() < place.copies;
@@ -115,6 +113,7 @@ bool Planner::could_start_by(Entries entries, Seconds time, Contenders& contende
   const Progress& progress = progress_[place.job];
   Seconds& not_before = contenders.not_before[entries.first];
   if (time < not_before || progress.started >= place.copies) return false;
+  if (!carry_on()) return true;
   // A job may keep nodes of the last plan that a search would not give it.
   if (!progress.previous.empty() && progress.previous.front().time.start <= time) return true;
   const auto has_room = [&](std::uint32_t entry, Component job) {
