@@ -111,6 +111,8 @@ def test_a_topology_keeps_blocks_within_its_domains_and_a_damaged_one_does_no_ha
     with Cluster([("n", 1, 24)]) as cluster:
         cluster.run("lstopo-no-graphics -i 'pack:2 l3:2 core:6 pu:1' --of xml node.xml")
         reconfigure(cluster, "NodeName=n1 Topology=node.xml", "dovetail: read ")
+        until(lambda: not cluster.attempt("grep -qs node.xml state/dovetail_settings").returncode,
+              20, "the good copy is saved")
 
         xml = (cluster.dir / "node.xml").read_text()
         cluster.write("node.xml", re.sub(r' complete_cpuset="0x00800000"', "", xml))
