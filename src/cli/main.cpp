@@ -223,7 +223,7 @@ int run(int argc, char** argv) {
 }  // namespace dovetail::cli
 
 int main(int argc, char** argv) {
-  constexpr std::size_t kForMostQueues = std::size_t{224} << 20U;
+  constexpr std::size_t kForMostQueues = std::size_t{112} << 20U;
   dovetail::cli::prepare_heap(kForMostQueues);
   try {
     const int status = dovetail::cli::run(argc, argv);
