@@ -141,15 +141,13 @@ bool Planner::is_contested(Entries entries, Contenders& contenders) {
     own.push_back(&snapshot_.alternative_at(entry));
   Reach reach(snapshot_, own);
   const auto meets = [&](std::uint32_t entry, const Component& /*lead*/) {
-    return snapshot_.queue[entry].job == place.job ||
-           std::ranges::any_of(snapshot_.alternative_at(entry).components,
+    return std::ranges::any_of(snapshot_.alternative_at(entry).components,
                                [&](const Component& job) { return reach.meets(job); });
   };
   for (std::size_t entry = next_entry_; entry < entries.first;) {
     const Entries ahead = entries_at(entry);
-    if (any_lead(ahead, meets) && (snapshot_.queue[entry].job == place.job ||
-                                   could_start_by(ahead, reach.end() - 1, contenders)))
-      return true;
+    if (snapshot_.queue[entry].job == place.job) return true;
+    if (any_lead(ahead, meets) && could_start_by(ahead, reach.end() - 1, contenders)) return true;
     entry += ahead.count;
   }
   return false;

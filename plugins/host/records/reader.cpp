@@ -66,7 +66,11 @@ void Reader::list_jobs() {
   }
 }
 
-void Reader::read_listed_jobs(Facts& facts) {
+Facts Reader::read_with_listed_jobs() {
+  Facts facts = read_cluster();
+  facts.reservations = read_reservations();
+  read_accounting(facts);
+  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
   facts.jobs.reserve(records_.size());
   for (const job_record_t* job : records_) {
     if (job == being_tried_ || records::state_of(job->job_state) != JobFacts::State::pending) {
@@ -77,14 +81,6 @@ void Reader::read_listed_jobs(Facts& facts) {
     }
   }
   count_shared_cores_once(records_, facts);
-}
-
-Facts Reader::read_with_listed_jobs() {
-  Facts facts = read_cluster();
-  facts.reservations = read_reservations();
-  read_accounting(facts);
-  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
-  read_listed_jobs(facts);
   read_associations(facts);
   return facts;
 }

@@ -52,7 +52,6 @@ class Reader {
   void read_counts(const job_record_t& record, const std::uint64_t* counts, JobFacts& job) const;
   void list_jobs();
   /// Of a waiting job only the id and the state, unless it is being tried.
-  void read_listed_jobs(Facts& facts);
   Facts read_with_listed_jobs();
   const NodeSet& nodes_by_names(char* names);
 
