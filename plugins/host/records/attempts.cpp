@@ -20,6 +20,10 @@ std::uint64_t arrangement() {
   return hash;
 }
 
+bool has_standing(const job_record_t& job) {
+  return is_pending(job) && !is_completing(job) && job.details != nullptr;
+}
+
 std::uint64_t standing_of(const job_record_t& job) {
   const JobDetails& details = *job.details;
   std::uint64_t hash = combine(job.priority, static_cast<std::uint64_t>(details.begin_time));
@@ -35,10 +39,15 @@ std::uint64_t standing_of(const job_record_t& job) {
 
 }  // namespace
 
-SlurmQueue::SlurmQueue() {
-  const OwnedList queue(build_job_queue(false, true));
-  attempts_.reserve(static_cast<std::size_t>(list_count(queue.get())));
-  for (const job_queue_rec_t* record : each<job_queue_rec_t>(queue.get())) {
+SlurmQueue::SlurmQueue(BatchLock& lock) {
+  // Building the queue is the longest step that cannot be split, so little else goes with it.
+  std::vector<JobId> unknown = remember_settled_jobs();
+  lock.begin_batch();
+  prepare_cycle();
+  records_.reset(build_job_queue(false, true));
+  arrangement_ = arrangement();
+  attempts_.reserve(static_cast<std::size_t>(list_count(records_.get())));
+  for (const job_queue_rec_t* record : each<job_queue_rec_t>(records_.get())) {
     slurmctld_resv_t* reservation =
         record->resv_ptr != nullptr ? record->resv_ptr : record->job_ptr->resv_ptr;
     attempts_.push_back({record->job_ptr->job_id, record->part_ptr, reservation, record->priority,
@@ -46,29 +55,49 @@ SlurmQueue::SlurmQueue() {
   }
   if (!std::ranges::is_sorted(attempts_, {}, &Attempt::job))
     std::ranges::stable_sort(attempts_, {}, &Attempt::job);
+  // Some may have come during the pause.
+  auto known = remembered_.begin();
+  for (const Attempt& attempt : attempts_) {
+    while (known != remembered_.end() && known->first < attempt.job) ++known;
+    if (known == remembered_.end() || known->first != attempt.job) unknown.push_back(attempt.job);
+  }
+  remember(unknown);
 }
 
 std::span<const Attempt> SlurmQueue::attempts_of(JobId job) const {
   return std::ranges::equal_range(attempts_, job, {}, &Attempt::job);
 }
 
-void SlurmQueue::remember_jobs() {
-  if (remembers_) return;
-  arrangement_ = arrangement();
-  remembered_.reserve(attempts_.size());
+/// Returns the other waiting jobs: those whose standing changes as the queue is built.
+std::vector<JobId> SlurmQueue::remember_settled_jobs() {
+  std::vector<JobId> others;
+  remembered_.reserve(static_cast<std::size_t>(list_count(job_list)));
   for (const job_record_t* job : each<job_record_t>(job_list)) {
-    if (is_pending(*job) && !is_completing(*job) && job->details != nullptr)
+    if (!has_standing(*job)) continue;
+    if (job->details->dependency != nullptr || job->details->begin_time == 0) {
+      others.push_back(job->job_id);
+    } else {
       remembered_.emplace_back(job->job_id, standing_of(*job));
+    }
   }
   if (!std::ranges::is_sorted(remembered_)) std::ranges::sort(remembered_);
-  remembers_ = true;
+  return others;
+}
+
+void SlurmQueue::remember(std::span<const JobId> jobs) {
+  const auto known = std::ssize(remembered_);
+  for (const JobId id : jobs) {
+    const job_record_t* job = find_job_record(id);
+    if (job != nullptr && has_standing(*job)) remembered_.emplace_back(id, standing_of(*job));
+  }
+  std::sort(remembered_.begin() + known, remembered_.end());
+  std::ranges::inplace_merge(remembered_, remembered_.begin() + known);
 }
 
 bool SlurmQueue::is_outdated() const { return arrangement_ != arrangement(); }
 
 bool SlurmQueue::has_changed(const job_record_t& job) const {
-  return remembers_ &&
-         !std::ranges::binary_search(remembered_, std::pair(job.job_id, standing_of(job)));
+  return !std::ranges::binary_search(remembered_, std::pair(job.job_id, standing_of(job)));
 }
 
 std::vector<Attempt> attempts_by_record(job_record_t* job) {

@@ -9,6 +9,7 @@
 #include "model/job.hpp"
 // Last: Slurm's macros have everyday names.
 #include "host/release/release.hpp"
+#include "host/slurm/locks.hpp"
 
 namespace dovetail::host {
 
@@ -25,24 +26,27 @@ struct Attempt {
 /// Slurm's own queue. Building it brings dependencies and reasons up to date.
 class SlurmQueue {
  public:
-  SlurmQueue();
+  /// May pause before it builds the queue.
+  explicit SlurmQueue(BatchLock& lock);
 
   [[nodiscard]] std::span<const Attempt> attempts_of(JobId job) const;
 
-  /// To be called before the locks are given up.
-  void remember_jobs();
-  /// No attempt may be used any more.
+  /// After a pause: no attempt may be used any more.
   [[nodiscard]] bool is_outdated() const;
   /// The job is new, or its attempts may not be used any more.
   [[nodiscard]] bool has_changed(const job_record_t& job) const;
 
  private:
+  std::vector<JobId> remember_settled_jobs();
+  void remember(std::span<const JobId> jobs);
+
+  /// Kept only so that it is not freed in the same hold of the locks in which it is built.
+  OwnedList records_;
   /// By job.
   std::vector<Attempt> attempts_;
   std::uint64_t arrangement_ = 0;
   /// By job: a hash of what its attempts depend on.
   std::vector<std::pair<JobId, std::uint64_t>> remembered_;
-  bool remembers_ = false;
 };
 
 /// From the record alone, for a job that Slurm's queue leaves out.

@@ -71,23 +71,23 @@ Facts Reader::read_with_listed_jobs() {
   facts.reservations = read_reservations();
   read_accounting(facts);
   if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
-  facts.jobs.reserve(records_.size());
-  for (const job_record_t* job : records_) {
-    if (job == being_tried_ || records::state_of(job->job_state) != JobFacts::State::pending) {
-      facts.jobs.push_back(read_job(*job));
-    } else {
-      facts.jobs.emplace_back().id = job->job_id;
-      facts.jobs.back().state = JobFacts::State::pending;
-    }
-  }
-  count_shared_cores_once(records_, facts);
   read_associations(facts);
+  std::erase_if(records_, [&](const job_record_t* job) {
+    return job != being_tried_ && records::state_of(job->job_state) == JobFacts::State::pending;
+  });
+  facts.jobs.reserve(records_.size());
+  for (const job_record_t* job : records_) facts.jobs.push_back(read_job(*job));
+  count_shared_cores_once(records_, facts);
   return facts;
 }
 
-Facts Reader::read_outline() {
+Outline Reader::read_outline() {
   list_jobs();
-  return read_with_listed_jobs();
+  Outline outline;
+  outline.jobs.reserve(records_.size());
+  for (const job_record_t* job : records_) outline.jobs.push_back(job->job_id);
+  outline.facts = read_with_listed_jobs();
+  return outline;
 }
 
 Facts Reader::read_all_beside(const job_record_t& job) {

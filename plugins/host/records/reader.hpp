@@ -18,13 +18,19 @@
 
 namespace dovetail::host {
 
+/// What has to be read at one moment.
+struct Outline {
+  /// Without the waiting jobs and the licences.
+  Facts facts;
+  /// All jobs that are not over, in Slurm's order.
+  std::vector<JobId> jobs;
+};
+
 class Reader {
  public:
   /// The time, the configuration, the nodes and the partitions.
   Facts read_cluster();
-  /// That, with the reservations, the limits and all jobs that are not over. Of a waiting job it
-  /// has only the id and the state, and it has no licences.
-  Facts read_outline();
+  Outline read_outline();
   /// All facts, but this is the last job and the only one that waits.
   Facts read_all_beside(const job_record_t& job);
 
@@ -51,7 +57,7 @@ class Reader {
   void read_request(const job_record_t& record, JobFacts& job);
   void read_counts(const job_record_t& record, const std::uint64_t* counts, JobFacts& job) const;
   void list_jobs();
-  /// Of a waiting job only the id and the state, unless it is being tried.
+  /// Without the waiting ones, but for one that is being tried.
   Facts read_with_listed_jobs();
   const NodeSet& nodes_by_names(char* names);
 

@@ -134,34 +134,37 @@ bool prepare(job_record_t& job) {
 
 /// Nothing if the cluster was rearranged in a pause.
 std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may_pause) {
-  prepare_cycle();
-  SlurmQueue queue;
+  const SlurmQueue queue(lock);
   const auto carry_on = [&] {
     if (!may_pause || !lock.has_had_its_time()) return true;
-    queue.remember_jobs();
     lock.pause_if_due();
     return !queue.is_outdated();
   };
   if (!carry_on()) return std::nullopt;
-  JudgedFacts read{.facts = reader.read_outline()};
+  Outline outline = reader.read_outline();
+  std::vector<JobFacts> others = std::exchange(outline.facts.jobs, {});
+  JudgedFacts read{.facts = std::move(outline.facts)};
   Facts& facts = read.facts;
-  facts.verdicts.resize(facts.jobs.size());
+  facts.jobs.reserve(outline.jobs.size());
+  facts.verdicts.reserve(outline.jobs.size());
   LimitVerdicts limits;
-  for (std::size_t position = 0; position < facts.jobs.size(); ++position) {
-    if (position % BatchLock::kJobsInStep == 0 && !carry_on()) return std::nullopt;
-    JobFacts& own = facts.jobs[position];
-    job_record_t* job = find_job_record(own.id);
+  auto other = others.begin();
+  for (const JobId id : outline.jobs) {
+    if (facts.jobs.size() % BatchLock::kJobsInStep == 0 && !carry_on()) return std::nullopt;
+    job_record_t* job = find_job_record(id);
     const bool waits = job != nullptr && prepare(*job);
-    if (job != nullptr && looks_eligible(*job)) read.waiting.push_back(own.id);
-    if (own.state != JobFacts::State::pending) continue;
-    if (!waits) {
-      own.state = JobFacts::State::over;
-      continue;
+    if (job != nullptr && looks_eligible(*job)) read.waiting.push_back(id);
+    Verdict& verdict = facts.verdicts.emplace_back();
+    if (other != others.end() && other->id == id) {
+      facts.jobs.push_back(std::move(*other++));
+    } else if (waits) {
+      facts.jobs.push_back(reader.read_job(*job));
+      const bool has_changed = queue.has_changed(*job);
+      read.is_provisional |= has_changed;
+      verdict = verdict_on(job, queue, has_changed, facts.now, reader, limits);
+    } else {
+      facts.jobs.push_back({.id = id, .state = JobFacts::State::over});
     }
-    own = reader.read_job(*job);
-    const bool has_changed = queue.has_changed(*job);
-    read.is_provisional |= has_changed;
-    facts.verdicts[position] = verdict_on(job, queue, has_changed, facts.now, reader, limits);
   }
   read_licences(facts);
   add_chosen_licences(facts);
