@@ -44,6 +44,8 @@ Inventory::Inventory(std::span<const Node> nodes, const NodeSet& members, Counti
 
 Inventory Inventory::without(const NodeSet& excluded) const {
   Inventory rest(nodes_, {}, Counting::all_nodes);
+  rest.groups_.reserve(groups_.size());
+  rest.samples_.reserve(groups_.size());
   std::ranges::set_union(excluded_, excluded, std::back_inserter(rest.excluded_));
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     const NodeSet& members = *groups_[group];
@@ -57,7 +59,24 @@ Inventory Inventory::without(const NodeSet& excluded) const {
   return rest;
 }
 
+std::vector<std::int32_t> Inventory::values_of(std::int32_t Node::*member) const {
+  std::vector<std::int32_t> values;
+  for (const Node* node : samples_) {
+    const auto place = std::ranges::lower_bound(values, node->*member);
+    if (place == values.end() || *place != node->*member) values.insert(place, node->*member);
+  }
+  return values;
+}
+
 bool Inventory::could_hold(const Shape& shape, const NodeSet& required) const {
+  // Most shapes fit on one node.
+  if (required.empty() && shape.min_nodes == 1 && shape.max_nodes >= 1 && !shape.grows &&
+      !shape.needs_more_than_blocks() && !shape.remainder_alone &&
+      std::ranges::any_of(samples_, [&](const Node* node) {
+        return empty_capacity(shape, *node) >= shape.tasks();
+      })) {
+    return true;
+  }
   std::vector<Offer> offers;
   const auto offer = [&](NodeIndex node, std::int32_t tasks, bool is_required) {
     offers.push_back({node, tasks, nodes_[node].capacity, 0, 0, is_required});

@@ -23,6 +23,8 @@ class Inventory {
   [[nodiscard]] std::int32_t size() const { return size_; }
   /// One node of each group.
   [[nodiscard]] const std::vector<const Node*>& samples() const { return samples_; }
+  /// What a member of Node is among them: each value once, the lowest first.
+  [[nodiscard]] std::vector<std::int32_t> values_of(std::int32_t Node::*member) const;
   [[nodiscard]] bool could_hold(const Shape& shape, const NodeSet& required) const;
   /// The most blocks that any one node holds.
   [[nodiscard]] std::int32_t largest_room(const Shape& shape) const;

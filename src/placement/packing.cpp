@@ -63,58 +63,59 @@ std::optional<Problem> pose(const Shape& shape, std::span<const Offer> offers,
   return problem;
 }
 
-/// The nodes worth trying for the remainder: the first of each kind. Null if there is none to
-/// place.
-std::vector<const Offer*> remainder_holders(const Shape& shape, std::span<const Offer> offers) {
-  if (shape.remainder_tasks == 0) return {nullptr};
-  const auto kind = [&](const Offer& offer) {
-    return std::tuple(offer.required, shape.blocks_in(offer.tasks),
-                      room_beside_remainder(shape, offer));
-  };
-  std::vector<const Offer*> holders;
-  for (const Offer& offer : offers) {
-    if (offer.tasks < shape.remainder_tasks) continue;
-    const auto same = [&](const Offer* known) { return kind(*known) == kind(offer); };
-    if (std::none_of(holders.begin(), holders.end(), same)) holders.push_back(&offer);
-  }
-  return holders;
+/// Nodes of one kind leave the same problem, if they take the remainder.
+auto kind_of(const Shape& shape, const Offer& offer) {
+  return std::tuple(offer.required, shape.blocks_in(offer.tasks),
+                    room_beside_remainder(shape, offer));
 }
 
 /// A node count that the user set is a wish to spread out, so shares are then kept even.
 bool spreads(const Shape& shape) { return shape.most_nodes || shape.min_nodes > 1; }
 
-/// The offers, best first for a share of at most this many tasks.
-std::vector<Offer> by_preference(const Shape& shape, std::span<const Node> nodes,
-                                 std::span<const Offer> offers, std::int32_t share,
-                                 const Preferences& preferences) {
-  std::vector<std::pair<Preference, const Offer*>> ranked;
-  ranked.reserve(offers.size());
-  for (const Offer& offer : offers) {
-    const std::int32_t room = shape.blocks_in(offer.tasks) * shape.block_tasks;
-    const std::int32_t tasks = std::min(share, room > 0 ? room : offer.tasks);
-    ranked.emplace_back(preference(shape, nodes[offer.node], offer, tasks, preferences), &offer);
-  }
-  std::sort(ranked.begin(), ranked.end());
-  std::vector<Offer> sorted;
-  sorted.reserve(offers.size());
-  for (const auto& entry : ranked) sorted.push_back(*entry.second);
-  return sorted;
+/// How well the offer suits a share of at most this many tasks.
+using Ranked = std::pair<Preference, const Offer*>;
+Ranked ranked(const Shape& shape, std::span<const Node> nodes, const Offer& offer,
+              std::int32_t share, const Preferences& preferences) {
+  const std::int32_t room = shape.blocks_in(offer.tasks) * shape.block_tasks;
+  const std::int32_t tasks = std::min(share, room > 0 ? room : offer.tasks);
+  return {preference(shape, nodes[offer.node], offer, tasks, preferences), &offer};
 }
 
-/// Takes the offers in order, passing over any that would leave the rest too much to hold.
-std::vector<Part> pick_nodes(const Shape& shape, std::span<const Offer> offers, Problem problem,
-                             const Offer* holder) {
-  std::vector<Part> parts = std::move(problem.fixed);
-  std::int32_t missing = problem.blocks - total_room(parts);
+/// The nodes worth trying for the remainder: the best of each kind, in order. One null if there is
+/// none to place.
+std::vector<Ranked> best_holders(const Shape& shape, std::span<const Node> nodes,
+                                 std::span<const Offer> offers, const Preferences& preferences) {
+  if (shape.remainder_tasks == 0) return {Ranked{}};
+  std::vector<Ranked> holders;
   for (const Offer& offer : offers) {
+    if (offer.tasks < shape.remainder_tasks) continue;
+    const Ranked own = ranked(shape, nodes, offer, shape.remainder_tasks, preferences);
+    const auto known = std::ranges::find(holders, kind_of(shape, offer), [&](const Ranked& each) {
+      return kind_of(shape, *each.second);
+    });
+    if (known == holders.end()) {
+      holders.push_back(own);
+    } else if (own < *known) {
+      *known = own;
+    }
+  }
+  std::ranges::sort(holders);
+  return holders;
+}
+
+/// Takes the best offers, passing over any that would leave the rest too much to hold.
+std::vector<Part> pick_nodes(const Shape& shape, std::vector<Ranked> offers, Problem problem) {
+  std::vector<Part> parts = std::move(problem.fixed);
+  parts.reserve(static_cast<std::size_t>(problem.nodes));
+  std::int32_t missing = problem.blocks - total_room(parts);
+  std::ranges::sort(offers);
+  for (const auto& [preference, offer] : offers) {
     const auto vacancies = problem.nodes - static_cast<std::int32_t>(parts.size());
     if (vacancies == 0) break;
-    const std::int32_t room = shape.blocks_in(offer.tasks);
-    const bool holds_remainder = holder != nullptr && offer.node == holder->node;
-    if (room == 0 || offer.required || holds_remainder) continue;
+    const std::int32_t room = shape.blocks_in(offer->tasks);
     problem.optional.remove(room);
     if (room + problem.optional.held_by_largest(vacancies - 1) < missing) continue;
-    parts.push_back({&offer, room, 1, false});
+    parts.push_back({offer, room, 1, false});
     missing -= room;
   }
   return parts;
@@ -179,9 +180,14 @@ std::optional<Layout> pack_on_one_node(const Shape& shape, std::span<const Node>
 }  // namespace
 
 bool can_pack(const Shape& shape, std::span<const Offer> offers) {
-  const std::vector<const Offer*> holders = remainder_holders(shape, offers);
-  return std::any_of(holders.begin(), holders.end(),
-                     [&](const Offer* holder) { return pose(shape, offers, holder).has_value(); });
+  if (shape.remainder_tasks == 0) return pose(shape, offers, nullptr).has_value();
+  std::vector<decltype(kind_of(shape, Offer{}))> tried;
+  return std::ranges::any_of(offers, [&](const Offer& holder) {
+    if (holder.tasks < shape.remainder_tasks) return false;
+    if (std::ranges::count(tried, kind_of(shape, holder)) > 0) return false;
+    tried.push_back(kind_of(shape, holder));
+    return pose(shape, offers, &holder).has_value();
+  });
 }
 
 std::optional<Layout> pack(const Shape& shape, std::span<const Node> nodes,
@@ -189,15 +195,10 @@ std::optional<Layout> pack(const Shape& shape, std::span<const Node> nodes,
   if (shape.max_nodes == 1 && shape.min_nodes == 1) {
     return pack_on_one_node(shape, nodes, offers, preferences);
   }
-  std::vector<Offer> for_remainder;
-  if (shape.remainder_tasks > 0) {
-    for_remainder = by_preference(shape, nodes, offers, shape.remainder_tasks, preferences);
-  }
-  const std::span<const Offer> candidates = for_remainder.empty() ? offers : for_remainder;
   std::optional<Problem> best;
   const Offer* best_holder = nullptr;
-  for (const Offer* holder : remainder_holders(shape, candidates)) {
-    std::optional<Problem> problem = pose(shape, candidates, holder);
+  for (const auto& [preference, holder] : best_holders(shape, nodes, offers, preferences)) {
+    std::optional<Problem> problem = pose(shape, offers, holder);
     if (!problem) continue;
     if (best &&
         (shape.most_nodes ? problem->nodes <= best->nodes : problem->nodes >= best->nodes)) {
@@ -210,9 +211,15 @@ std::optional<Layout> pack(const Shape& shape, std::span<const Node> nodes,
 
   const std::int32_t blocks = best->blocks;
   const std::int32_t share = spreads(shape) ? divide_up(blocks, best->nodes) : blocks;
-  const std::vector<Offer> for_blocks =
-      by_preference(shape, nodes, offers, share * shape.block_tasks, preferences);
-  std::vector<Part> parts = pick_nodes(shape, for_blocks, std::move(*best), best_holder);
+  std::vector<Ranked> for_blocks;
+  for_blocks.reserve(static_cast<std::size_t>(best->optional.nodes()));
+  for (const Offer& offer : offers) {
+    if (shape.blocks_in(offer.tasks) == 0 || offer.required || &offer == best_holder) continue;
+    for_blocks.push_back(ranked(shape, nodes, offer, share * shape.block_tasks, preferences));
+  }
+  // So the layout does not depend on the order of the offers.
+  std::ranges::sort(best->fixed, {}, [](const Part& part) { return part.offer->node; });
+  std::vector<Part> parts = pick_nodes(shape, std::move(for_blocks), std::move(*best));
   deal_blocks(parts, blocks, spreads(shape));
   return to_layout(shape, nodes, std::move(parts));
 }

@@ -219,8 +219,7 @@ bool asks_for_gpus(const Request& request, const Inventory& inventory) {
 /// Adds the shape, on each fabric that could hold it.
 void add_if_possible(Shapes& shapes, Shape shape, const Request& request,
                      const Inventory& inventory) {
-  std::set<std::int32_t> fabrics;
-  for (const Node* node : inventory.samples()) fabrics.insert(node->fabric);
+  std::vector<std::int32_t> fabrics = inventory.values_of(&Node::fabric);
   if (fabrics.size() == 1 || shape.max_nodes == 1) fabrics = {-1};
   for (const std::int32_t fabric : fabrics) {
     shape.filter.fabric = fabric;
@@ -235,15 +234,15 @@ void add_if_possible(Shapes& shapes, Shape shape, const Request& request,
     }
     if (shape.remainder_tasks > 0) continue;
     const std::int64_t elsewhere =
-        std::int64_t{shape.max_nodes - 1} * inventory.largest_room(shape);
+        shape.max_nodes == 1 ? 0
+                             : std::int64_t{shape.max_nodes - 1} * inventory.largest_room(shape);
     added.min_blocks_per_node = saturated(std::max<std::int64_t>(1, shape.blocks - elsewhere));
   }
 }
 
 Shapes apply(const Rule& rule, const Request& request, const PlacementRules& rules,
              const Inventory& inventory) {
-  std::set<std::int32_t> threads;
-  for (const Node* node : inventory.samples()) threads.insert(node->threads_per_core);
+  std::vector<std::int32_t> threads = inventory.values_of(&Node::threads_per_core);
   if (!rule.counts_cores) threads = {1};
   Shapes possible;
   for (const std::int32_t per_core : threads) {
@@ -311,8 +310,7 @@ class Versions {
   [[nodiscard]] Shapes under(const Rule& rule) const {
     Shapes shapes;
     for (const Request& version : versions_) {
-      const Shapes more = apply(rule, version, rules_, inventory_);
-      shapes.insert(shapes.end(), more.begin(), more.end());
+      std::ranges::move(apply(rule, version, rules_, inventory_), std::back_inserter(shapes));
     }
     return shapes;
   }
