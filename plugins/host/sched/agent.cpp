@@ -1,5 +1,6 @@
 #include "host/sched/agent.hpp"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <atomic>
@@ -61,6 +62,21 @@ class FailureLog {
   Clock::time_point logged_at_;
 };
 
+/// The C library keeps the peak of each of its arenas, and a plan of a deep queue is such a peak.
+/// So pages that are free go back to the system now and then.
+class HeapTrimmer {
+ public:
+  void trim_if_due() {
+    constexpr std::chrono::seconds kInterval{30};
+    if (Clock::now() - trimmed_at_ < kInterval) return;
+    malloc_trim(0);
+    trimmed_at_ = Clock::now();
+  }
+
+ private:
+  Clock::time_point trimmed_at_ = Clock::now();
+};
+
 void take_turn(Cycle& cycle, bool is_new) {
   const bool changed = configuration_changed.exchange(false);
   if (changed || is_new) {
@@ -108,6 +124,7 @@ void work() {
   pthread_setname_np(pthread_self(), "dovetail-plan");
   std::unique_ptr<Cycle> cycle;
   FailureLog failures;
+  HeapTrimmer heap;
   while (keeps_running(cycle)) {
     // Slurm loads us before its state, its federation and its other plugins.
     if (!controller_is_up()) {
@@ -119,6 +136,7 @@ void work() {
       if (is_new) cycle = std::make_unique<Cycle>();
       take_turn(*cycle, is_new);
       failures.clear();
+      heap.trim_if_due();
       continue;
     } catch (const std::exception& failure) {
       failures.note(failure.what());
