@@ -171,7 +171,11 @@ void within(const Place& place, Step step) {
 class Tree : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tree> {
  public:
   /// The strings are no longer than the file, so they never move.
-  explicit Tree(std::size_t file_bytes) { strings_.reserve(file_bytes); }
+  explicit Tree(std::size_t file_bytes) {
+    constexpr std::size_t kFewBytesAValue = 8;
+    strings_.reserve(file_bytes);
+    values_.reserve(file_bytes / kFewBytesAValue);
+  }
 
   [[nodiscard]] const Json& root() const { return values_.front(); }
 

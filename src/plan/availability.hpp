@@ -99,13 +99,9 @@ class Availability {
   [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
     return !log_.has_exclusive_user() && guest.user.exclusive == 0;
   }
-  /// No job of this shape and class starts earlier.
-  [[nodiscard]] Seconds bound(const Shape& shape, const Tenancy& guest, Seconds duration) const {
-    const auto known = bounds_.find(need_of(shape, guest));
-    return known != bounds_.end() ? known->second.at_least(duration, snapshot_.now) : snapshot_.now;
-  }
-  void note_bound(const Shape& shape, const Tenancy& guest, Seconds duration, Seconds start) {
-    bounds_[need_of(shape, guest)].note(duration, start);
+  /// No job of this shape and class starts earlier than these say.
+  LowerBounds& bounds(const Shape& shape, const Tenancy& guest) {
+    return bounds_[{&shape, std::uint32_t{guest.service_class.id}}];
   }
 
   /// Where the holes of these nodes are listed. The set must outlive the availability.
@@ -127,9 +123,6 @@ class Availability {
     }
   };
 
-  static Need need_of(const Shape& shape, const Tenancy& guest) {
-    return {&shape, std::uint32_t{guest.service_class.id}};
-  }
   /// In nodes_.
   [[nodiscard]] std::uint32_t position_of(NodeIndex node) const {
     if (!positions_.empty()) return positions_[node];

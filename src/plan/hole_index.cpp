@@ -45,6 +45,12 @@ Lengths extended(Lengths later, Lengths is_free, Ticks step) {
   return later;
 }
 
+/// Puts the new items in place of some old ones, and moves those behind them only once.
+void splice(auto& items, auto first, auto last, const auto& fresh) {
+  const auto in_place = fresh.begin() + std::min(last - first, std::ssize(fresh));
+  items.insert(items.erase(std::copy(fresh.begin(), in_place, first), last), in_place, fresh.end());
+}
+
 }  // namespace
 
 std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot) {
@@ -185,22 +191,29 @@ void HoleIndex::relist(std::uint32_t member) {
   while (first != listed.begin() && start_of(*std::prev(first)) >= entry.changed.start) --first;
   std::ranges::reverse(fresh_);
   replace({first, last}, fresh_);
-  listed.insert(listed.erase(first, last), fresh_.begin(), fresh_.end());
+  splice(listed, first, last, fresh_);
   entry.changed = {};
 }
 
-void HoleIndex::replace(ListedSpan old, ListedSpan fresh) {
+void HoleIndex::replace(std::span<const Listed> old, std::span<Listed> fresh) {
   const auto key = [](const Listed& each) { return std::pair(each.hole.start, ~each.keeper); };
+  const auto put = [&](Listed& each, Hole* last_place) {
+    each.place = list_of(each).put(each.hole, last_place);
+  };
+  for (const Listed& each : old) {
+    __builtin_prefetch(each.place);
+    __builtin_prefetch(&each.place->lengths.back());
+  }
   auto next = fresh.begin();
   for (const Listed& each : old) {
-    for (; next != fresh.end() && key(*next) < key(each); ++next) list_of(*next).put(next->hole);
+    for (; next != fresh.end() && key(*next) < key(each); ++next) put(*next, nullptr);
     if (next == fresh.end() || key(*next) != key(each)) {
       list_of(each).erase(each.hole);
-    } else if (*next == each) {
-      ++next;
+    } else {
+      put(*next++, each.place);
     }
   }
-  for (; next != fresh.end(); ++next) list_of(*next).put(next->hole);
+  for (; next != fresh.end(); ++next) put(*next, nullptr);
 }
 
 }  // namespace dovetail

@@ -50,8 +50,12 @@ class HoleIndex {
   struct Listed {
     Hole hole;
     std::uint32_t keeper = Tenant::kNobody;
+    /// See HoleList::put.
+    Hole* place = nullptr;
 
-    bool operator==(const Listed&) const = default;
+    bool operator==(const Listed& other) const {
+      return hole == other.hole && keeper == other.keeper;
+    }
   };
   struct Entry {
     Member member;
@@ -60,12 +64,11 @@ class HoleIndex {
     /// By start, and the open one first.
     std::vector<Listed> listed;
   };
-  using ListedSpan = std::span<const Listed>;
 
   [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const;
   void step_back(Outlook& outlook, const Room& room, Interval time) const;
   void relist(std::uint32_t member);
-  void replace(ListedSpan old, ListedSpan fresh);
+  void replace(std::span<const Listed> old, std::span<Listed> fresh);
   HoleList& list_of(const Listed& listed);
 
   /// Nodes are kept by classes if there are any, and otherwise by users.

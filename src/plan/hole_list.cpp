@@ -1,11 +1,11 @@
 #include "plan/hole_list.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace dovetail {
 namespace {
 
-constexpr std::size_t kPageHoles = 32;
 constexpr std::size_t kChapterPages = 16;
 
 auto nth(auto& items, std::size_t position) {
@@ -20,12 +20,30 @@ Lengths longer_of(Lengths a, Lengths b) {
 
 }  // namespace
 
-void HoleList::Page::summarise() {
+void HoleList::Page::insert(std::size_t rank, const Hole& hole) {
+  (*this)[size] = hole;
+  std::rotate(nth(order, rank), nth(order, size), nth(order, size + 1));
+  ++size;
+}
+
+void HoleList::Page::erase(std::size_t rank) {
+  (*this)[rank].start = kNever;
+  std::rotate(nth(order, rank), nth(order, rank + 1), nth(order, size));
+  --size;
+}
+
+bool HoleList::Page::summarise() {
   Lengths lengths{};
-  for (const Hole& hole : holes) lengths = longer_of(lengths, hole.lengths);
-  longest = lengths;
-  last_start = holes.back().start;
-  is_exact = true;
+  for (std::size_t rank = 0; rank < size; ++rank)
+    lengths = longer_of(lengths, (*this)[rank].lengths);
+  last_start = (*this)[size - 1].start;
+  return std::exchange(longest, lengths) != lengths;
+}
+
+HoleList::Page HoleList::new_page() {
+  Page page{.places = places_.emplace_back().data()};
+  std::iota(page.order.begin(), page.order.end(), 0);
+  return page;
 }
 
 HoleList::Position HoleList::find(std::pair<Seconds, std::uint32_t> key) const {
@@ -33,47 +51,55 @@ HoleList::Position HoleList::find(std::pair<Seconds, std::uint32_t> key) const {
   const auto later = std::upper_bound(first_keys_.begin() + 1, first_keys_.end(), key);
   const auto page = static_cast<std::size_t>(later - first_keys_.begin()) - 1;
   // A page is seldom in the cache, and unlike a bisection this reads all of it at once.
-  const std::vector<Hole>& holes = pages_[page].holes;
+  const Page& holes = pages_[page];
   std::size_t hole = 0;
-  for (const Hole& each : holes) hole += each.start < key.first ? 1U : 0U;
-  while (hole < holes.size() && holes[hole].key() < key) ++hole;
+  for (std::size_t rank = 0; rank < holes.size; ++rank)
+    hole += holes[rank].start < key.first ? 1U : 0U;
+  while (hole < holes.size && holes[hole].key() < key) ++hole;
   return {page, hole};
 }
 
 HoleList::Position HoleList::seek(Seconds time) const { return find({time, 0}); }
 
-void HoleList::put(const Hole& hole) {
+Hole* HoleList::put(const Hole& hole, Hole* last_place) {
+  if (last_place != nullptr && last_place->key() == hole.key() &&
+      longer_of(last_place->lengths, hole.lengths) == last_place->lengths) {
+    return &(*last_place = hole);
+  }
   if (pages_.empty()) {
-    pages_.emplace_back();
+    pages_.push_back(new_page());
     first_keys_.emplace_back();
     chapters_.resize(1);
   }
   const Position at = find(hole.key());
   Page& page = pages_[at.page];
-  if (at.hole < page.holes.size() && page.holes[at.hole].key() == hole.key()) {
-    page.holes[at.hole] = hole;
-    page.is_exact = false;
+  if (at.hole < page.size && page[at.hole].key() == hole.key()) {
+    page[at.hole] = hole;
   } else {
-    page.holes.insert(nth(page.holes, at.hole), hole);
+    page.insert(at.hole, hole);
   }
   if (at.hole == 0) first_keys_[at.page] = hole.key();
   page.last_start = std::max(page.last_start, hole.start);
   page.longest = longer_of(page.longest, hole.lengths);
   Lengths& longest = chapters_[at.page / kChapterPages].longest;
   longest = longer_of(longest, hole.lengths);
-  if (page.holes.size() == kPageHoles) split(at.page, kPageHoles / 2);
+  Hole* place = &page[at.hole];
+  if (page.size == kPageHoles) split(at.page);
+  return place;
 }
 
-void HoleList::split(std::size_t page, std::size_t hole) {
-  std::vector<Hole>& holes = pages_[page].holes;
-  Page second;
-  second.holes.reserve(kPageHoles);
-  second.holes.assign(nth(holes, hole), holes.end());
+void HoleList::split(std::size_t page) {
+  Page& first = pages_[page];
+  Page second = new_page();
+  for (std::size_t rank = kPageHoles / 2; rank < kPageHoles; ++rank) {
+    second[second.size++] = first[rank];
+    first[rank].start = kNever;
+  }
+  first.size -= second.size;
+  first.summarise();
   second.summarise();
-  holes.resize(hole);
-  pages_[page].summarise();
-  first_keys_.insert(nth(first_keys_, page + 1), second.holes.front().key());
-  pages_.insert(nth(pages_, page + 1), std::move(second));
+  first_keys_.insert(nth(first_keys_, page + 1), second[0].key());
+  pages_.insert(nth(pages_, page + 1), second);
   note_moved_pages(page);
 }
 
@@ -92,14 +118,13 @@ void HoleList::note_moved_pages(std::size_t from) {
 void HoleList::erase(const Hole& hole) {
   const Position at = find(hole.key());
   Page& page = pages_[at.page];
-  page.holes.erase(nth(page.holes, at.hole));
-  page.is_exact = false;
-  if (page.holes.empty()) {
+  page.erase(at.hole);
+  if (page.size == 0) {
     pages_.erase(nth(pages_, at.page));
     first_keys_.erase(nth(first_keys_, at.page));
     note_moved_pages(at.page);
   } else if (at.hole == 0) {
-    first_keys_[at.page] = page.holes.front().key();
+    first_keys_[at.page] = page[0].key();
   }
 }
 
@@ -115,6 +140,7 @@ const Hole* HoleList::next(Position& position, const HoleTest& test, Seconds unt
     const bool is_whole = at.page % kChapterPages == 0;
     for (; at.page < end; at = {at.page + 1, 0}) {
       if (first_keys_[at.page].first > until) return nullptr;
+      if (!test.lasts(pages_[at.page].longest, pages_[at.page].last_start)) continue;
       if (const Hole* hole = next_on_page(at, test)) {
         position = at;
         return hole->start <= until ? hole : nullptr;
@@ -127,17 +153,13 @@ const Hole* HoleList::next(Position& position, const HoleTest& test, Seconds unt
 
 const Hole* HoleList::next_on_page(Position& position, const HoleTest& test) {
   Page& page = pages_[position.page];
-  if (!test.lasts(page.longest, page.last_start)) return nullptr;
-  const auto hole = std::find_if(nth(page.holes, position.hole), page.holes.end(),
-                                 [&](const Hole& each) { return test.passes(each); });
-  if (hole != page.holes.end()) {
-    position.hole = static_cast<std::size_t>(hole - page.holes.begin()) + 1;
-    return &*hole;
+  for (std::size_t rank = position.hole; rank < page.size; ++rank) {
+    if (!test.passes(page[rank])) continue;
+    position.hole = rank + 1;
+    return &page[rank];
   }
-  if (position.hole == 0 && !page.is_exact) {
-    page.summarise();
+  if (position.hole == 0 && page.summarise())
     chapters_[position.page / kChapterPages].is_exact = false;
-  }
   return nullptr;
 }
 
@@ -160,15 +182,14 @@ Seconds HoleList::previous_start(Position position, const HoleTest& test, Second
     const Page& page = pages_[number];
     if (page.last_start < since) break;
     if (!test.lasts(page.longest, page.last_start)) continue;
-    for (std::size_t hole = number == position.page ? position.hole : page.holes.size();
-         hole-- > 0;) {
-      if (test.passes(page.holes[hole])) return page.holes[hole].start;
+    for (std::size_t hole = number == position.page ? position.hole : page.size; hole-- > 0;) {
+      if (test.passes(page[hole])) return page[hole].start;
     }
   }
   return kNever;
 }
 
-Seconds HoleList::first_start(const HoleTest& test) {
+Seconds HoleList::first_start(Position& position, const HoleTest& test, Seconds until) {
   const auto [cores, memory, gpus] = test.amounts;
   // A test without GPUs names the first amount of cores in their place.
   constexpr std::size_t kMemories = kFirstGpus - kFirstMemory;
@@ -181,9 +202,11 @@ Seconds HoleList::first_start(const HoleTest& test) {
   }
   LowerBounds& bounds = first_starts_[tests_[number] - 1U];
   const Seconds known = bounds.at_least(ticks_in(test.duration), 0);
-  Position position = seek(known);
+  if (known > until || known >= kNever) return known;
+  position = seek(known);
   const Hole* hole = next(position, {.amounts = test.amounts, .duration = test.duration}, kNever);
   const Seconds start = hole != nullptr ? hole->start : kNever;
+  if (hole != nullptr) --position.hole;
   if (start > known) bounds.note(ticks_in(test.duration), start);
   return start;
 }

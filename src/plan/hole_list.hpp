@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -71,14 +72,19 @@ struct HoleTest {
 /// over many small and short holes at a time.
 class HoleList {
  public:
+  HoleList() = default;
+  HoleList(const HoleList&) = delete;
+  HoleList& operator=(const HoleList&) = delete;
+
   /// Valid until the list changes.
   struct Position {
     std::size_t page = 0;
     std::size_t hole = 0;
   };
 
-  /// Adds the hole, or replaces the one with its key.
-  void put(const Hole& hole);
+  /// Adds the hole, or replaces the one with its key. Returns where it lies for the time being,
+  /// which spares the next call for that key a search through memory that is seldom in the cache.
+  Hole* put(const Hole& hole, Hole* last_place = nullptr);
   /// The hole must be in the list.
   void erase(const Hole& hole);
 
@@ -90,19 +96,29 @@ class HoleList {
   /// Otherwise kNever.
   [[nodiscard]] Seconds previous_start(Position position, const HoleTest& test,
                                        Seconds since) const;
-  /// No hole that starts earlier passes the test. The answers are remembered, so this is only for
-  /// lists whose new holes all lie within old ones.
-  Seconds first_start(const HoleTest& test);
+  /// A start before which no hole passes the test. If that is no later than `until`, there is a
+  /// hole with it after `position`. The answers are remembered, so this is only for lists whose new
+  /// holes all lie within old ones.
+  Seconds first_start(Position& position, const HoleTest& test, Seconds until);
 
  private:
+  static constexpr std::size_t kPageHoles = 32;
+
   struct Page {
     /// No less than those of its holes. A search that this misleads makes it exact again.
     Lengths longest{};
     Seconds last_start = 0;
-    bool is_exact = true;
-    std::vector<Hole> holes;
+    /// A hole keeps its place until the page is split. A free place starts never.
+    Hole* places = nullptr;
+    /// Positions in `places`, by key. Those past `size` are free.
+    std::array<std::uint8_t, kPageHoles> order{};
+    std::uint32_t size = 0;
 
-    void summarise();
+    Hole& operator[](std::size_t rank) const { return places[order[rank]]; }
+    void insert(std::size_t rank, const Hole& hole);
+    void erase(std::size_t rank);
+    /// Returns whether that changed anything.
+    bool summarise();
   };
 
   /// A fixed number of pages, with the same kind of summary.
@@ -116,9 +132,12 @@ class HoleList {
   void summarise(std::size_t chapter);
   void note_moved_pages(std::size_t from);
   [[nodiscard]] Position find(std::pair<Seconds, std::uint32_t> key) const;
-  void split(std::size_t page, std::size_t hole);
+  Page new_page();
+  void split(std::size_t page);
 
   std::vector<Page> pages_;
+  /// Those of every page that there has been.
+  std::deque<std::array<Hole, kPageHoles>> places_;
   /// Beside pages_: the key of each one's first hole.
   std::vector<std::pair<Seconds, std::uint32_t>> first_keys_;
   std::vector<Chapter> chapters_;

@@ -18,6 +18,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   since_ = range == Range::ahead ? from : 0;
   until_ = query.until;
   streams_.clear();
+  order_.clear();
   const std::vector<Node>& nodes = availability.snapshot().nodes;
   met_in_.resize(nodes.size());
   ++scans_;
@@ -27,6 +28,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
       if (level.filter.admits(nodes[node]) && !is_excluded(node)) add_node(node);
     }
   } else {
+    const Seconds last_of_use = range == Range::back ? from : until_;
     for (const Availability::Source& source : availability.sources(*level.nodes)) {
       if (!level.filter.admits(nodes[source.sample])) continue;
       HoleIndex& index = source.owner->index(source.group);
@@ -34,49 +36,62 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
       if (!test) continue;
       test->from = from;
       test->duration = query.duration;
-      add_list(index.open_holes(), source, *test, index.open_holes().first_start(*test));
-      if (HoleList* kept = index.holes_kept_for(query.tenancy)) add_list(*kept, source, *test, 0);
+      Stream open{.list = &index.open_holes(), .source = &source, .test = *test};
+      open.since = open.list->first_start(open.position, *test, last_of_use);
+      if (open.since <= last_of_use && open.since < kNever) add_list(open);
+      if (HoleList* kept = index.holes_kept_for(query.tenancy))
+        add_list({.list = kept, .source = &source, .test = *test});
     }
   }
-  std::ranges::make_heap(streams_, [&](auto& a, auto& b) { return comes_later(a, b); });
 }
 
-void HoleScan::add_list(HoleList& list, const Availability::Source& source, const HoleTest& test,
-                        Seconds since) {
-  if (since > (range_ == Range::back ? from_ : until_)) return;
-  Stream stream{.list = &list, .source = &source, .test = test, .since = since};
+void HoleScan::add_list(Stream stream) {
   if (range_ == Range::back) {
     stream.start = from_ + 1;
     take_previous(stream);
   } else {
-    stream.position = list.seek(std::max(since, since_));
+    if (stream.since < since_) stream.position = stream.list->seek(since_);
     advance(stream);
   }
-  if (stream.start < kNever) streams_.push_back(stream);
+  if (stream.start < kNever) add(stream);
 }
 
 void HoleScan::add_node(NodeIndex node) {
   const Seconds start = range_ == Range::back ? availability_->timeline(node).last_gain(from_)
                                               : next_on_timeline(node, from_);
-  if (start < kNever) streams_.push_back({start, node});
+  if (start < kNever) add({start, node});
 }
 
 void HoleScan::stop_after(Seconds start) { since_ = until_ = start; }
 
 void HoleScan::pop() {
-  const auto order = [&](const Stream& a, const Stream& b) { return comes_later(a, b); };
   const auto hole = std::pair(start(), node());
   if (range_ == Range::back) met_in_[node()] = scans_;
   // A hole can be in two lists: as it is open to all, and as it is kept for the job's owner.
   while (!done() && (std::pair(start(), node()) == hole || met_in_[node()] == scans_)) {
-    std::ranges::pop_heap(streams_, order);
-    advance(streams_.back());
-    if (streams_.back().start == kNever) {
-      streams_.pop_back();
+    Stream& stream = streams_[order_.back()];
+    advance(stream);
+    if (stream.start == kNever) {
+      order_.pop_back();
     } else {
-      std::ranges::push_heap(streams_, order);
+      sort_last();
     }
   }
+}
+
+void HoleScan::add(const Stream& stream) {
+  order_.push_back(static_cast<std::uint32_t>(streams_.size()));
+  streams_.push_back(stream);
+  sort_last();
+}
+
+/// Streams are few, and most often the present one has the next hole too.
+void HoleScan::sort_last() {
+  const std::uint32_t moved = order_.back();
+  std::size_t place = order_.size() - 1;
+  for (; place > 0 && comes_later(streams_[moved], streams_[order_[place - 1]]); --place)
+    order_[place] = order_[place - 1];
+  order_[place] = moved;
 }
 
 void HoleScan::advance(Stream& stream) {
@@ -140,7 +155,7 @@ bool HoleScan::is_excluded(NodeIndex node) const {
   return query_->excluded != nullptr && contains(*query_->excluded, node);
 }
 
-bool HoleScan::comes_later(const Stream& a, const Stream& b) const {
+inline bool HoleScan::comes_later(const Stream& a, const Stream& b) const {
   if (a.start != b.start) return (a.start > b.start) != (range_ == Range::back);
   return std::pair(availability_->cost(a.node), a.node) >
          std::pair(availability_->cost(b.node), b.node);

@@ -33,8 +33,10 @@ class HoleScan {
 
   [[nodiscard]] bool done() const { return start() == kNever; }
   /// Of the present hole, or kNever.
-  [[nodiscard]] Seconds start() const { return streams_.empty() ? kNever : streams_.front().start; }
-  [[nodiscard]] NodeIndex node() const { return streams_.front().node; }
+  [[nodiscard]] Seconds start() const {
+    return order_.empty() ? kNever : streams_[order_.back()].start;
+  }
+  [[nodiscard]] NodeIndex node() const { return streams_[order_.back()].node; }
 
  private:
   /// The holes of one list, or with no list those of one node.
@@ -49,9 +51,11 @@ class HoleScan {
     Seconds since = 0;
   };
 
-  void add_list(HoleList& list, const Availability::Source& source, const HoleTest& test,
-                Seconds since);
+  /// The stream stands before its first hole of use.
+  void add_list(Stream stream);
   void add_node(NodeIndex node);
+  void add(const Stream& stream);
+  void sort_last();
   void advance(Stream& stream);
   bool take_next(Stream& stream, Seconds until);
   void take_previous(Stream& stream);
@@ -67,8 +71,9 @@ class HoleScan {
   /// The holes of interest begin within these two.
   Seconds since_ = 0;
   Seconds until_ = kNever;
-  /// A heap of those that have a hole left, the present one on top.
   std::vector<Stream> streams_;
+  /// The positions of those that have a hole left, the present one last.
+  std::vector<std::uint32_t> order_;
   /// Going back, by node: the number of the scan that met it last.
   std::vector<std::uint64_t> met_in_;
   std::uint64_t scans_ = 0;

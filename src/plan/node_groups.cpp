@@ -11,7 +11,7 @@ namespace dovetail {
 namespace {
 
 /// A search looks into each group that has some of its nodes, so node sets make no more than this.
-constexpr std::size_t kMostGroups = 24;
+constexpr std::size_t kMostGroups = 16;
 
 auto hardware(const Node& node) {
   return std::tuple(node.capacity.cores, node.threads_per_core, node.capacity.gpus(), node.fabric,
@@ -25,7 +25,7 @@ std::vector<std::uint32_t> most_used_node_sets(const Snapshot& snapshot) {
   std::iota(sets.begin(), sets.end(), 0);
   std::erase_if(sets, [&](auto set) { return snapshot.node_sets[set].size() <= kFewNodes; });
   std::ranges::stable_sort(sets, std::greater(), [&](auto set) { return uses[set]; });
-  sets.resize(std::min(sets.size(), 2 * kMostGroups));
+  sets.resize(std::min(sets.size(), 3 * kMostGroups));
   return sets;
 }
 

@@ -13,10 +13,10 @@ namespace {
 constexpr std::size_t kTiesCompared = 32;
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
-/// The nodes of a job that preempts now are chosen anew, together with its victims.
+/// The nodes of a job that preempts now are chosen anew, together with its victims, so any will do.
 std::size_t ties_to_compare(const Availability& availability, Seconds start) {
-  const bool is_final = start == availability.snapshot().now && availability.view().victim_set < 0;
-  return is_final ? kAll : kTiesCompared;
+  if (start != availability.snapshot().now) return kTiesCompared;
+  return availability.view().victim_set < 0 ? kAll : 1;
 }
 
 /// Whether any job with this shape would get the same answer.
@@ -48,17 +48,16 @@ Offer offer_of(const Availability& availability, const NodeQuery& query, NodeInd
 
 std::optional<Placement> NodeSearch::earliest(Availability& availability, const NodeQuery& query) {
   const Shape& shape = query.shape->shape;
-  const Seconds bound = availability.bound(shape, query.tenancy, query.duration);
+  LowerBounds& bounds = availability.bounds(shape, query.tenancy);
+  const Seconds bound = bounds.at_least(query.duration, availability.snapshot().now);
   const Seconds from = std::max(bound, query.from);
   if (from > query.until || from >= kNever) return std::nullopt;
   std::optional<Placement> found =
       shape.max_nodes == 1 && shape.remainder_tasks == 0 && query.required->empty()
           ? on_one_node(availability, query, from, from > bound)
           : on_several(availability, query, from);
-  if (from == bound && is_general(availability, query)) {
-    availability.note_bound(shape, query.tenancy, query.duration,
-                            found ? found->start : std::min(query.until + 1, kNever));
-  }
+  if (from == bound && is_general(availability, query))
+    bounds.note(query.duration, found ? found->start : std::min(query.until + 1, kNever));
   return found;
 }
 

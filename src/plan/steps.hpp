@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <span>
+#include <utility>
 #include <vector>
 
 #include "model/time.hpp"
@@ -26,11 +26,18 @@ class Steps {
     return position + 1 < steps_.size() ? steps_[position + 1].start : kNever;
   }
 
-  /// The position of the step that holds this time.
+  /// The position of the step that holds this time. It is most often near the one that was last
+  /// asked for, and the others are not in the cache.
   [[nodiscard]] std::size_t at(Seconds time) const {
-    const auto after = std::partition_point(steps_.begin() + 1, steps_.end(),
-                                            [&](const Step& step) { return step.start <= time; });
-    return static_cast<std::size_t>(after - steps_.begin()) - 1;
+    std::size_t first = std::min(last_found_, steps_.size() - 1);
+    std::size_t end = first + 1;
+    for (std::size_t reach = 1; first > 0 && steps_[first].start > time; reach *= 4)
+      end = std::exchange(first, first - std::min(first, reach));
+    for (std::size_t reach = 1; end < steps_.size() && steps_[end].start <= time; reach *= 4)
+      first = std::exchange(end, std::min(steps_.size(), end + reach));
+    const Step* after = std::partition_point(steps_.data() + first + 1, steps_.data() + end,
+                                             [&](const Step& step) { return step.start <= time; });
+    return last_found_ = static_cast<std::size_t>(after - steps_.data()) - 1;
   }
 
   /// Calls change(value) for all of the interval that lies after the origin.
@@ -68,6 +75,7 @@ class Steps {
   }
 
   std::vector<Step> steps_;
+  mutable std::size_t last_found_ = 0;
 };
 
 }  // namespace dovetail

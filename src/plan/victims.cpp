@@ -67,6 +67,7 @@ class Eviction {
  private:
   void evict(std::size_t count) {
     for (; evicted_ < count; ++evicted_) {
+      fetch_ahead();
       if (const std::uint32_t job = order_[evicted_]; !leaves_[job])
         clearing_.remove(snapshot_.running[job]);
     }
@@ -74,6 +75,16 @@ class Eviction {
       if (const std::uint32_t job = order_[evicted_ - 1]; !leaves_[job])
         clearing_.put_back(snapshot_.running[job]);
     }
+  }
+
+  /// The order is not that of the jobs in memory, and may be long.
+  void fetch_ahead() const {
+    constexpr std::size_t kAhead = 4;
+    if (evicted_ + 2 * kAhead >= order_.size()) return;
+    const RunningJob& later = snapshot_.running[order_[evicted_ + 2 * kAhead]];
+    __builtin_prefetch(&later.layout);
+    __builtin_prefetch(&later.owner);
+    __builtin_prefetch(snapshot_.running[order_[evicted_ + kAhead]].layout.data());
   }
 
   bool has_room_without(std::size_t count) {
