@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/rules_in_force.hpp"
+#include "placement/chooser.hpp"
 #include "placement/cores.hpp"
 #include "placement/shapes.hpp"
 #include "plan/planner.hpp"
@@ -134,6 +135,20 @@ TEST(placement_keeps_the_order_of_choice) {
       {"7: idle nodes stay idle", "1x24 1x36,busy=1", "-n4", "1:4"},
       {"7: blocks stay whole", "1x24,busy=12 1x24,busy=6", "-n4", "1:4"},
   });
+}
+
+TEST(a_layout_does_not_depend_on_the_order_of_the_offers) {
+  const std::vector<Node> nodes(4, Node{.capacity = {.cores = 24}});
+  const Shape shape{.block_tasks = 4, .blocks = 7, .remainder_tasks = 2};
+  std::vector<Offer> offers;
+  for (NodeIndex node = 0; node < nodes.size(); ++node)
+    offers.push_back({.node = node, .tasks = 24, .free = {.cores = 24}, .required = node < 3});
+  do {
+    const Layout layout = choose_layout(shape, nodes, offers, {}).value_or(Layout{});
+    std::string tasks;
+    for (const Share& share : layout) tasks += std::to_string(share.tasks) + " ";
+    check_text(tasks, "22 4 4 ");
+  } while (std::ranges::next_permutation(offers, {}, &Offer::node).found);
 }
 
 TEST(placement_is_loosest_under_cr_lln) {
