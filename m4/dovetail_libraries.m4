@@ -11,10 +11,20 @@ AC_DEFUN([DOVETAIL_LIBRARY], [
     [AC_MSG_ERROR([cannot find $3. On Debian, install $4.])])
 ])
 
+# DOVETAIL_OPTIONAL_LIBRARY(OPTION, WHAT-IS-LOST, PREFIX, NAME, HEADER, DEBIAN-PACKAGE): the same,
+# unless --without-OPTION is given. Then PREFIX_CFLAGS defines DOVETAIL_WITHOUT_PREFIX.
+AC_DEFUN([DOVETAIL_OPTIONAL_LIBRARY], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [do without $2])])
+  AS_IF([test "x$with_$1" = xno], [AC_SUBST([$3_CFLAGS], [-DDOVETAIL_WITHOUT_$3])],
+    [DOVETAIL_LIBRARY([$3], [$4], [$5], [$6. To do without $2, pass --without-$1])])
+])
+
 # DOVETAIL_LIBRARIES: what the command needs. The plugins link none of these.
 AC_DEFUN([DOVETAIL_LIBRARIES], [
-  DOVETAIL_LIBRARY([CCTZ], [cctz], [cctz/time_zone.h], [libcctz-dev])
-  DOVETAIL_LIBRARY([CSV], [csv], [csv.h], [libcsv-dev])
+  DOVETAIL_OPTIONAL_LIBRARY([cctz], [logs that hold dates],
+    [CCTZ], [cctz], [cctz/time_zone.h], [libcctz-dev])
+  DOVETAIL_OPTIONAL_LIBRARY([libcsv], [logs in CSV and the tables of sacctmgr],
+    [CSV], [csv], [csv.h], [libcsv-dev])
   DOVETAIL_MODULE([RAPIDJSON], [RapidJSON], [rapidjson-dev])
   DOVETAIL_MODULE([UTF8PROC], [libutf8proc], [libutf8proc-dev])
   DOVETAIL_MODULE([HWLOC], [hwloc >= 2], [libhwloc-dev])

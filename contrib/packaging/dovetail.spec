@@ -6,6 +6,10 @@
 #   slurm_build       where that source was configured, if not in place
 #   slurm_prefix      where that Slurm is installed, if not in /usr
 #   more_options      for configure, such as --enable-untested-slurm
+#
+# `--without cctz` and `--without libcsv` do without those libraries; see doc/building.md.
+%bcond_without cctz
+%bcond_without libcsv
 %{!?dovetail_version:%{error:define dovetail_version; see the top of dovetail.spec}}
 %{!?slurm_version:%{error:define slurm_version; see the top of dovetail.spec}}
 %{!?slurm_source:%{error:define slurm_source; see the top of dovetail.spec}}
@@ -28,9 +32,13 @@ License:        GPL-2.0-or-later
 Group:          System Environment/Base
 Source0:        dovetail-%{version}.tar.gz
 
+%if %{with cctz}
 BuildRequires:  cctz-devel
-BuildRequires:  gcc-c++
+%endif
+%if %{with libcsv}
 BuildRequires:  libcsv-devel
+%endif
+BuildRequires:  gcc-c++
 BuildRequires:  make
 BuildRequires:  pkgconfig(CLI11)
 BuildRequires:  pkgconfig(RapidJSON)
@@ -63,6 +71,7 @@ mkdir build
 cd build
 %global _configure ../configure
 %configure --disable-unit-tests --enable-unity-build %{?more_options} \
+    %{!?with_cctz:--without-cctz} %{!?with_libcsv:--without-libcsv} \
     --with-slurm=%{?slurm_prefix}%{!?slurm_prefix:/usr} \
     --with-slurm-source=%{slurm_source} %{?slurm_build:--with-slurm-build=%{slurm_build}}
 grep -qx 'SLURM_VERSION = %{slurm_version}' Makefile ||

@@ -1,5 +1,9 @@
 #include "replay/dates.hpp"
 
+#ifndef DOVETAIL_WITHOUT_CCTZ
+#include <cctz/time_zone.h>
+#endif
+
 #include <cmath>
 #include <stdexcept>
 
@@ -7,10 +11,35 @@
 
 namespace dovetail::replay {
 
-DateReader::DateReader(DateOrder order, const std::string& zone) {
-  if (!cctz::load_time_zone(zone, &zone_)) {
-    throw std::invalid_argument(text::quote(zone) + " is no time zone, as Europe/Oslo is");
+#ifdef DOVETAIL_WITHOUT_CCTZ
+class DateReader::Zone {
+ public:
+  explicit Zone(const std::string& /*name*/) {}
+  static std::optional<Seconds> parse(const std::string& /*format*/, const std::string& /*text*/) {
+    throw std::runtime_error("this dovetail was built without cctz, which reads dates");
   }
+};
+#else
+class DateReader::Zone {
+ public:
+  explicit Zone(const std::string& name) {
+    if (!cctz::load_time_zone(name, &zone_))
+      throw std::invalid_argument(text::quote(name) + " is no time zone, as Europe/Oslo is");
+  }
+  [[nodiscard]] std::optional<Seconds> parse(const std::string& format,
+                                             const std::string& text) const {
+    cctz::time_point<cctz::seconds> point;
+    if (!cctz::parse(format, text, zone_, &point)) return std::nullopt;
+    return point.time_since_epoch().count();
+  }
+
+ private:
+  cctz::time_zone zone_;
+};
+#endif
+
+DateReader::DateReader(DateOrder order, const std::string& zone)
+    : zone_(std::make_shared<Zone>(zone)) {
   // A space stands for any number of them, or none. No country writes the month first with points.
   std::vector<std::string> dates = {"%Y-%m-%dT", "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"};
   std::vector<std::string> before_year = {"%d.%m.",  "%d %b ", "%d-%b-",
@@ -34,13 +63,11 @@ std::optional<Instant> DateReader::read(std::string_view text) {
   if (input.ends_with("UTC") || input.ends_with("GMT")) input.replace(input.size() - 3, 3, "Z");
   for (std::size_t tried = 0; tried < formats_.size(); ++tried) {
     const std::size_t index = (format_ + tried) % formats_.size();
-    cctz::time_point<cctz::seconds> point;
-    if (!cctz::parse(formats_[index], input, zone_, &point)) continue;
+    const std::optional<Seconds> time = zone_->parse(formats_[index], input);
     // %Y takes two digits too, for a year long ago.
-    const Seconds time = point.time_since_epoch().count();
-    if (time < 0 || time >= kYear10000) continue;
+    if (!time || *time < 0 || *time >= kYear10000) continue;
     format_ = index;
-    return Instant{time, formats_[index].find('S') != std::string::npos};
+    return Instant{*time, formats_[index].find('S') != std::string::npos};
   }
   return std::nullopt;
 }

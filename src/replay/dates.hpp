@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cctz/time_zone.h>
-
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,7 +34,9 @@ class DateReader {
   std::optional<Instant> read(std::string_view text);
 
  private:
-  cctz::time_zone zone_;
+  class Zone;
+
+  std::shared_ptr<const Zone> zone_;
   std::vector<std::string> formats_;
   /// The one that fitted last, which is tried first.
   std::size_t format_ = 0;

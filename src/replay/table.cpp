@@ -1,6 +1,8 @@
 #include "replay/table.hpp"
 
+#ifndef DOVETAIL_WITHOUT_CSV
 #include <csv.h>
+#endif
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,8 +15,22 @@
 namespace dovetail::replay {
 namespace {
 
+#ifdef DOVETAIL_WITHOUT_CSV
+struct CsvParser {
+  static constexpr bool kIsBuilt = false;
+
+  explicit CsvParser(char /*delimiter*/) {}
+  static bool take(std::string_view /*line*/) {
+    throw std::runtime_error("this dovetail was built without libcsv, which reads such tables");
+  }
+
+  Cells cells;
+};
+#else
 class CsvParser {
  public:
+  static constexpr bool kIsBuilt = true;
+
   explicit CsvParser(char delimiter) {
     csv_init(&parser_, CSV_REPALL_NL);
     csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
@@ -48,6 +64,7 @@ class CsvParser {
   csv_parser parser_{};
   bool ended_ = false;
 };
+#endif
 
 }  // namespace
 
@@ -67,7 +84,7 @@ std::vector<Dialect> dialects_of(std::string_view heading) {
 }
 
 Cells split_line(std::string_view line, const Dialect& dialect) {
-  if (dialect.quotes) {
+  if (dialect.quotes && CsvParser::kIsBuilt) {
     CsvParser parser(dialect.delimiter.front());
     parser.take(line);
     return std::move(parser.cells);
