@@ -57,6 +57,7 @@ void Planner::plan_until(std::size_t entry) {
     const QueueEntry& place = snapshot_.queue[entries.first];
     const bool blocked = progress_[place.job].started < place.copies;
     has_blocked_job_ |= blocked;
+    if (!plan_.complete) next_entry_ = entries.first;
     if (blocked && policy_.first_come_first_served) next_entry_ = snapshot_.queue.size();
   }
 }
@@ -292,10 +293,8 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
     if (!proposal.nodes.empty()) outcome = starter_->start(std::span(&proposal, 1));
     const bool started_unseen =
         outcome.kind == Outcome::Kind::started && (outcome.layouts.empty() || outcome.ends.empty());
-    if (outcome.kind == Outcome::Kind::outdated || started_unseen) {
-      plan_.complete = false;
-      return false;
-    }
+    if (started_unseen) outcome.kind = Outcome::Kind::outdated;
+    if (ends_plan(outcome, entry)) return false;
     if (outcome.kind == Outcome::Kind::refused) refused_anywhere_.insert(entry);
     if (outcome.kind == Outcome::Kind::pending) unplaceable_[kind] = job.time_limit;
     if (outcome.kind != Outcome::Kind::started) continue;
@@ -312,6 +311,14 @@ bool Planner::start_anywhere(Entries entries, Progress& progress) {
   return false;
 }
 
+bool Planner::ends_plan(const Outcome& outcome, std::uint32_t entry) {
+  if (outcome.kind == Outcome::Kind::enough) burst_ = entry;
+  const bool ends =
+      outcome.kind == Outcome::Kind::enough || outcome.kind == Outcome::Kind::outdated;
+  if (ends) plan_.complete = false;
+  return ends;
+}
+
 Planner::Step Planner::start(Slots& slots, Progress& progress) {
   Outcome outcome{Outcome::Kind::started};
   if (starter_ != nullptr) {
@@ -323,10 +330,7 @@ Planner::Step Planner::start(Slots& slots, Progress& progress) {
     }
     outcome = starter_->start(proposals);
   }
-  if (outcome.kind == Outcome::Kind::outdated) {
-    plan_.complete = false;
-    return Step::none;
-  }
+  if (ends_plan(outcome, slots.front().booking.entry)) return Step::none;
   if (outcome.kind == Outcome::Kind::refused) {
     refused_.insert(slots.front().booking.entry);
     omit({slots.front().booking.entry, 1}, Omission::Cause::refused);

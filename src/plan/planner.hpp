@@ -98,7 +98,9 @@ class Planner {
   [[nodiscard]] bool has_room_now(Entries entries, Seconds length);
   [[nodiscard]] std::vector<std::uint32_t> bookings_of_preemptors(const Component& job) const;
   void start_due_jobs(std::size_t from);
-  void sift(Contenders& contenders);
+  [[nodiscard]] Contenders unplanned_jobs() const;
+  void start_beside_burst(std::uint32_t entry);
+  void sift(Contenders& contenders, std::optional<std::uint32_t> held_up_nodes = {});
   [[nodiscard]] bool could_start_by(Entries entries, Seconds time, Contenders& contenders);
   [[nodiscard]] bool is_contested(Entries entries, Contenders& contenders);
   void restore_order();
@@ -110,6 +112,7 @@ class Planner {
   Slots find_slots(Entries entries, Pass pass, const Progress& progress);
   Slots find_for_entry(std::uint32_t entry, Pass pass, const Progress& progress, Seconds until);
   bool start_anywhere(Entries entries, Progress& progress);
+  bool ends_plan(const Outcome& outcome, std::uint32_t entry);
   Step start(Slots& slots, Progress& progress);
   void record(Slots slots, Progress& progress);
   void omit(Entries entries, Omission::Cause cause);
@@ -126,6 +129,8 @@ class Planner {
   std::size_t next_entry_ = 0;
   /// In to_estimate_, once all bookings are made.
   std::optional<std::size_t> next_estimate_;
+  /// The entry at which the starter has had enough.
+  std::optional<std::uint32_t> burst_;
   bool has_blocked_job_ = false;
   bool has_started_out_of_turn_ = false;
   bool starts_are_over_ = false;

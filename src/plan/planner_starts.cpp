@@ -65,23 +65,39 @@ void Planner::plan_starts(std::size_t in_order) {
   const std::size_t entries = snapshot_.queue.size();
   // A start gives up its fallback, and that is room for others.
   plan_until(fallbacks_.empty() ? std::min(entries, in_order) : entries);
-  Contenders contenders{.not_before = std::vector(entries, snapshot_.now),
-                        .contests_left = counters_.limits_starts() ? 0 : kMostContests};
-  for (std::size_t entry = next_entry_; entry < entries; entry += contenders.open.back().count)
-    contenders.open.push_back(entries_at(entry));
+  Contenders contenders = unplanned_jobs();
   for (sift(contenders); plan_.complete && !contenders.open.empty(); sift(contenders)) {
     const Entries last = contenders.open.back();
     const std::size_t step = entries_at(next_entry_).count + next_entry_ / 8;
     plan_until(std::min<std::size_t>(next_entry_ + step, last.first + last.count));
   }
+  if (burst_ && fallbacks_.empty()) start_beside_burst(*burst_);
   starts_are_over_ = true;
   starter_ = nullptr;
 }
 
+Planner::Contenders Planner::unplanned_jobs() const {
+  const std::size_t entries = snapshot_.queue.size();
+  Contenders contenders{.not_before = std::vector(entries, snapshot_.now),
+                        .contests_left = counters_.limits_starts() ? 0 : kMostContests};
+  for (std::size_t entry = next_entry_; entry < entries; entry += contenders.open.back().count)
+    contenders.open.push_back(entries_at(entry));
+  return contenders;
+}
+
+/// Thousands of starts take many cycles, and a job in another partition need not wait for them.
+void Planner::start_beside_burst(std::uint32_t entry) {
+  Contenders contenders = unplanned_jobs();
+  plan_.complete = true;
+  sift(contenders, snapshot_.requests[snapshot_.component_at(entry).request].node_set);
+  plan_.complete = false;
+}
+
 /// Drops the jobs that have no room now, and starts those whose room no job ahead could use.
 /// Behind a job that stays, those with the same nodes are not looked at.
-void Planner::sift(Contenders& contenders) {
+void Planner::sift(Contenders& contenders, std::optional<std::uint32_t> held_up_nodes) {
   std::vector<bool> is_held_up(snapshot_.node_sets.size());
+  if (held_up_nodes) is_held_up[*held_up_nodes] = true;
   std::erase_if(contenders.open, [&](const Entries& entries) {
     if (entries.first < next_entry_ || !plan_.complete) return true;
     const Component& lead = snapshot_.component_at(entries.first);

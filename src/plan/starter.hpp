@@ -44,6 +44,9 @@ struct Outcome {
     refused,
     /// The snapshot no longer holds. The plan ends here.
     outdated,
+    /// Many jobs have started, and it is time to look for new ones. The plan ends here too, but
+    /// once more jobs may start that take nothing from those ahead.
+    enough,
   };
 
   Kind kind = Kind::refused;

@@ -1,5 +1,6 @@
 // A plan that makes its starts first, against one that is made in the queue's order.
 #include <algorithm>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -52,6 +53,30 @@ std::string trial(Dice& dice, Size size, Seen& seen) {
   return scenario.with(is_a_tie ? "" : fault_of(*own, "differs"));
 }
 
+/// Has had enough once, after so many starts.
+class Tiring : public Starter {
+ public:
+  explicit Tiring(int starts) : left(starts) {}
+
+  Outcome start(std::span<const Proposal> proposals) override {
+    if (proposals.front().layout.empty()) return {Outcome::Kind::pending};
+    return {left-- == 0 ? Outcome::Kind::enough : Outcome::Kind::started};
+  }
+  bool carry_on() override { return true; }
+
+  int left;
+};
+
+std::multiset<JobId> started_by(Tiring& starter, const Snapshot& snapshot) {
+  Planner planner(snapshot, {}, {}, &starter);
+  planner.plan_starts();
+  std::multiset<JobId> jobs;
+  for (const Booking& booking : planner.plan().bookings) {
+    if (booking.started) jobs.insert(booking.job);
+  }
+  return jobs;
+}
+
 Plan plan_of(std::initializer_list<std::pair<JobId, Seconds>> starts) {
   Plan plan;
   for (const auto& [job, start] : starts)
@@ -73,6 +98,22 @@ TEST(starts_that_are_made_first_are_those_of_the_whole_plan) {
   check_trials(30, [&](Dice& dice) { return trial(dice, Size::large, seen); });
   ck_assert_int_gt(seen.cut_short, 300);
   ck_assert_int_gt(seen.out_of_turn, 30);
+}
+
+TEST(only_jobs_that_would_start_anyway_start_beside_a_burst) {
+  int beside = 0;
+  check_trials(600, [&](Dice& dice) {
+    const Scenario scenario(dice, Variety::everything, Size::small, 30);
+    Snapshot snapshot = scenario.submitted();
+    apply_classes(snapshot);
+    Tiring tireless(-1);
+    Tiring tiring(dice.one_in(2) ? 0 : 2);
+    const bool is_part =
+        std::ranges::includes(started_by(tireless, snapshot), started_by(tiring, snapshot));
+    beside += tiring.left < -1 ? 1 : 0;
+    return scenario.with(is_part ? "" : "a job has started that should wait");
+  });
+  ck_assert_int_gt(beside, 10);
 }
 
 TEST(the_next_plan_keeps_to_the_latest_slot_of_each_job) {

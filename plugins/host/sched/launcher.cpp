@@ -127,14 +127,19 @@ Outcome Launcher::start(std::span<const Proposal> proposals) {
   const Clock::time_point began = Clock::now();
   const bool relocked = lock_.acquire();
   was_overtaken_ = unplanned_starts() != unplanned_starts_;
-  const bool has_had_its_turn = starts_ >= kManyStarts && time_starting_ >= kLongStarting;
   // A stop does not wait for the locks, and Slurm 25.05 then unloads its accounting at once.
   const bool outdated =
-      !controller_is_up() || (relocked && (was_overtaken_ || has_had_its_turn ||
-                                           Epoch::current() != epoch_ || too_many_rpcs(policy_)));
-  Outcome outcome = outdated ? Outcome{Kind::outdated} : start_locked(proposals);
-  time_starting_ += Clock::now() - began;
-  if (outcome.kind == Kind::started) ++starts_;
+      !controller_is_up() ||
+      (relocked && (was_overtaken_ || Epoch::current() != epoch_ || too_many_rpcs(policy_)));
+  if (outdated) return {Kind::outdated};
+  if (turn_.starts >= kManyStarts && turn_.time >= kLongStarting) {
+    turn_ = {};
+    return {Kind::enough};
+  }
+  Outcome outcome = start_locked(proposals);
+  const Clock::duration taken = Clock::now() - began;
+  time_starting_ += taken;
+  turn_ = {turn_.starts + (outcome.kind == Kind::started ? 1 : 0), turn_.time + taken};
   return outcome;
 }
 

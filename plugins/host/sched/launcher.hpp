@@ -57,6 +57,12 @@ class Launcher final : public Starter {
     Placed placed = Placed::no;
   };
 
+  /// Since it has last had enough.
+  struct Turn {
+    std::size_t starts = 0;
+    Clock::duration time{};
+  };
+
   Outcome start_locked(std::span<const Proposal> proposals);
   Outcome start_all(std::span<const Proposal> proposals);
   std::optional<Outcome::Kind> obstacle(const Proposal& proposal);
@@ -89,7 +95,7 @@ class Launcher final : public Starter {
   std::map<LimitKey, std::uint32_t> over_limit_;
   bool wants_another_cycle_ = false;
   bool was_overtaken_ = false;
-  std::size_t starts_ = 0;
+  Turn turn_;
   Clock::duration time_starting_{};
 };
 
