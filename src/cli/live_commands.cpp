@@ -211,9 +211,12 @@ int run_plan(const PlanOptions& options) {
     explain::PlannedCluster unchanged(*today);
     shifts = explain::shifts_between(explain::agenda_of(unchanged), agenda);
   }
-  std::cout << (options.json ? plan_json(cluster, agenda, shifts)
-                             : (shifts ? shifts_text(*shifts, rows) : "") +
-                                   plan_text(cluster, agenda, rows, options.hours * kHour));
+  if (options.json) {
+    print_plan_json(std::cout, cluster, agenda, shifts);
+  } else {
+    std::cout << (shifts ? shifts_text(*shifts, rows) : "") +
+                     plan_text(cluster, agenda, rows, options.hours * kHour);
+  }
   return 0;
 }
 

@@ -356,9 +356,10 @@ std::string classes_json(const Facts& facts, const std::vector<explain::ClassRep
   });
 }
 
-std::string plan_json(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
-                      const std::optional<std::vector<explain::Shift>>& shifts) {
-  return text::json_object([&](JsonWriter& json) {
+void print_plan_json(std::ostream& out, const explain::PlannedCluster& cluster,
+                     const explain::Agenda& agenda,
+                     const std::optional<std::vector<explain::Shift>>& shifts) {
+  text::print_json_object(out, [&](JsonWriter& json) {
     write_cluster(json, cluster.facts());
     if (shifts) {
       json.list("shifts", *shifts, [&](const explain::Shift& each) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -61,8 +62,9 @@ std::string plan_chart(const explain::PlannedCluster& cluster, const explain::Ag
                        std::size_t lettered, Seconds horizon, std::size_t columns);
 std::string shifts_text(const std::vector<explain::Shift>& shifts, std::size_t rows);
 /// There are shifts only in a trial of other priorities.
-std::string plan_json(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
-                      const std::optional<std::vector<explain::Shift>>& shifts);
+void print_plan_json(std::ostream& out, const explain::PlannedCluster& cluster,
+                     const explain::Agenda& agenda,
+                     const std::optional<std::vector<explain::Shift>>& shifts);
 /// The page has all jobs, and opens with this filter.
 std::string plan_html(const explain::PlannedCluster& cluster, const explain::Agenda& agenda,
                       const explain::JobFilter& filter);

@@ -1,6 +1,8 @@
 #include "explain/agenda.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -29,21 +31,33 @@ Item item_of(const PlannedCluster& cluster, const JobFacts& job, const Booking& 
 
 /// By their start. An array's tasks start in the order of their numbers.
 std::vector<Item> waiting_items(PlannedCluster& cluster) {
-  std::vector<Item> items;
-  std::unordered_map<JobId, std::size_t> positions;
+  struct Listed {
+    Seconds start = 0;
+    const Booking* booking = nullptr;
+    const JobFacts* job = nullptr;
+    bool is_dependent = false;
+  };
+  std::vector<Listed> listed;
+  std::unordered_map<JobId, std::size_t> positions(cluster.snapshot().waiting.size());
   for (const Booking& booking : cluster.plan().bookings) {
-    const JobFacts& job = *cluster.job(booking.job);
+    const JobFacts* job = cluster.job(booking.job);
     // Of a job's bookings in several partitions, the last is the earliest.
-    const auto [position, added] = positions.try_emplace(job.id, items.size());
-    (added || job.copies > 1 ? items.emplace_back() : items[position->second]) =
-        item_of(cluster, job, booking);
+    const auto [position, added] = positions.try_emplace(job->id, listed.size());
+    (added || job->copies > 1 ? listed.emplace_back() : listed[position->second]) = {
+        booking.time.start, &booking, job};
   }
-  for (const Booking& booking : cluster.plan().after_dependencies) {
-    const JobFacts& job = *cluster.job(booking.job);
-    items.push_back({&job, Item::Kind::estimated, job.partitions.front(), booking.time,
-                     booking.layout, "the jobs that it depends on"});
+  for (const Booking& booking : cluster.plan().after_dependencies)
+    listed.push_back({booking.time.start, &booking, cluster.job(booking.job), true});
+  std::ranges::stable_sort(listed, {}, &Listed::start);
+
+  std::vector<Item> items;
+  items.reserve(listed.size());
+  for (const auto& [start, booking, job, is_dependent] : listed) {
+    items.push_back(is_dependent
+                        ? Item{job, Item::Kind::estimated, job->partitions.front(), booking->time,
+                               booking->layout, "the jobs that it depends on"}
+                        : item_of(cluster, *job, *booking));
   }
-  std::ranges::stable_sort(items, {}, [](const Item& item) { return item.time.start; });
   std::unordered_map<const JobFacts*, std::vector<Item*>> arrays;
   for (Item& item : items) {
     if (item.job->copies > 1) arrays[item.job].push_back(&item);
@@ -62,13 +76,14 @@ class Selection {
         partitions_(parse_names(filter.partitions)),
         accounts_(parse_names(text::lower(filter.accounts))) {}
 
-  [[nodiscard]] bool takes(const JobFacts* job, const Names& partitions) const {
+  [[nodiscard]] bool takes(const Item& item) const { return takes(item.job, {&item.partition, 1}); }
+  [[nodiscard]] bool takes(const JobFacts* job, std::span<const std::string> partitions) const {
     if (job == nullptr) return users_.empty() && partitions_.empty() && accounts_.empty();
-    const auto meets = [](const Names& wanted, const Names& own) {
+    const auto meets = [](const Names& wanted, std::span<const std::string> own) {
       return wanted.empty() || std::ranges::find_first_of(wanted, own) != wanted.end();
     };
-    return meets(partitions_, partitions) && (users_.empty() || meets(users_, {job->user})) &&
-           (accounts_.empty() || meets(accounts_, {text::lower(job->account)}));
+    return meets(partitions_, partitions) && meets(users_, {&job->user, 1}) &&
+           (accounts_.empty() || meets(accounts_, Names{text::lower(job->account)}));
   }
 
  private:
@@ -95,24 +110,23 @@ LikelyStart likely_start(const JobFacts& job, bool is_first_task, Seconds planne
 Agenda agenda_of(PlannedCluster& cluster, const JobFilter& filter) {
   Agenda agenda;
   const Selection selection(filter);
-  const auto keep = [&](Item item, std::vector<Item>& wanted) {
-    const bool is_wanted = selection.takes(item.job, {item.partition});
-    (is_wanted ? wanted : agenda.others).push_back(std::move(item));
-  };
+  agenda.running.reserve(cluster.snapshot().running.size());
   for (const RunningJob& running : cluster.snapshot().running) {
     const JobFacts* job = cluster.job(running.id);
-    keep({job,
-          Item::Kind::running,
-          job != nullptr && !job->partitions.empty() ? job->partitions[0] : "",
-          {running.start, running.end},
-          running.layout,
-          ""},
-         agenda.running);
+    agenda.running.push_back({job,
+                              Item::Kind::running,
+                              job != nullptr && !job->partitions.empty() ? job->partitions[0] : "",
+                              {running.start, running.end},
+                              running.layout,
+                              ""});
   }
-  std::unordered_set<JobId> planned;
-  for (Item& item : waiting_items(cluster)) {
-    planned.insert(item.job->id);
-    keep(std::move(item), agenda.waiting);
+  agenda.waiting = waiting_items(cluster);
+  std::unordered_set<JobId> planned(cluster.snapshot().waiting.size());
+  for (const Item& item : agenda.waiting) planned.insert(item.job->id);
+  const auto is_left_out = [&](const Item& item) { return !selection.takes(item); };
+  for (std::vector<Item>* items : {&agenda.running, &agenda.waiting}) {
+    std::ranges::copy_if(*items, std::back_inserter(agenda.others), is_left_out);
+    std::erase_if(*items, is_left_out);
   }
 
   std::unordered_map<JobId, Omission::Cause> causes;

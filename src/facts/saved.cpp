@@ -219,7 +219,8 @@ class Tree : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tree> {
 };
 // NOLINTEND(readability-identifier-naming)
 
-void parse(std::string_view contents, Tree& tree) {
+/// Left to itself, the compiler makes a call for each byte.
+[[gnu::flatten]] void parse(std::string_view contents, Tree& tree) {
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
                               rapidjson::kParseValidateEncodingFlag |
                               rapidjson::kParseNumbersAsStringsFlag;

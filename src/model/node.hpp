@@ -18,7 +18,12 @@ using NodeIndex = std::uint32_t;
 using NodeSet = std::vector<NodeIndex>;
 
 inline bool contains(const NodeSet& nodes, NodeIndex node) {
-  return std::binary_search(nodes.begin(), nodes.end(), node);
+  if (nodes.empty() || node < nodes.front() || node > nodes.back()) return false;
+  // Most large sets are a range, or two.
+  const std::size_t last = nodes.size() - 1;
+  return nodes[std::min<std::size_t>(last, node - nodes.front())] == node ||
+         nodes[last - std::min<std::size_t>(last, nodes.back() - node)] == node ||
+         std::binary_search(nodes.begin(), nodes.end(), node);
 }
 
 /// How a node's other counters of devices hang on its GPUs. DeviceCatalog fills it in.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "model/hash.hpp"
 #include "model/node.hpp"
 #include "model/resources.hpp"
 #include "model/rules.hpp"
@@ -102,5 +103,17 @@ struct Request {
 
   auto operator<=>(const Request&) const = default;
 };
+
+/// Of the parts in which requests differ most often, but for the nodes that they exclude.
+inline std::uint64_t hash_of_needs(const Request& request) {
+  const Footprint& task = request.footprint;
+  std::uint64_t hash = request.node_set;
+  for (const std::int32_t value :
+       {request.tasks, request.min_nodes, task.cpus_per_task, task.memory_per_cpu_mb,
+        task.memory_per_node_mb, task.devices_per_node[kGpuSlot]}) {
+    hash = combine(hash, static_cast<std::uint64_t>(value));
+  }
+  return hash;
+}
 
 }  // namespace dovetail

@@ -36,6 +36,8 @@ struct Preferences {
   bool last_node_first = false;
   /// The jobs that GPUs should stay usable for. Null: any job at all.
   const GpuMix* gpu_mix = nullptr;
+
+  bool operator==(const Preferences&) const = default;
 };
 
 /// Lower is better: nodes that are powered up, and then the lowest weight.

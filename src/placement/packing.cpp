@@ -108,10 +108,15 @@ std::vector<Part> pick_nodes(const Shape& shape, std::vector<Ranked> offers, Pro
   std::vector<Part> parts = std::move(problem.fixed);
   parts.reserve(static_cast<std::size_t>(problem.nodes));
   std::int32_t missing = problem.blocks - total_room(parts);
-  std::ranges::sort(offers);
-  for (const auto& [preference, offer] : offers) {
+  // The offers may be many, and the first few are mostly enough.
+  const auto rest = offers.begin() + std::min<std::ptrdiff_t>(std::ssize(offers), problem.nodes);
+  std::ranges::nth_element(offers, rest);
+  std::sort(offers.begin(), rest);
+  for (auto next = offers.begin(); next != offers.end(); ++next) {
     const auto vacancies = problem.nodes - static_cast<std::int32_t>(parts.size());
     if (vacancies == 0) break;
+    if (next == rest) std::sort(rest, offers.end());
+    const Offer* offer = next->second;
     const std::int32_t room = shape.blocks_in(offer->tasks);
     problem.optional.remove(room);
     if (room + problem.optional.held_by_largest(vacancies - 1) < missing) continue;

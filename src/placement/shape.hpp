@@ -45,6 +45,8 @@ struct Locality {
   std::int32_t most_inner = 1;
   /// Zero without segments.
   std::int32_t segment_nodes = 0;
+
+  bool operator==(const Locality&) const = default;
 };
 
 /// A family of layouts: whole blocks of tasks on each node, and what is left over on one of them.
@@ -90,6 +92,7 @@ struct Shape {
   [[nodiscard]] std::int32_t blocks_in(std::int32_t tasks) const {
     return std::min(tasks / block_tasks, max_blocks_per_node);
   }
+  bool operator==(const Shape&) const = default;
 };
 
 /// How many of the shape's tasks the node could hold.

@@ -51,6 +51,8 @@ struct Level {
   NodeFilter filter;
   Resources need;
   bool whole_node = false;
+
+  bool operator==(const Level&) const = default;
 };
 
 /// The future of all nodes and pools, as the jobs with one view see it. The default view holds

@@ -11,6 +11,8 @@ struct IndexedShape {
   Shape shape;
   Level block_level;
   Level remainder_level;
+
+  bool operator==(const IndexedShape&) const = default;
 };
 
 struct NodeQuery {

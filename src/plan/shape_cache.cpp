@@ -34,12 +34,25 @@ const RequestShapes& ShapeCache::of(std::uint32_t request, std::int32_t reservat
       reservation >= 0 && snapshot_.reservations[position].confines_to_cores()) {
     return within_cores(request, position);
   }
-  std::optional<RequestShapes>& known = by_request_[request];
-  if (!known) {
+  const RequestShapes*& known = by_request_[request];
+  if (known == nullptr) {
     const Request& asked = snapshot_.requests[request];
-    known = work_out(asked, snapshot_.partitions[asked.partition].rules, snapshot_.nodes);
+    const PlacementRules& rules = snapshot_.partitions[asked.partition].rules;
+    known = &shared(hash_of_needs(asked), work_out(asked, rules, snapshot_.nodes));
   }
   return *known;
+}
+
+/// Sharing only saves time, so a few are compared, however many have the hash.
+const RequestShapes& ShapeCache::shared(std::uint64_t hash, RequestShapes shapes) {
+  constexpr std::size_t kMostCompared = 16;
+  auto other = distinct_.find(hash);
+  for (std::size_t tried = 0;
+       tried < kMostCompared && other != distinct_.end() && other->first == hash;
+       ++tried, ++other) {
+    if (other->second == shapes) return other->second;
+  }
+  return distinct_.emplace(hash, std::move(shapes))->second;
 }
 
 /// A default that went by the whole nodes would strand a job that has only some of their cores.
@@ -62,6 +75,7 @@ RequestShapes ShapeCache::work_out(const Request& request, const PlacementRules&
                                    const std::vector<Node>& nodes) {
   RequestShapes result;
   result.preferences = preferences_for(request, rules);
+  if (!request.required_nodes.empty()) result.required = &request.required_nodes;
   const std::vector<const NodeSet*> choices = node_choices(request);
   const auto add = [&](auto shapes_on) {
     for (const NodeSet* members : choices) {

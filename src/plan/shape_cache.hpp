@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct RequestShapes {
   /// The model misjudges the job, so the shapes are whole nodes.
   bool whole_nodes = false;
   Preferences preferences;
+  /// Null unless the request names nodes. Its searches then say nothing about those of others.
+  const NodeSet* required = nullptr;
 
   [[nodiscard]] std::span<const IndexedShape> by_rule() const {
     return std::span(shapes).first(first_against_rule);
@@ -32,9 +35,11 @@ struct RequestShapes {
   [[nodiscard]] std::span<const IndexedShape> against_rule() const {
     return std::span(shapes).subspan(first_against_rule);
   }
+  bool operator==(const RequestShapes&) const = default;
 };
 
-/// Works out the shapes of each of a snapshot's requests once.
+/// Works out the shapes of each of a snapshot's requests once. Requests with the same shapes, as
+/// most are that differ only in --exclude, share them and so what searches have learnt about them.
 class ShapeCache {
  public:
   explicit ShapeCache(const Snapshot& snapshot)
@@ -45,6 +50,7 @@ class ShapeCache {
  private:
   RequestShapes work_out(const Request& request, const PlacementRules& rules,
                          const std::vector<Node>& nodes);
+  const RequestShapes& shared(std::uint64_t hash, RequestShapes shapes);
   const RequestShapes& within_cores(std::uint32_t request, std::size_t reservation);
   /// The sets of which the job's nodes all lie in one.
   std::vector<const NodeSet*> node_choices(const Request& request);
@@ -53,7 +59,9 @@ class ShapeCache {
   Preferences preferences_for(const Request& request, const PlacementRules& rules);
 
   const Snapshot& snapshot_;
-  std::vector<std::optional<RequestShapes>> by_request_;
+  /// By hash_of_needs.
+  std::unordered_multimap<std::uint64_t, RequestShapes> distinct_;
+  std::vector<const RequestShapes*> by_request_;
   /// For reservations of cores: by request and reservation, and the nodes as each one has them.
   std::map<std::pair<std::uint32_t, std::size_t>, RequestShapes> within_cores_;
   std::map<std::size_t, std::vector<Node>> reserved_parts_;

@@ -305,7 +305,10 @@ Seconds SlotFinder::free_until(const Component& job, const Slot& slot, Seconds u
     const std::int64_t amount = amount_of(claim, booking.layout, snapshot_.nodes);
     time.end = availability.pool(claim.pool).holds_until(time, amount);
   }
-  return time.end;
+  // The slot's view has all candidates gone.
+  return booking.victims.empty()
+             ? time.end
+             : victims_.free_beside_spared(availability, job, booking, time.end);
 }
 
 }  // namespace dovetail

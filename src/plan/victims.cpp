@@ -268,4 +268,37 @@ bool Victims::add_licence_holders(Availability& availability, const Component& j
   return possible;
 }
 
+Seconds Victims::free_beside_spared(Availability& cleared, const Component& job,
+                                    const Booking& booking, Seconds until) const {
+  RunningJobs gone = booking.victims;
+  std::ranges::sort(gone);
+  const auto stay_of = [&](std::uint32_t candidate) {
+    const RunningJob& spared = snapshot_.running[candidate];
+    return std::ranges::binary_search(gone, candidate)
+               ? Interval{}
+               : Interval{std::max(snapshot_.now, spared.preemptable_from), spared.end};
+  };
+  Interval time{booking.time.start, until};
+  for (const Share& share : booking.layout) {
+    Timeline left = cleared.timeline(share.node);
+    for (const Candidates::Part& part : candidates_.at(job.victim_set).on(share.node)) {
+      if (!leaves_[part.job]) left.take(stay_of(part.job), part.freed);
+    }
+    time.end = left.holds_until(time, share.taken, Tenancy::of(job.owner));
+  }
+  for (const Claim& wanted : job.claims) {
+    if (!snapshot_.pools[wanted.pool].reclaimable || job.reclaims) continue;
+    PoolTimeline left = cleared.pool(wanted.pool);
+    for (const std::uint32_t candidate : victims_of(snapshot_, job)) {
+      const RunningJob& holder = snapshot_.running[candidate];
+      for (const Claim& claim : holder.claims) {
+        if (claim.pool == wanted.pool && !holder.suspends)
+          left.take(stay_of(candidate), claim.value);
+      }
+    }
+    time.end = left.holds_until(time, wanted.value);
+  }
+  return std::max(time.end, std::min(until, booking.time.end));
+}
+
 }  // namespace dovetail

@@ -37,6 +37,11 @@ class Victims {
   bool add_licence_holders(Availability& availability, const Component& job,
                            Booking& booking) const;
 
+  /// How long a booking that has its victims could go on beside the candidates that it spares, but
+  /// no later than `until`. `cleared` is as for add_licence_holders.
+  Seconds free_beside_spared(Availability& cleared, const Component& job, const Booking& booking,
+                             Seconds until) const;
+
  private:
   const Snapshot& snapshot_;
   /// By position in Snapshot::running.

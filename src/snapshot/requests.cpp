@@ -204,12 +204,12 @@ std::optional<Request> RequestBuilder::of(const Application& application) {
     const NodeSet* reserved = reserved_nodes(filter);
     const NodeSet& meeting = nodes_meeting(filter.features);
     NodeSet nodes;
-    std::ranges::set_intersection(reserved != nullptr ? *reserved : filter.partition->nodes,
-                                  meeting, std::back_inserter(nodes));
-    std::erase_if(nodes, [&](NodeIndex node) {
-      return (reserved != nullptr && !contains(filter.partition->nodes, node)) ||
-             exclusion(filter, node, true) != Exclusion::none;
-    });
+    std::ranges::copy_if(reserved != nullptr ? *reserved : filter.partition->nodes,
+                         std::back_inserter(nodes), [&](NodeIndex node) {
+                           return contains(meeting, node) &&
+                                  contains(filter.partition->nodes, node) &&
+                                  exclusion(filter, node, true) == Exclusion::none;
+                         });
     known->second = node_sets_(nodes);
   }
   Request& request = translation.request;

@@ -1,6 +1,7 @@
 // Waiting jobs, each with its alternatives.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -132,7 +133,10 @@ std::vector<Alternative> SnapshotBuilder::alternatives_of(const JobFacts& job) {
   for (const Choice& choice : facts_.verdicts.empty() ? derived : verdict.choices) {
     std::optional<Candidate> found = candidate(job, choice, verdict);
     if (!found) continue;
-    found->job.request = request_positions_(found->request);
+    const NodeSet& excluded = found->request.excluded_nodes;
+    const std::uint64_t hash =
+        std::accumulate(excluded.begin(), excluded.end(), hash_of_needs(found->request), combine);
+    found->job.request = request_positions_(found->request, hash);
     found->job.tag = static_cast<std::uint32_t>(sources_.size());
     sources_.push_back({&job, choice});
     alternatives.emplace_back().components.push_back(std::move(found->job));

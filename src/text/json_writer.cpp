@@ -36,6 +36,7 @@ struct JsonWriter::Output {
   void write(const auto& step) { is_indented ? step(indented) : step(plain); }
 
   bool is_indented = false;
+  std::ostream* out = nullptr;
   rapidjson::StringBuffer stream;
   rapidjson::Writer<rapidjson::StringBuffer, LenientUtf8, rapidjson::ASCII<>> plain{stream};
   rapidjson::PrettyWriter<rapidjson::StringBuffer, LenientUtf8, rapidjson::ASCII<>> indented{
@@ -44,7 +45,8 @@ struct JsonWriter::Output {
   std::string terminated;
 };
 
-JsonWriter::JsonWriter(unsigned indent) : output_(std::make_unique<Output>()) {
+JsonWriter::JsonWriter(unsigned indent, std::ostream* out) : output_(std::make_unique<Output>()) {
+  output_->out = out;
   output_->is_indented = indent > 0;
   output_->indented.SetIndent(' ', indent);
 }
@@ -69,7 +71,8 @@ void JsonWriter::real(double item) {
   output_->write([&](auto& writer) { std::isfinite(item) ? writer.Double(item) : writer.Null(); });
 }
 
-void JsonWriter::string(std::string_view item) {
+/// Left to itself, the compiler makes a call for each byte.
+[[gnu::flatten]] void JsonWriter::string(std::string_view item) {
   const std::string& text = output_->terminated.assign(item);
   output_->write([&](auto& writer) {
     writer.String(text.c_str(), static_cast<rapidjson::SizeType>(text.size()));
@@ -90,6 +93,11 @@ void JsonWriter::begin_object() {
 
 void JsonWriter::end_object() {
   output_->write([](auto& writer) { writer.EndObject(); });
+  constexpr std::size_t kPart = 65536;
+  rapidjson::StringBuffer& held = output_->stream;
+  if (output_->out == nullptr || held.GetSize() < kPart) return;
+  *output_->out << std::string_view(held.GetString(), held.GetSize());
+  held.Clear();
 }
 
 std::string JsonWriter::finish() {

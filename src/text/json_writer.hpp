@@ -9,6 +9,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <ostream>
 #include <ranges>
 #include <string>
 #include <string_view>
@@ -20,8 +21,8 @@ namespace dovetail::text {
 /// U+FFFD.
 class JsonWriter {
  public:
-  /// With no indent, it is all one line.
-  explicit JsonWriter(unsigned indent);
+  /// With no indent, it is all one line. A long text goes to `out` in parts, if that is given.
+  explicit JsonWriter(unsigned indent, std::ostream* out = nullptr);
   JsonWriter(const JsonWriter&) = delete;
   JsonWriter& operator=(const JsonWriter&) = delete;
   ~JsonWriter();
@@ -80,7 +81,7 @@ class JsonWriter {
     });
   }
 
-  /// All that was written, and a line end.
+  /// All that was written and has not gone to `out`, and a line end.
   std::string finish();
 
  private:
@@ -104,6 +105,13 @@ std::string json_object(const auto& write_fields, unsigned indent = 2) {
   JsonWriter json(indent);
   json.object([&] { write_fields(json); });
   return json.finish();
+}
+
+/// The same for an object that may be too large to hold.
+void print_json_object(std::ostream& out, const auto& write_fields) {
+  JsonWriter json(2, &out);
+  json.object([&] { write_fields(json); });
+  out << json.finish();
 }
 
 }  // namespace dovetail::text

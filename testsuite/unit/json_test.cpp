@@ -1,6 +1,7 @@
 // Writing JSON, and reading snapshots that are odd as text.
 #include <cmath>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -35,6 +36,19 @@ std::string viewer_in(const std::string& fields, const std::string& before = "")
 TEST(json_is_ascii_whatever_the_bytes) {
   expect_json("\xC3\xA9\x1B\"", R"("\u00E9\u001B\"")");
   expect_json("\xFFx\xF0\x9F", R"("\uFFFDx\uFFFD\uFFFD")");
+}
+
+TEST(json_that_is_printed_in_parts_is_the_same_text) {
+  const std::vector<int> rows(20000, 7);
+  std::ostringstream out;
+  std::size_t printed_early = 0;
+  const auto write = [&](JsonWriter& json) {
+    json.list("rows", rows, [&](int row) { json.field("row", row); });
+    printed_early = out.str().size();
+  };
+  dovetail::text::print_json_object(out, write);
+  ck_assert(printed_early > out.str().size() / 2);
+  ck_assert(out.str() == dovetail::text::json_object(write));
 }
 
 TEST(json_has_null_for_what_is_missing_or_no_number) {

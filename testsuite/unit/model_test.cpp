@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "model/interner.hpp"
 #include "model/submission.hpp"
 #include "plan/policy.hpp"
 #include "unit/table.hpp"
@@ -18,6 +19,28 @@ Request request_of(const std::string& line) {
 }
 
 }  // namespace
+
+TEST(a_set_contains_its_nodes_and_no_others) {
+  constexpr NodeIndex kNodes = 8;
+  for (unsigned bits = 0; bits < 1U << kNodes; ++bits) {
+    const auto has = [&](NodeIndex node) { return ((bits >> node) & 1U) != 0; };
+    NodeSet set;
+    for (NodeIndex node = 0; node < kNodes; ++node) {
+      if (has(node)) set.push_back(node);
+    }
+    for (NodeIndex node = 0; node <= kNodes; ++node) ck_assert(contains(set, node) == has(node));
+  }
+}
+
+TEST(an_interner_lists_each_value_once_even_if_hashes_collide) {
+  std::vector<std::string> table{"there before"};
+  Interner<std::string> intern(table);
+  std::string positions;
+  for (const std::string word : {"b", "a", "cc", "b", "cc", "a"})
+    positions += std::to_string(intern(word, word.size()));
+  ck_assert_str_eq(positions.c_str(), "123132");
+  ck_assert((table == std::vector<std::string>{"there before", "b", "a", "cc"}));
+}
 
 TEST(translate_derives_the_counts) {
   ck_assert_int_eq(request_of("-N3").tasks, 0);

@@ -18,6 +18,12 @@
 
 namespace dovetail::test {
 
+inline NodeSet allowed_nodes(const Snapshot& snapshot, const Request& request) {
+  NodeSet nodes = snapshot.node_sets[request.node_set];
+  for (const NodeIndex node : request.excluded_nodes) std::erase(nodes, node);
+  return nodes;
+}
+
 /// Whether a layout of the shape uses exactly those offers whose bits are set.
 inline bool subset_holds(const Shape& shape, std::span<const Offer> offers, unsigned subset) {
   const int count = std::popcount(subset);
@@ -169,13 +175,17 @@ class Leftovers {
         free.take({.cores = node.capacity.cores - cores});
       }
     }
+    std::vector<Owner> present{job_.owner};
     for (const Holder* each : on_node_[index]) {
       const Holder& holder = *each;
       if (!holds(holder.time, at) || (holder.preempted && !holder.suspends)) continue;
       const bool has_other_cores =
           holder.reservation != job_.reservation &&
           (is_of_cores(holder.reservation) || is_of_cores(job_.reservation));
-      const bool shuts_out = !holder.preempted && !may_share(holder.owner, job_.owner);
+      // A preemptor that wants its node to itself takes no company while its victims are there.
+      const auto clashes = [&](const Owner& other) { return !may_share(holder.owner, other); };
+      const bool shuts_out = !holder.preempted && std::ranges::any_of(present, clashes);
+      if (!holder.preempted) present.push_back(holder.owner);
       for (Share share : *holder.layout) {
         if (share.node != index) continue;
         if (shuts_out) return {};
@@ -236,7 +246,7 @@ inline std::string find_wrong_layout(const Snapshot& snapshot, const Booking& bo
     used.push_back(share.node);
     tasks += share.tasks;
   }
-  const NodeSet& allowed = snapshot.node_sets[request.node_set];
+  const NodeSet allowed = allowed_nodes(snapshot, request);
   const NodeSet& required = request.required_nodes;
   if (!std::includes(allowed.begin(), allowed.end(), used.begin(), used.end())) {
     return "has a node that it may not use";
@@ -288,7 +298,7 @@ inline std::string find_overbooking(const Snapshot& snapshot, const Plan& plan) 
 inline bool chooser_finds_room(const Snapshot& snapshot, const Request& request, const Shape& shape,
                                const Leftovers& left, Interval time) {
   std::vector<Offer> offers;
-  for (const NodeIndex index : snapshot.node_sets[request.node_set]) {
+  for (const NodeIndex index : allowed_nodes(snapshot, request)) {
     const Node& node = snapshot.nodes[index];
     const Resources free = shape.filter.admits(node) ? left.on_node(index, time) : Resources{};
     const bool required = contains(request.required_nodes, index);
@@ -314,7 +324,7 @@ inline std::optional<Seconds> naive_start(const Snapshot& snapshot, std::span<co
     victims.insert(candidates.begin(), candidates.end());
   }
   const Request& request = snapshot.requests[job.request];
-  const NodeSet& nodes = snapshot.node_sets[request.node_set];
+  const NodeSet nodes = allowed_nodes(snapshot, request);
   const Inventory inventory(snapshot.nodes, nodes, Inventory::Counting::usable_nodes);
   const auto shapes = shapes_for(request, snapshot.partitions[request.partition].rules, inventory);
   const Leftovers left(snapshot, ahead, job, victims);

@@ -73,6 +73,15 @@ struct Cycle {
 
 }  // namespace
 
+TEST(a_job_that_names_or_excludes_nodes_holds_up_no_job_of_its_size) {
+  const char* nodes = "1x24,busy=24 9x24";
+  check_starts({
+      {"it names a busy node", nodes, "-N2 -n48 -w0; -N2 -n48", "1@60 2@0"},
+      {"it excludes the idle ones", "2x24,busy=24 2x24", "-N2 -n48 -x2,3; -N2 -n48", "1@60 2@0"},
+      {"they exclude different ones", "1x24,busy=24 1x24", "-n24 -x1; -n24 -x0", "1@60 2@0"},
+  });
+}
+
 TEST(backfill_delays_nobody_and_wastes_nothing) {
   check_starts({
       {"short jobs pass a wide one", "100x20", "-n1000 -t480; -n2000; -n20 -t481; -n20 -t480",
@@ -248,6 +257,26 @@ TEST(heterogeneous_jobs_start_together) {
       {"a short one gives back its licence", "3x24",
        "pool l 2; -Ll:1 --begin=30; --het=2 -Ll:1 -t10; --het=2 -Ll:1", "1@30 2@0 3@0"},
   });
+}
+
+TEST(a_preemptor_with_a_least_time_grows_only_beside_those_that_it_spares) {
+  check_times({
+      {"a booking ahead counts on the same cores", "1x24",
+       "run on=0 cores=12 for=90; run on=0 cores=8 for=90; reserve from=20 to=99 on=0, cores=4;"
+       "-n16 -t60 --time-min=10 --preempts",
+       "0-20"},
+      {"nothing is ahead", "1x24",
+       "run on=0 cores=12 for=90; run on=0 cores=8 for=90; -n16 -t60 --time-min=10 --preempts",
+       "0-60"},
+  });
+  Cluster cluster("1x24");
+  cluster.load(
+      "pool l 3; run on=0 for=90 -Ll:1; run on=0 for=90 -Ll:1;"
+      "reserve from=20 to=99 on=0, cores=1 -Ll:1; -Ll:2 -t60 --time-min=10 --preempts");
+  cluster.snapshot.pools[0].reclaimable = true;
+  const Booking booking = make_plan(cluster.snapshot, {}).bookings.at(0);
+  ck_assert_uint_eq(booking.victims.size(), 1);
+  ck_assert_int_eq(booking.time.end, kNow + 20 * kMinute);
 }
 
 TEST(preemption_takes_few_victims) {

@@ -162,7 +162,7 @@ class Scenario {
     maybe(script_, 5,
           std::array{" --gpus=", " --gpus-per-node=", " --gpus-per-task="}.at(nodes % 3), 1, 2);
     maybe(script_, 10, dice_.one_in(2) ? " --ptile=" : " --block=", 1, 4);
-    maybe(script_, 10, " -w", 0, nodes_count_ - 1);
+    maybe(script_, 5, dice_.one_in(2) ? " -w" : " -x", 0, nodes_count_ - 1);
     maybe(script_, 8, " --begin=", 1, 100);
     maybe(script_, 15, " --deadline=", 50, 300);
     maybe(script_, 4, dice_.one_in(2) ? " -La:" : " -La:1,b:", 1, 3);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/hash.hpp"
 #include "model/node.hpp"
 
 // Last: Slurm's macros have everyday names.
@@ -47,12 +48,7 @@ inline bool is_ordinary_core(const node_record_t& node, std::int32_t core) {
   return node.node_spec_bitmap == nullptr || has_bit(node.node_spec_bitmap, core);
 }
 
-/// A running hash.
-inline std::uint64_t combine(std::uint64_t hash, std::uint64_t value) {
-  hash = (hash ^ value) * 0x9E3779B97F4A7C15U;
-  return (hash ^ (hash >> 32U)) + 1;
-}
-
+using dovetail::combine;
 inline std::uint64_t combine(std::uint64_t hash, const char* text) {
   return text == nullptr ? hash : combine(hash, std::hash<std::string_view>{}(text));
 }
