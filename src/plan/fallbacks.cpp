@@ -1,6 +1,7 @@
 #include "plan/fallbacks.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace dovetail {
 
@@ -27,6 +28,11 @@ FallbackBookings::FallbackBookings(const Snapshot& snapshot, Calendar& calendar)
   }
   if (left_.empty()) return;
   booked_.resize(snapshot.waiting.size());
+  for (const std::uint32_t job : left_) {
+    std::vector<std::uint32_t>& held = booked_[job].held;
+    held.resize(snapshot.waiting[job].fallbacks.size());
+    std::iota(held.begin(), held.end(), 0);
+  }
   std::ranges::stable_sort(left_, [&](std::uint32_t a, std::uint32_t b) {
     return stands_above(rank_of(b), rank_of(a));
   });
@@ -42,7 +48,7 @@ bool FallbackBookings::book_for(const Rank& rank) {
   while (!left_.empty() && !stands_above(rank, rank_of(left_.back()))) {
     const std::uint32_t job = left_.back();
     book_next();
-    any_is_due |= is_due(job, booked_[job].started);
+    any_is_due |= is_due(job, booked_[job].task);
   }
   return any_is_due;
 }
@@ -55,7 +61,7 @@ void FallbackBookings::book_next() {
   const WaitingJob& job = snapshot_.waiting[left_.back()];
   Booked& booked = booked_[left_.back()];
   left_.pop_back();
-  booked.task = booked.started;
+  booked.task = static_cast<std::uint32_t>(job.fallbacks.size() - booked.held.size());
   for (std::size_t task = booked.task; task < job.fallbacks.size(); ++task) {
     for (std::size_t part = 0; part < job.fallbacks[task].parts.size(); ++part) {
       const Occupation occupation = occupation_of(job, job.fallbacks[task], part);
@@ -67,8 +73,15 @@ void FallbackBookings::book_next() {
   }
 }
 
-void FallbackBookings::note_start(std::uint32_t job) {
-  if (!booked_.empty()) add_positions(job, booked_[job].started++, given_up_);
+std::uint32_t FallbackBookings::note_start(std::uint32_t job, std::uint32_t task) {
+  if (booked_.empty() || booked_[job].held.empty()) return 0;
+  std::vector<std::uint32_t>& held = booked_[job].held;
+  auto own = std::ranges::find(held, task);
+  if (own == held.end() || !booked_[job].is_booked) own = held.begin();
+  add_positions(job, *own, given_up_);
+  const auto position = static_cast<std::uint32_t>(own - held.begin());
+  held.erase(own);
+  return position;
 }
 
 const Fallback* FallbackBookings::of(std::uint32_t job, std::uint32_t task) const {

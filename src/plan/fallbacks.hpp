@@ -25,8 +25,9 @@ class FallbackBookings {
   /// Books all that a job of this rank must respect. Returns whether one of them is due.
   bool book_for(const Rank& rank);
   void book_all();
-  /// For a position in Snapshot::waiting: one more of its tasks has started.
-  void note_start(std::uint32_t job);
+  /// For a position in Snapshot::waiting: the task in this place has started. It gives up its own
+  /// fallback, whose room it may have taken, or else the earliest. Returns Booking::fallback.
+  std::uint32_t note_start(std::uint32_t job, std::uint32_t task);
 
   [[nodiscard]] bool empty() const { return booked_.empty(); }
   /// That of the job's task in this place, or null.
@@ -37,7 +38,8 @@ class FallbackBookings {
 
  private:
   struct Booked {
-    std::uint32_t started = 0;
+    /// The tasks whose fallbacks no start has given up.
+    std::vector<std::uint32_t> held;
     /// Of the first task that is booked, and of its first part in the log.
     std::uint32_t task = 0;
     std::uint32_t position = 0;

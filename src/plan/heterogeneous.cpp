@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace dovetail {
 namespace {
@@ -37,6 +38,32 @@ std::optional<Slot> find_beside(SlotFinder& finder, Component late, const Layout
   }
   query.also_charged = placed;
   return finder.find(late, query);
+}
+
+/// The slot that the job already has. Each component leaves the others their nodes, even where it
+/// would now prefer them.
+std::vector<Slot> find_as_before(SlotFinder& finder, std::span<const Component> components,
+                                 Seconds start, std::span<const Booking* const> previous) {
+  std::vector<Slot> slots;
+  slots.reserve(components.size());
+  std::vector<Occupation> placed;
+  for (std::size_t turn = 0; turn < components.size(); ++turn) {
+    std::set<NodeIndex> of_others;
+    for (std::size_t other = 0; other < previous.size(); ++other) {
+      const Booking* booking = other < turn ? &slots[other].booking : previous[other];
+      if (other == turn || booking == nullptr) continue;
+      for (const Share& share : booking->layout) of_others.insert(share.node);
+    }
+    const NodeSet excluded(of_others.begin(), of_others.end());
+    std::optional<Slot> slot = finder.find(components[turn], {.from = start,
+                                                              .until = start,
+                                                              .excluded = &excluded,
+                                                              .previous = previous[turn],
+                                                              .also_charged = placed});
+    if (!slot) return {};
+    placed.push_back(occupation_of(components[turn], slots.emplace_back(std::move(*slot)).booking));
+  }
+  return slots;
 }
 
 /// Places the components one after another, beginning with `first`, and starts again later
@@ -84,6 +111,8 @@ std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Compone
   if (!previous.empty() && previous.front() != nullptr) {
     const Seconds planned = std::max(finder.snapshot().now, previous.front()->time.start);
     if (planned <= until) best = find_in_turn(finder, components, 0, planned, planned, previous);
+    if (planned <= until && best.empty())
+      best = find_as_before(finder, components, planned, previous);
     if (!best.empty()) until = planned - 1;
   }
   for (std::size_t first = 0; first < std::min(components.size(), kMaxOrders); ++first) {

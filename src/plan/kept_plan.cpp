@@ -90,7 +90,8 @@ std::span<const Booking> KeptPlan::slots_from(JobId job) const {
 }
 
 bool KeptPlan::is_still_earliest(const Booking& old, const Component& job) {
-  if (old_snapshot_ == nullptr) return false;
+  // The search for few switches is greedy, and may find a slot among fewer nodes that it missed.
+  if (old_snapshot_ == nullptr || job.max_switches > 0) return false;
   const std::uint32_t nodes = snapshot_.requests[job.request].node_set;
   if (has_gained(nodes) || !needs_the_same(old_snapshot_->component_of(old), job)) return false;
   for (; &old_[passed_] < &old; ++passed_) {
@@ -132,7 +133,7 @@ bool KeptPlan::has_gained(std::uint32_t node_set) {
 bool KeptPlan::needs_the_same(const Component& old, const Component& job) {
   const auto needs = [](const Component& each) {
     return std::tuple(as_tenant(each.owner), each.time_limit, each.min_time, each.max_switches,
-                      each.switches_until, each.reservation, each.leaves_within);
+                      each.reservation, each.leaves_within);
   };
   return needs(old) == needs(job) && is_same_request(old.request, job.request);
 }

@@ -40,6 +40,8 @@ struct Booking {
   std::vector<std::uint32_t> victims;
   /// In the entry's alternative.
   std::uint32_t component = 0;
+  /// For a start: which of the fallbacks that the job still has it gives up.
+  std::uint32_t fallback = 0;
   /// Under RuleWait: the earliest start in any layout that this plan or an earlier one has seen.
   Seconds could_start = kNever;
   /// From then until its start, its nodes have no room for the job. kNever if that is not known.

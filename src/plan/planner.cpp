@@ -368,10 +368,10 @@ void Planner::record(Slots slots, Progress& progress) {
       finder_.calendar().promise(occupation);
     }
   }
-  const Booking& lead = plan_.bookings[first];
+  Booking& lead = plan_.bookings[first];
   if (lead.started) {
+    lead.fallback = fallbacks_.note_start(snapshot_.queue[lead.entry].job, progress.served());
     ++progress.started;
-    fallbacks_.note_start(snapshot_.queue[lead.entry].job);
   } else {
     budget_.count(snapshot_.queue[lead.entry].job, progress.planned++, nodes);
     progress.booking = first;

@@ -2,6 +2,7 @@
 // away, so a job that has none on the calendar as it stands will have none in its turn.
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "plan/planner.hpp"
 
@@ -10,6 +11,33 @@ namespace {
 
 /// So many times in one plan, the jobs ahead of one are asked whether they could use its room.
 constexpr int kMostContests = 64;
+
+/// What the claim comes to at least, in any layout of the request.
+Claim least_of(Claim claim, const Request& request) {
+  const Footprint& task = request.footprint;
+  const std::int64_t nodes = request.min_nodes;
+  const std::int64_t tasks =
+      request.tasks > 0 ? request.tasks : nodes * std::max(1, request.tasks_per_node);
+  const auto slot = static_cast<std::size_t>(claim.value);
+  switch (std::exchange(claim.measure, Claim::Measure::fixed)) {
+    case Claim::Measure::fixed:
+      break;
+    case Claim::Measure::cpus:
+      claim.value = cpus_for(task, tasks);
+      break;
+    case Claim::Measure::memory_mb:
+      claim.value = nodes * task.memory_per_node_mb;
+      break;
+    case Claim::Measure::devices:
+      claim.value =
+          std::max({nodes * task.devices_per_node[slot], tasks * task.devices_per_task[slot],
+                    std::int64_t{request.devices_per_job[slot]}});
+      break;
+    default:
+      claim.value = 0;
+  }
+  return claim;
+}
 
 /// The nodes and pools that a job might take.
 class Reach {
@@ -137,6 +165,8 @@ bool Planner::could_start_by(Entries entries, Seconds time, Contenders& contende
       return true;
     // Its own slot, under an entry further ahead, is not in its way.
     if (progress.planned > 0) job.claims.clear();
+    // In its turn it may get another layout, which takes less under a limit.
+    for (Claim& claim : job.claims) claim = least_of(claim, snapshot_.requests[job.request]);
     if (finder_.find(job, {.until = time, .takes_any = true})) return true;
     if (job.yields_to < 0 || preemptors_.empty() || !has_room_now(entries, 1)) return false;
     const Calendar::Without without(finder_.calendar(), {bookings_of_preemptors(job), {}});

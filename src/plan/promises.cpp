@@ -103,7 +103,7 @@ class PromiseKeeper {
     }
   }
 
-  /// The tasks of an array are alike, so the first to start has the earliest.
+  /// The tasks of an array are alike, so the next to start has the earliest.
   [[nodiscard]] std::vector<Fallback> fallbacks_of(std::uint32_t job) const {
     std::vector<Fallback> fallbacks;
     for (const Fallback* each : kept_[job]) fallbacks.push_back(*each);
@@ -287,7 +287,7 @@ void Promises::note_starts(const Plan& plan) {
   for (const Booking& booking : plan.bookings) {
     const auto job = booking.started ? by_job.find(booking.job) : by_job.end();
     if (job == by_job.end()) continue;
-    job->second.erase(job->second.begin());
+    job->second.erase(job->second.begin() + booking.fallback);
     if (job->second.empty()) by_job.erase(job);
   }
 }

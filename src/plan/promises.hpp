@@ -24,7 +24,7 @@ struct Promises {
   /// How many have ever been broken.
   std::uint64_t broken = 0;
 
-  /// Each task that has started gives up the earliest.
+  /// Each task that has started gives up one.
   void note_starts(const Plan& plan);
 
   bool operator==(const Promises&) const = default;

@@ -11,10 +11,11 @@ namespace {
 
 constexpr int kTriesUnderNodeLimit = 8;
 
-NodeSet nodes_to_boot(const Snapshot& snapshot) {
+/// Those nodes that meet the test.
+NodeSet nodes_where(const Snapshot& snapshot, const auto& test) {
   NodeSet nodes;
   for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
-    if (snapshot.nodes[node].boot_time > 0) nodes.push_back(node);
+    if (test(node)) nodes.push_back(node);
   }
   return nodes;
 }
@@ -139,7 +140,7 @@ std::optional<Slot> SlotFinder::find_with_pools(Attempt& attempt, Seconds from, 
       earliest_in_pools(attempt.availability, attempt.job, {}, from, shortest_run(attempt.job));
   while (pools.start <= until && pools.start < kNever) {
     std::optional<Slot> slot = find_within_node_limits(attempt, pools.start, until);
-    if (!slot) break;
+    if (!slot || attempt.query.takes_any) return slot;
     Booking& booking = slot->booking;
     const PoolAnswer next = earliest_in_pools(attempt.availability, attempt.job, booking.layout,
                                               booking.time.start, booking.time.length());
@@ -220,18 +221,26 @@ std::optional<Slot> SlotFinder::allow_for_boot(Attempt& attempt, const Slot& unb
                                                Seconds until) {
   const Seconds from = unbooted.booking.time.start;
   std::optional<Slot> slot = unbooted;
-  for (Seconds boot = 0; slot && boot_time(snapshot_, slot->booking.layout) > boot;) {
+  Seconds boot = 0;
+  while (slot && boot_time(snapshot_, slot->booking.layout) > boot) {
     boot = boot_time(snapshot_, slot->booking.layout);
     slot = find_with_switches(attempt, from, until, boot);
   }
-  if (slot && slot->booking.time.start == from) return slot;
-
+  // Nodes that boot faster, or are awake, may do with a hole that is too short for those.
   const NodeSet* const excluded = attempt.nodes.excluded;
-  attempt.exclude(nodes_to_boot(snapshot_));
-  std::optional<Slot> awake =
-      find_with_switches(attempt, from, slot ? slot->booking.time.start : until, 0);
+  while (boot > 0 && !(slot && slot->booking.time.start == from)) {
+    const Seconds too_long = std::exchange(boot, 0);
+    for (const Node& node : snapshot_.nodes) {
+      if (node.boot_time < too_long) boot = std::max(boot, node.boot_time);
+    }
+    attempt.exclude(nodes_where(
+        snapshot_, [&](NodeIndex node) { return snapshot_.nodes[node].boot_time > boot; }));
+    if (auto faster =
+            find_with_switches(attempt, from, slot ? slot->booking.time.start : until, boot))
+      slot = std::move(faster);
+  }
   attempt.nodes.excluded = excluded;
-  return awake ? awake : slot;
+  return slot;
 }
 
 std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds from, Seconds until,
@@ -249,14 +258,30 @@ std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds fro
   return best_of_shapes(attempt, from, until);
 }
 
-/// Victims are of no use on nodes that a limit keeps the job from.
+/// Victims are of no use on nodes that a limit keeps the job from, or in a layout that passes one.
 bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
   const Slot within_limits = slot;
+  const Layout& known = within_limits.booking.layout;
+  const auto pools_hold = [&] {
+    const Interval time = slot.booking.time;
+    return earliest_in_pools(attempt.availability, attempt.job, slot.booking.layout, time.start,
+                             time.length())
+               .start == time.start;
+  };
+  const auto again_without = [&](const NodeSet& nodes) {
+    slot = within_limits;
+    attempt.exclude(nodes);
+    return preempt(attempt, slot);
+  };
   if (!preempt(attempt, slot)) return false;
-  if (!node_limits_.excess(attempt.job, slot.booking)) return true;
-  slot = within_limits;
-  attempt.exclude(node_limits_.uncounted_beside(attempt.job, slot.booking.layout));
-  return preempt(attempt, slot);
+  if (node_limits_.excess(attempt.job, slot.booking) &&
+      !again_without(node_limits_.uncounted_beside(attempt.job, known)))
+    return false;
+  if (pools_hold()) return true;
+  const auto is_other = [&](NodeIndex node) {
+    return !std::ranges::binary_search(known, node, {}, &Share::node);
+  };
+  return again_without(nodes_where(snapshot_, is_other)) && pools_hold();
 }
 
 bool SlotFinder::preempt(Attempt& attempt, Slot& slot) {

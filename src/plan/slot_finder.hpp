@@ -25,8 +25,8 @@ struct SlotQuery {
   const Booking* previous = nullptr;
   /// See KeptPlan.
   bool previous_is_earliest = false;
-  /// It only asks whether there is room: the job waits neither for its rule nor for victims to end
-  /// by themselves, and no victims are chosen.
+  /// It only asks whether there may be room: the job waits neither for its rule nor for victims to
+  /// end by themselves, no victims are chosen, and the pools are not asked about its layout.
   bool takes_any = false;
   /// What counts as in the pools for this search alone, and what does not.
   std::span<const Occupation> also_charged = {};

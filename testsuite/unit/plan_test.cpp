@@ -208,6 +208,8 @@ TEST(nodes_that_are_not_ready_are_waited_for) {
       {"completing", "1x24,ready=2 1x24", "-n48; -t3; -t2", "1@2 2@62 3@0"},
       {"down", "1x24,down 1x24", "-n48; -n24", "2@0 1:nodes_unusable"},
       {"a named node is down", "1x24,down 1x24", "-w0", "1:nodes_unusable"},
+      {"a node that boots faster fits it", "1x24,boot=9 1x24,boot=2,weight=2",
+       "-n48 -N2 --begin=62; -n1", "1@62 2@0"},
       {"booting must fit the hole", "1x24,boot=5", "-n24 --begin=62; -n1", "1@62 2@127"},
   });
 }
@@ -516,6 +518,21 @@ TEST(a_job_stays_on_its_nodes_while_they_are_as_good) {
   };
   check_text(replanned("-w2", "-n1"), "2:1");
   check_text(replanned("--het=1; --het=1 -w2", "--het=1; --het=1"), "2:1");
+}
+
+TEST(a_component_that_could_spread_leaves_the_other_its_node) {
+  const char* job = "--het=1 -N1-2; --het=1 -N1-2";
+  Plan previous;
+  for (const NodeIndex node : {0U, 1U})
+    previous.bookings.push_back(
+        {.job = node + 1, .time = {kNow, kNow}, .layout = {{node, 1, {1}}}});
+  const Plan plan = make_plan(Cluster("2x24").load(job).snapshot, {}, {&previous});
+  check_text(describe_starts(plan), "1@0 2@0");
+}
+
+TEST(a_preemptor_takes_no_layout_that_passes_its_limit) {
+  check_starts({{"its first victim is on too large a node", "1x16,busy=1,weight=2 1x8,busy=8",
+                 "pool c 8; -n8 --exclusive --preempts -Lc:cpus", "1@0"}});
 }
 
 TEST(a_lesser_job_beside_the_last_of_several_sizes_delays_nothing) {

@@ -120,6 +120,19 @@ TEST(short_overruns_do_not_add_up) {
   }
 }
 
+TEST(a_task_that_starts_into_a_later_fallback_gives_up_that_one) {
+  Promising site("1x8,busy=8,for=20 1x8,weight=2", "-n8 -t60 --array=4");
+  Snapshot& snapshot = site.cluster.snapshot;
+  site.cycle(40);
+  const Plan plan = make_plan(snapshot, {});
+  ck_assert(describe_starts(plan).starts_with("1@20 1@0"));
+  site.promises.note_starts(plan);
+  site.cluster.run("cores=8 on=1 for=60");
+  --snapshot.waiting[0].copies;
+  site.cycle(40);
+  ck_assert(site.broken.empty());
+}
+
 TEST(an_array_that_loses_tasks_keeps_its_earliest_promises) {
   Promising site("1x8,busy=8,for=60", "-n8 -t60 --array=6");
   site.cycle(0);

@@ -47,9 +47,13 @@ std::string trial(Dice& dice, Size size, Seen& seen) {
       });
   if (own == plan.bookings.end())
     return scenario.with(other != in_order.bookings.end() ? fault_of(*other, "is missing") : "");
-  // After a start out of turn, a job may choose other nodes that are as early.
-  const bool is_a_tie =
-      out_of_turn && other != in_order.bookings.end() && when(*own) == when(*other);
+  // After a start out of turn, a job may choose other nodes that are as early. Two searches go by
+  // the nodes that they choose, and may then find another time.
+  const std::vector<Component>& parts = snapshot.alternative_at(own->entry).components;
+  const auto by_layout = [](const Claim& claim) { return claim.measure != Claim::Measure::fixed; };
+  const bool goes_by_nodes = parts.size() > 1 || std::ranges::any_of(parts[0].claims, by_layout);
+  const bool is_as_early = other != in_order.bookings.end() && when(*own) == when(*other);
+  const bool is_a_tie = out_of_turn && (goes_by_nodes || is_as_early);
   return scenario.with(is_a_tie ? "" : fault_of(*own, "differs"));
 }
 
@@ -98,6 +102,15 @@ TEST(starts_that_are_made_first_are_those_of_the_whole_plan) {
   check_trials(30, [&](Dice& dice) { return trial(dice, Size::large, seen); });
   ck_assert_int_gt(seen.cut_short, 300);
   ck_assert_int_gt(seen.out_of_turn, 30);
+}
+
+TEST(a_job_is_not_passed_over_because_one_layout_would_pass_its_limit) {
+  Cluster cluster("1x6,leaf=2 1x6,leaf=0 1x8,busy=4 1x6,busy=6");
+  cluster.load("pool c 12; -w3 --begin=600; -n9 --exclusive --preempts -Lc:cpus; -N2 -n2");
+  Planner planner(cluster.snapshot, {});
+  planner.plan_starts(1);
+  const std::vector<Booking>& head = planner.plan().bookings;
+  ck_assert(head.size() > 1 && head[1].job == 2 && head[1].started);
 }
 
 TEST(only_jobs_that_would_start_anyway_start_beside_a_burst) {
