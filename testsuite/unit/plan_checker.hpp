@@ -212,7 +212,9 @@ class Leftovers {
 
   [[nodiscard]] std::int64_t in_pool_at(std::uint32_t pool, Seconds at) const {
     std::int64_t free = snapshot_.pools[pool].capacity;
+    const bool reclaims_it = snapshot_.pools[pool].reclaimable && !job_.reclaims;
     for (const Holder& holder : holders_) {
+      if (reclaims_it && holder.preempted && !holder.suspends) continue;
       for (const Claim& claim : *holder.claims) {
         if (claim.pool == pool && holds(holder.time, at)) free -= amount(claim, *holder.layout);
       }

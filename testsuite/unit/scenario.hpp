@@ -40,6 +40,8 @@ class Scenario {
     const bool large = size == Size::large;
     boots_ = everything_ && dice.one_in(4);
     classes_ = dice.one_in(2) ? 2 : 0;
+    strict_order_ = dice.one_in(4);
+    reclaims_licences_ = everything_ && dice.one_in(6);
     for (int kinds = large ? 3 : dice.roll(1, 5); kinds > 0; --kinds) {
       add_nodes(large ? dice.roll(7, kinds == 1 ? 45 : 12) : 1);
     }
@@ -60,6 +62,8 @@ class Scenario {
     Snapshot snapshot = Cluster(nodes_).load(script_).snapshot;
     snapshot.partitions[0].rules = {true, 4, 6, 1000, 4, 16, {3, 2}, 4};
     snapshot.partitions[1].rules.enabled = false;
+    snapshot.strict_victim_order = strict_order_;
+    snapshot.pools[0].reclaimable = reclaims_licences_;
     snapshot = native_jobs_of(std::move(snapshot));
     if (classes_ > 0) add_classes(snapshot);
     return snapshot;
@@ -124,6 +128,7 @@ class Scenario {
       maybe(script_, 2, " user=1");
       maybe(script_, 6, " -La:1");
       maybe(script_, 6, " suspends");
+      if (everything_) maybe(script_, 8, " leaving");
     }
   }
 
@@ -157,6 +162,8 @@ class Scenario {
       maybe(script_, 3, "-", nodes, nodes + 2);
     }
     maybe(script_, 10, " --ntasks-per-node=", 1, 4);
+    maybe(script_, 20, " --ntasks-per-socket=", 1, 3);
+    maybe(script_, 20, " --mincpus=", 2, 4);
     maybe(script_, 3, " --mem-per-cpu=", 50, 250);
     maybe(script_, 8, " --mem=", 0, 6, 100);
     maybe(script_, 5,
@@ -171,8 +178,9 @@ class Scenario {
     if (reservations_ > 0 && dice_.one_in(6)) {
       script_ += in_reservation_.at(dice_.roll(0, reservations_ - 1));
     }
-    for (const char* flag : {" --exclusive", " --exclusive-user", " --cr-socket", " --spread-job",
-                             " --fullnode", " --time-min=10", " --leaves-within=5", " -p1"}) {
+    for (const char* flag :
+         {" --exclusive", " --exclusive-user", " --cr-socket", " --spread-job", " --fullnode",
+          " --time-min=10", " --leaves-within=5", " -p1", " --cr-cpu", " --ntasks-per-core=1"}) {
       maybe(script_, 15, flag);
     }
   }
@@ -181,7 +189,7 @@ class Scenario {
     maybe(script_, 10, " --patience=", 1, 50);
     maybe(script_, 10, " --switches=1 --switches-until=", 1, 200);
     maybe(script_, 10, " --no-reserve");
-    maybe(script_, 15, " -Lc:cpus");
+    maybe(script_, 8, dice_.one_in(3) ? " -Lb:gpus" : " -Lc:cpus");
   }
 
   void add_component() {
@@ -194,6 +202,8 @@ class Scenario {
   Dice& dice_;
   bool everything_;
   bool boots_ = false;
+  bool strict_order_ = false;
+  bool reclaims_licences_ = false;
   int classes_ = 0;
   int last_id_ = 0;
   int nodes_count_ = 0;
