@@ -76,7 +76,6 @@ class Selection {
         partitions_(parse_names(filter.partitions)),
         accounts_(parse_names(text::lower(filter.accounts))) {}
 
-  [[nodiscard]] bool takes(const Item& item) const { return takes(item.job, {&item.partition, 1}); }
   [[nodiscard]] bool takes(const JobFacts* job, std::span<const std::string> partitions) const {
     if (job == nullptr) return users_.empty() && partitions_.empty() && accounts_.empty();
     const auto meets = [](const Names& wanted, std::span<const std::string> own) {
@@ -123,10 +122,13 @@ Agenda agenda_of(PlannedCluster& cluster, const JobFilter& filter) {
   agenda.waiting = waiting_items(cluster);
   std::unordered_set<JobId> planned(cluster.snapshot().waiting.size());
   for (const Item& item : agenda.waiting) planned.insert(item.job->id);
-  const auto is_left_out = [&](const Item& item) { return !selection.takes(item); };
+  const auto is_wanted = [&](const Item& item) {
+    return selection.takes(item.job, {&item.partition, 1});
+  };
   for (std::vector<Item>* items : {&agenda.running, &agenda.waiting}) {
-    std::ranges::copy_if(*items, std::back_inserter(agenda.others), is_left_out);
-    std::erase_if(*items, is_left_out);
+    const auto left_out = std::ranges::stable_partition(*items, is_wanted);
+    std::ranges::move(left_out, std::back_inserter(agenda.others));
+    items->erase(left_out.begin(), left_out.end());
   }
 
   std::unordered_map<JobId, Omission::Cause> causes;
