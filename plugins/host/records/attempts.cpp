@@ -1,126 +1,83 @@
 #include "host/records/attempts.hpp"
 
-#include <algorithm>
-
-#include "facts/facts.hpp"
 #include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 namespace {
 
-/// A hash of what attempts point to. Slurm's stamps count whole seconds, and would hide a change.
-std::uint64_t arrangement() {
-  std::uint64_t hash = combine(static_cast<std::uint64_t>(slurm_conf.last_update),
-                               static_cast<std::uint64_t>(node_record_count));
-  const auto add = [&](const auto* record) {
-    hash = combine(combine(hash, std::hash<const void*>()(record)), record->name);
-  };
-  for (const part_record_t* partition : each<part_record_t>(part_list)) add(partition);
-  for (const slurmctld_resv_t* reservation : each<slurmctld_resv_t>(resv_list)) add(reservation);
-  return hash;
+/// Of a requeued job.
+bool last_run_lingers(const job_record_t& job) {
+  return job.details->prolog_running != 0 ||
+         (job.step_list != nullptr && list_count(job.step_list) > 0);
 }
 
-bool has_standing(const job_record_t& job) {
-  return is_pending(job) && !is_completing(job) && job.details != nullptr;
+/// What the job names, if it names several, and otherwise its only one.
+template <typename Record>
+void list_all(list_t* several, std::type_identity_t<Record*> only, std::vector<Record*>& records) {
+  records.assign(several == nullptr ? 1 : 0, only);
+  for (Record* record : each<Record>(several)) records.push_back(record);
 }
 
-std::uint64_t standing_of(const job_record_t& job) {
-  const JobDetails& details = *job.details;
-  std::uint64_t hash = combine(job.priority, static_cast<std::uint64_t>(details.begin_time));
-  for (const char* text : {job.partition, job.resv_name, details.dependency, details.prefer})
-    hash = combine(hash, text);
-  for (const std::uint32_t value : {job.assoc_id, job.time_limit, details.min_nodes})
-    hash = combine(hash, value);
-  if (qos_choices(job) == nullptr) return combine(hash, job.qos_id);
-  for (const auto* qos : each<slurmdb_qos_rec_t>(qos_choices(job)))
-    hash = combine(hash, std::hash<const void*>()(qos));
-  return hash;
+/// A job that leaves the partition open goes into that of each of its reservations.
+part_record_t* partition_in(const slurmctld_resv_t* reservation, const job_record_t& job) {
+  const bool follows = job.resv_list != nullptr && (job.bit_flags & JOB_PART_ASSIGNED) != 0;
+  return follows && reservation->part_ptr != nullptr ? reservation->part_ptr : job.part_ptr;
 }
 
 }  // namespace
 
-SlurmQueue::SlurmQueue(BatchLock& lock) {
-  // Building the queue is the longest step that cannot be split, so little else goes with it.
-  std::vector<JobId> unknown = remember_settled_jobs();
-  lock.begin_batch();
-  prepare_cycle();
-  records_.reset(build_job_queue(false, true));
-  arrangement_ = arrangement();
-  attempts_.reserve(static_cast<std::size_t>(list_count(records_.get())));
-  for (const job_queue_rec_t* record : each<job_queue_rec_t>(records_.get())) {
-    slurmctld_resv_t* reservation =
-        record->resv_ptr != nullptr ? record->resv_ptr : record->job_ptr->resv_ptr;
-    attempts_.push_back({record->job_ptr->job_id, record->part_ptr, reservation, record->priority,
-                         record->use_prefer, qos_of(*record)});
-  }
-  if (!std::ranges::is_sorted(attempts_, {}, &Attempt::job))
-    std::ranges::stable_sort(attempts_, {}, &Attempt::job);
-  // Some may have come during the pause.
-  auto known = remembered_.begin();
-  for (const Attempt& attempt : attempts_) {
-    while (known != remembered_.end() && known->first < attempt.job) ++known;
-    if (known == remembered_.end() || known->first != attempt.job) unknown.push_back(attempt.job);
-  }
-  remember(unknown);
+bool is_ready_to_try(job_record_t& job) {
+  set_job_failed_assoc_qos_ptr(&job);
+  acct_policy_handle_accrue_time(&job, false);
+  if (IS_JOB_REVOKED((&job)) || last_run_lingers(job)) return false;
+  // Or the one that was tried last would speak for all.
+  if (job.resv_list != nullptr) job.resv_ptr = nullptr;
+  return job_independent(&job) && wants_to_start(job) && job.part_ptr != nullptr;
 }
 
-std::span<const Attempt> SlurmQueue::attempts_of(JobId job) const {
-  return std::ranges::equal_range(attempts_, job, {}, &Attempt::job);
-}
-
-/// Returns the other waiting jobs: those whose standing changes as the queue is built.
-std::vector<JobId> SlurmQueue::remember_settled_jobs() {
-  std::vector<JobId> others;
-  remembered_.reserve(static_cast<std::size_t>(list_count(job_list)));
-  for (const job_record_t* job : each<job_record_t>(job_list)) {
-    if (!has_standing(*job)) continue;
-    if (job->details->dependency != nullptr || job->details->begin_time == 0) {
-      others.push_back(job->job_id);
-    } else {
-      remembered_.emplace_back(job->job_id, standing_of(*job));
+/// In the partition that the record points at.
+void Attempts::list_reservations(job_record_t& job, bool is_ready) {
+  list_all(job.resv_list, job.resv_ptr, reservations_);
+  if (job.resv_name != nullptr) {
+    // One that it names may be gone.
+    std::erase(reservations_, nullptr);
+  } else if (is_ready && job.het_job_id == 0) {
+    job_queue_req_t request{.job_ptr = &job, .job_queue = offers_.get(), .part_ptr = job.part_ptr};
+    job_resv_append_magnetic(&request);
+    while (
+        const XPtr<job_queue_rec_t> offer{static_cast<job_queue_rec_t*>(list_pop(offers_.get()))}) {
+      if (!offer->use_prefer) reservations_.push_back(offer->resv_ptr);
     }
   }
-  if (!std::ranges::is_sorted(remembered_)) std::ranges::sort(remembered_);
-  return others;
 }
 
-void SlurmQueue::remember(std::span<const JobId> jobs) {
-  const auto known = std::ssize(remembered_);
-  for (const JobId id : jobs) {
-    const job_record_t* job = find_job_record(id);
-    if (job != nullptr && has_standing(*job)) remembered_.emplace_back(id, standing_of(*job));
-  }
-  std::sort(remembered_.begin() + known, remembered_.end());
-  std::ranges::inplace_merge(remembered_, remembered_.begin() + known);
-}
-
-bool SlurmQueue::is_outdated() const { return arrangement_ != arrangement(); }
-
-bool SlurmQueue::has_changed(const job_record_t& job) const {
-  return !std::ranges::binary_search(remembered_, std::pair(job.job_id, standing_of(job)));
-}
-
-std::vector<Attempt> attempts_by_record(job_record_t* job) {
-  std::vector<part_record_t*> partitions;
-  for (part_record_t* partition : each<part_record_t>(job->part_ptr_list))
-    partitions.push_back(partition);
-  if (partitions.empty()) partitions.push_back(job->part_ptr);
-  std::vector<slurmctld_resv_t*> reservations;
-  for (auto* reservation : each<slurmctld_resv_t>(job->resv_list))
-    reservations.push_back(reservation);
-  const bool lost_reservation = job->resv_name != nullptr && job->resv_ptr == nullptr;
-  if (job->resv_list == nullptr && !lost_reservation) reservations.push_back(job->resv_ptr);
-  std::vector<Attempt> attempts;
-  for (std::size_t position = 0; position < partitions.size(); ++position) {
-    const Override in_partition(job->part_ptr, partitions[position]);
-    if (job_limits_check(&job, true) != WAIT_NO_REASON) continue;
-    for (slurmctld_resv_t* reservation : reservations) {
-      attempts.push_back({job->job_id, partitions[position], reservation,
-                          priority_in(*job, position), false,
-                          qos_choices(*job) != nullptr ? job->qos_ptr : nullptr});
+void Attempts::for_each(job_record_t& job, bool is_ready,
+                        const std::function<void(const Attempt&)>& visit) {
+  list_all(job.part_ptr_list, job.part_ptr, partitions_);
+  list_all(qos_choices(job), nullptr, qos_);
+  job_record_t* record = &job;
+  const std::span<const std::uint32_t> priorities = priorities_by_choice(job);
+  std::size_t position = 0;
+  std::uint32_t obstacle = WAIT_NO_REASON;
+  bool is_taken = false;
+  for (part_record_t* partition : partitions_) {
+    for (slurmdb_qos_rec_t* qos : qos_) {
+      const std::uint32_t priority = priorities.empty() ? job.priority : priorities[position++];
+      const Override in_partition(job.part_ptr, partition);
+      const InQos in_qos(job, qos);
+      obstacle = static_cast<std::uint32_t>(job_limits_check(&record, true));
+      if (obstacle != WAIT_NO_REASON) continue;
+      is_taken = true;
+      if (waits_for_its_partition(job)) set_reason(job, WAIT_NO_REASON);
+      list_reservations(job, is_ready);
+      for (slurmctld_resv_t* reservation : reservations_) {
+        const Override where_reserved(job.part_ptr, partition_in(reservation, job));
+        if (is_ready && job.details->prefer != nullptr) visit({reservation, priority, true});
+        visit({reservation, priority, false});
+      }
     }
   }
-  return attempts;
+  if (is_ready && !is_taken) set_reason(job, obstacle);
 }
 
 }  // namespace dovetail::host

@@ -1,55 +1,42 @@
-// The ways in which Slurm would try its waiting jobs. All of it needs the scheduling locks.
+// The ways in which Slurm would try a waiting job. Its own queue cannot be built in parts, so its
+// functions are asked about one job at a time. All of it needs the scheduling locks.
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <utility>
+#include <functional>
 #include <vector>
 
-#include "model/job.hpp"
 // Last: Slurm's macros have everyday names.
 #include "host/release/release.hpp"
-#include "host/slurm/locks.hpp"
 
 namespace dovetail::host {
 
 struct Attempt {
-  JobId job = 0;
-  part_record_t* partition = nullptr;
   slurmctld_resv_t* reservation = nullptr;
   std::uint32_t priority = 0;
   bool preferred_features = false;
-  /// Null unless the job names several.
-  slurmdb_qos_rec_t* qos = nullptr;
 };
 
-/// Slurm's own queue. Building it brings dependencies and reasons up to date.
-class SlurmQueue {
+/// Whether Slurm would try the pending job now. Asking brings its dependencies, its age and its
+/// reason up to date, and ends it if it has to go.
+bool is_ready_to_try(job_record_t& job);
+
+/// Goes through the attempts of one job after another.
+class Attempts {
  public:
-  /// May pause before it builds the queue.
-  explicit SlurmQueue(BatchLock& lock);
-
-  [[nodiscard]] std::span<const Attempt> attempts_of(JobId job) const;
-
-  /// After a pause: no attempt may be used any more.
-  [[nodiscard]] bool is_outdated() const;
-  /// The job is new, or its attempts may not be used any more.
-  [[nodiscard]] bool has_changed(const job_record_t& job) const;
+  /// During each call the record points at the attempt's partition and QOS, and has the memory and
+  /// CPUs that follow from them. A job that is ready is also offered its preferred features and
+  /// magnetic reservations, and its reason tells if no partition takes it.
+  void for_each(job_record_t& job, bool is_ready, const std::function<void(const Attempt&)>& visit);
 
  private:
-  std::vector<JobId> remember_settled_jobs();
-  void remember(std::span<const JobId> jobs);
+  void list_reservations(job_record_t& job, bool is_ready);
 
-  /// Kept only so that it is not freed in the same hold of the locks in which it is built.
-  OwnedList records_;
-  /// By job.
-  std::vector<Attempt> attempts_;
-  std::uint64_t arrangement_ = 0;
-  /// By job: a hash of what its attempts depend on.
-  std::vector<std::pair<JobId, std::uint64_t>> remembered_;
+  /// Scratch space, kept to save allocations. A null reservation stands for none.
+  std::vector<part_record_t*> partitions_;
+  std::vector<slurmdb_qos_rec_t*> qos_;
+  std::vector<slurmctld_resv_t*> reservations_;
+  OwnedList offers_{list_create(xfree_ptr)};
 };
-
-/// From the record alone, for a job that Slurm's queue leaves out.
-std::vector<Attempt> attempts_by_record(job_record_t* job);
 
 }  // namespace dovetail::host

@@ -52,25 +52,21 @@ Choice choice_of(job_record_t& job, const slurmctld_resv_t* reservation, Reader&
   return choice;
 }
 
-void add_choice(job_record_t* job, const Attempt& attempt, Reader& reader, LimitVerdicts& limits,
+void add_choice(job_record_t& job, const Attempt& attempt, Reader& reader, LimitVerdicts& limits,
                 Verdict& verdict) {
-  if ((attempt.partition->state_up & PARTITION_SCHED) == 0) return;
-  const Override in_partition(job->part_ptr, attempt.partition);
-  const InQos in_qos(*job, attempt.qos);
-  const std::uint32_t objection = reader.access().objection(*job);
+  if ((job.part_ptr->state_up & PARTITION_SCHED) == 0) return;
+  const std::uint32_t objection = reader.access().objection(job);
   if (objection != WAIT_NO_REASON) {
-    if (verdict.choices.empty() && !is_for_later(*job)) set_reason(*job, objection);
+    if (verdict.choices.empty() && !is_for_later(job)) set_reason(job, objection);
     return;
   }
-  if (job->state_reason == WAIT_QOS || job->state_reason == WAIT_ACCOUNT)
-    set_reason(*job, WAIT_NO_REASON);
-  // This also works out the job's memory and CPUs for this partition.
-  if (job->part_ptr_list != nullptr) job_limits_check(&job, true);
-  use_features(*job, attempt.preferred_features);
-  if (!limits.can_be_planned(*job, !is_for_later(*job))) return;
-  Choice& choice = verdict.choices.emplace_back(choice_of(*job, attempt.reservation, reader));
+  if (job.state_reason == WAIT_QOS || job.state_reason == WAIT_ACCOUNT)
+    set_reason(job, WAIT_NO_REASON);
+  use_features(job, attempt.preferred_features);
+  if (!limits.can_be_planned(job, !is_for_later(job))) return;
+  Choice& choice = verdict.choices.emplace_back(choice_of(job, attempt.reservation, reader));
   choice.priority = attempt.priority;
-  choice.magnetic = attempt.reservation != nullptr && job->resv_name == nullptr;
+  choice.magnetic = attempt.reservation != nullptr && job.resv_name == nullptr;
 }
 
 void wait_for_staging(job_record_t& job, Seconds now, Verdict& verdict) {
@@ -104,43 +100,43 @@ void add_chosen_licences(Facts& facts) {
   }
 }
 
-Verdict verdict_on(job_record_t* job, const SlurmQueue& queue, bool has_changed, Seconds now,
-                   Reader& reader, LimitVerdicts& limits) {
-  Verdict verdict;
-  const auto queued = has_changed ? std::span<const Attempt>() : queue.attempts_of(job->job_id);
-  for (const Attempt& attempt : queued) add_choice(job, attempt, reader, limits, verdict);
-  verdict.dependent = queued.empty() && waits_for_other_jobs(*job);
-  if (queued.empty() && (is_for_later(*job) || (has_changed && looks_eligible(*job)))) {
-    for (const Attempt& attempt : attempts_by_record(job))
-      add_choice(job, attempt, reader, limits, verdict);
+/// Asking may end the job.
+Verdict verdict_on(job_record_t& job, Seconds now, Reader& reader, LimitVerdicts& limits,
+                   Attempts& attempts) {
+  mend_priorities(job);
+  // This moves --span into the comment, where a held job should show it too.
+  if (job.spank_job_env != nullptr) span_of(job);
+  if (is_completing(job)) return {};
+  const bool is_ready = is_ready_to_try(job);
+  if (job.deadline != 0 && job.deadline != NO_VAL && looks_eligible(job) &&
+      !deadline_ok(&job, const_cast<char*>("dovetail"))) {
+    return {};
   }
-  if (!verdict.choices.empty() && !verdict.dependent) complete(*job, now, verdict);
-  // It keeps its slot, but only Slurm's next queue can say that it may start.
-  if (has_changed) verdict.not_before = std::max(verdict.not_before, now + 1);
+  if (!is_ready && !is_for_later(job)) return {};
+  Verdict verdict{.dependent = !is_ready && waits_for_other_jobs(job)};
+  attempts.for_each(job, is_ready, [&](const Attempt& attempt) {
+    add_choice(job, attempt, reader, limits, verdict);
+  });
+  if (!verdict.choices.empty() && !verdict.dependent) complete(job, now, verdict);
   return verdict;
 }
 
-/// Returns whether the job still waits.
-bool prepare(job_record_t& job) {
-  if (!is_pending(job) || job.details == nullptr) return false;
-  // This moves --span into the comment, where a held job should show it too.
-  if (job.spank_job_env != nullptr) span_of(job);
-  if (is_completing(job)) return false;
-  // This ends a job that can no longer meet its deadline.
-  if (job.deadline != 0 && job.deadline != NO_VAL && looks_eligible(job))
-    deadline_ok(&job, const_cast<char*>("dovetail"));
-  return is_pending(job);
+/// A hash of what the verdicts refer to. Slurm's stamps count whole seconds, and would hide a
+/// change.
+std::uint64_t arrangement() {
+  std::uint64_t hash = combine(static_cast<std::uint64_t>(slurm_conf.last_update),
+                               static_cast<std::uint64_t>(node_record_count));
+  for (const auto* partition : each<part_record_t>(part_list))
+    hash = combine(hash, partition->name);
+  for (const auto* reservation : each<slurmctld_resv_t>(resv_list))
+    hash = combine(hash, reservation->name);
+  return hash;
 }
 
 /// Nothing if the cluster was rearranged in a pause.
 std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may_pause) {
-  const SlurmQueue queue(lock);
-  const auto carry_on = [&] {
-    if (!may_pause || !lock.has_had_its_time()) return true;
-    lock.pause_if_due();
-    return !queue.is_outdated();
-  };
-  if (!carry_on()) return std::nullopt;
+  lock.begin_batch();
+  const std::uint64_t arranged = arrangement();
   Outline outline = reader.read_outline();
   std::vector<JobFacts> others = std::exchange(outline.facts.jobs, {});
   JudgedFacts read{.facts = std::move(outline.facts)};
@@ -148,23 +144,27 @@ std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may
   facts.jobs.reserve(outline.jobs.size());
   facts.verdicts.reserve(outline.jobs.size());
   LimitVerdicts limits;
+  Attempts attempts;
   auto other = others.begin();
   for (const JobId id : outline.jobs) {
-    if (facts.jobs.size() % BatchLock::kJobsInStep == 0 && !carry_on()) return std::nullopt;
-    job_record_t* job = find_job_record(id);
-    const bool waits = job != nullptr && prepare(*job);
-    if (job != nullptr && looks_eligible(*job)) read.waiting.push_back(id);
+    if (may_pause && lock.has_had_its_time()) {
+      lock.pause_if_due();
+      if (arrangement() != arranged) return std::nullopt;
+    }
     Verdict& verdict = facts.verdicts.emplace_back();
     if (other != others.end() && other->id == id) {
       facts.jobs.push_back(std::move(*other++));
-    } else if (waits) {
-      facts.jobs.push_back(reader.read_job(*job));
-      const bool has_changed = queue.has_changed(*job);
-      read.is_provisional |= has_changed;
-      verdict = verdict_on(job, queue, has_changed, facts.now, reader, limits);
-    } else {
-      facts.jobs.push_back({.id = id, .state = JobFacts::State::over});
+      continue;
     }
+    job_record_t* job = find_job_record(id);
+    const auto waits = [&] {
+      return job != nullptr && is_pending(*job) && job->details != nullptr;
+    };
+    if (waits()) verdict = verdict_on(*job, facts.now, reader, limits, attempts);
+    if (waits() && looks_eligible(*job)) read.waiting.push_back(id);
+    facts.jobs.push_back(waits() && !is_completing(*job)
+                             ? reader.read_job(*job)
+                             : JobFacts{.id = id, .state = JobFacts::State::over});
   }
   read_licences(facts);
   add_chosen_licences(facts);

@@ -15,8 +15,6 @@ struct JudgedFacts {
   /// The jobs that are neither held nor dependent. Some may have no choice, such as those over a
   /// limit.
   std::vector<JobId> waiting = {};
-  /// A job changed while the facts were read, and cannot start by them.
-  bool is_provisional = false;
 };
 
 /// The lock is held before and after, but a deep queue is read with pauses. All that runs is read

@@ -32,19 +32,16 @@ void ensure_association_list() {
     assoc_mgr_assoc_list = list_create([](void* each) { slurmdb_destroy_assoc_rec(each); });
 }
 
-void prepare_cycle() {
+void mend_priorities([[maybe_unused]] job_record_t& job) {
 #if DOVETAIL_SLURM_HAS(PRIORITY_RECORD) && !DOVETAIL_SLURM_HAS_PRIO_MULT
-  if (view(slurm_conf.priority_type) == "priority/basic") return;
-  for (job_record_t* job : each<job_record_t>(job_list)) {
-    if (!is_pending(*job)) continue;
-    // Splitting an array copies too few priorities, or leaves two records to free the same.
-    const bool unsound = job->part_prio != nullptr && priorities_by_choice(*job).empty();
-    if (unsound) prio::drop_slots(job->part_prio);
-    // It got no priority for each QOS at its submission: see priority_slots().
-    const bool unranked =
-        qos_choices(*job) != nullptr && job->part_prio == nullptr && job->array_recs == nullptr;
-    if ((unsound || unranked) && job->priority != 0) set_job_prio(job);
-  }
+  if (!is_pending(job) || view(slurm_conf.priority_type) == "priority/basic") return;
+  // Splitting an array copies too few priorities, or leaves two records to free the same.
+  const bool unsound = job.part_prio != nullptr && priorities_by_choice(job).empty();
+  if (unsound) prio::drop_slots(job.part_prio);
+  // It got no priority for each QOS at its submission: see priority_slots().
+  const bool unranked =
+      qos_choices(job) != nullptr && job.part_prio == nullptr && job.array_recs == nullptr;
+  if ((unsound || unranked) && job.priority != 0) set_job_prio(&job);
 #endif
 }
 

@@ -30,15 +30,10 @@ list_t* qos_choices(const job_record_t& job) { return job.qos_list; }
 
 const char* qos_names(const job_record_t& job) { return job.details->qos_req; }
 
-slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry) {
-  return entry.job_ptr->qos_list != nullptr ? entry.qos_ptr : nullptr;
-}
-
 #else
 
 list_t* qos_choices(const job_record_t& /*job*/) { return nullptr; }
 const char* qos_names(const job_record_t& /*job*/) { return nullptr; }
-slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& /*entry*/) { return nullptr; }
 
 #endif
 
@@ -69,6 +64,10 @@ bool waits_for_a_limit(job_record_t& job) {
   return job_state_reason_check(static_cast<job_state_reason>(job.state_reason), JSR_QOS_ASSOC);
 }
 
+bool waits_for_its_partition(job_record_t& job) {
+  return job_state_reason_check(static_cast<job_state_reason>(job.state_reason), JSR_PART);
+}
+
 #else
 
 const char* reason_text(std::uint32_t reason) {
@@ -76,6 +75,8 @@ const char* reason_text(std::uint32_t reason) {
 }
 
 bool waits_for_a_limit(job_record_t& job) { return !acct_policy_job_runnable_state(&job); }
+
+bool waits_for_its_partition(job_record_t& job) { return !part_policy_job_runnable_state(&job); }
 
 #endif
 

@@ -93,7 +93,7 @@ inline std::span<std::uint32_t> priority_slots(job_record_t& job) {
 #else
   auto*& slots = job.part_prio;
   // The tasks of an array in one partition would share them, and each would free them. A batch job
-  // that is being submitted may yet become an array: prepare_cycle() comes back to it.
+  // that is being submitted may yet become an array: mend_priorities() comes back to it.
   const bool splits_safely =
       job.array_recs == nullptr && (job.priority != NO_VAL || job.batch_flag == 0);
 #endif

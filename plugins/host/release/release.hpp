@@ -90,8 +90,8 @@ bool controller_is_up();
 /// Lets reservations replace the nodes that they have lost, before jobs take the spare ones. Takes
 /// the locks.
 void repair_reservations();
-/// Mends the records that Slurm would misread in its queue.
-void prepare_cycle();
+/// Mends a record that Slurm would misread in its queue.
+void mend_priorities(job_record_t& job);
 void ensure_association_list();
 void count_complete_cycle();
 
@@ -126,8 +126,6 @@ std::uint32_t max_nodes_given(const job_record_t& job);
 list_t* qos_choices(const job_record_t& job);
 /// The same, as the user wrote them.
 const char* qos_names(const job_record_t& job);
-/// Which of them this entry of Slurm's queue stands for, or null.
-slurmdb_qos_rec_t* qos_of(const job_queue_rec_t& entry);
 /// AllowQos and DenyQos, as the record points. Needs the lock on QOS, and may set the job's reason.
 bool partition_allows_qos(job_record_t& job);
 /// For each pair of a partition and a QOS. Empty if the job has one priority for all.
@@ -140,6 +138,8 @@ time_t unsettled_until(const job_record_t& job);
 bool is_expedited(const job_record_t& job);
 /// Whether its reason is a limit of an association or a QOS.
 bool waits_for_a_limit(job_record_t& job);
+/// Whether its reason is one that job_limits_check gives, and that passes.
+bool waits_for_its_partition(job_record_t& job);
 const char* reason_text(std::uint32_t reason);
 bool preempts_by_qos();
 

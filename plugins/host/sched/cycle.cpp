@@ -137,6 +137,7 @@ std::optional<Cycle::Reading> Cycle::read() {
   lock.begin_batch();
   if (must_wait()) return std::nullopt;
   requeue_after_grace();
+  upkeep_.run_if_due(lock);
   Reading reading{.epoch = Epoch::current(),
                   .unplanned_starts = unplanned_starts(),
                   .debug_flags = slurm_conf.debug_flags,
@@ -191,8 +192,7 @@ Clock::duration Cycle::make_starts(Draft& draft) {
   protections_->note_starts(plan);
   cut_short_ = plan.complete ? 0 : cut_short_ + (launcher.was_overtaken() ? 1 : 0);
   set_gate_locked(cut_short_ >= kMostCutShort);
-  if (!plan.complete || launcher.wants_another_cycle() || reading.judged.is_provisional)
-    draft.due = 0;
+  if (!plan.complete || launcher.wants_another_cycle()) draft.due = 0;
   draft.worked = Clock::now() - reading.began;
   return launcher.time_starting();
 }

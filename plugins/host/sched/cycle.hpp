@@ -13,6 +13,7 @@
 #include "host/sched/launcher.hpp"
 #include "host/sched/notices.hpp"
 #include "host/sched/protections.hpp"
+#include "host/sched/queue_upkeep.hpp"
 #include "host/sched/watch.hpp"
 
 namespace dovetail::host {
@@ -79,6 +80,7 @@ class Cycle {
   BackfillPolicy policy_;
   Reader reader_;
   Watch watch_;
+  QueueUpkeep upkeep_;
   ActiveCycle::Watchdog watchdog_;
   FailedStarts failed_starts_;
   std::optional<Protections> protections_;

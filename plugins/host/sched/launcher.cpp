@@ -63,6 +63,7 @@ bool waits_for_victims(const job_record_t& job, const Proposal& proposal,
 
 void announce(job_record_t& job, const Proposal& proposal, const std::string& rank) {
   last_job_update = time(nullptr);
+  job.bit_flags &= ~std::uint64_t{BACKFILL_SCHED};
   if (proposal.overtakes) {
     job.bit_flags |= BACKFILL_SCHED;
     ++slurmctld_diag_stats.backfilled_jobs;
