@@ -107,4 +107,5 @@ def test_a_requeued_job_waits_for_the_end_of_its_prolog():
         time.sleep(2)
         assert c.job(job)["JobState"] == "PENDING"
         c.write("go", "")
-        c.expect_running(job, 40)
+        until(lambda: c.running("-t 5") and c.job(job)["JobState"] == "RUNNING", 8,
+              "it starts in one of the next cycles")

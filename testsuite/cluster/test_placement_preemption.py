@@ -60,6 +60,23 @@ def test_a_qos_preempts_few_jobs_and_keeps_its_shape(by_qos, mode):
     check_preemption(by_qos, "-q", mode)
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("request_, cores", [("-N2 --exclusive", {"a2": 24, "a3": 24}),
+                                             ("-n60", {"a1": 12, "a2": 24, "a3": 24})])
+def test_a_job_preempts_more_jobs_than_the_ledger_is_asked_to_try(by_partition, mode, request_,
+                                                                  cores):
+    site = by_partition
+    site.clear()
+    stays = site.running("-p urgent -n6 -w a1 -t 60")
+    site.submit(f"-p {mode} --array=1-33 -n2 -t 60")
+    until(lambda: site.count("R") == 34, 20, "the victims start")
+    urgent = site.running(f"-p urgent {request_} -t 60", 30)
+    assert site.cores(urgent) == cores and urgent not in site.left_to_ledger()
+    spared = (66 - sum(cores.values())) // 2
+    until(lambda: site.count("R") == 2 + spared, 20, "only those in its way have gone")
+    assert site.job(stays)["JobState"] == "RUNNING"
+
+
 def test_nobody_is_preempted_while_there_is_room(by_partition):
     by_partition.clear()
     victim = by_partition.running("-p cancel -n12 -w a1 -t 60")

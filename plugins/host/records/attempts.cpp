@@ -28,11 +28,11 @@ part_record_t* partition_in(const slurmctld_resv_t* reservation, const job_recor
 
 bool is_ready_to_try(job_record_t& job) {
   set_job_failed_assoc_qos_ptr(&job);
-  acct_policy_handle_accrue_time(&job, false);
-  if (IS_JOB_REVOKED((&job)) || last_run_lingers(job)) return false;
   // Or the one that was tried last would speak for all.
   if (job.resv_list != nullptr) job.resv_ptr = nullptr;
-  return job_independent(&job) && wants_to_start(job) && job.part_ptr != nullptr;
+  const bool is_free = !last_run_lingers(job) && job_independent(&job);
+  if (is_pending(job)) acct_policy_handle_accrue_time(&job, false);
+  return is_free && wants_to_start(job) && job.part_ptr != nullptr;
 }
 
 /// In the partition that the record points at.

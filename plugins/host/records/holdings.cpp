@@ -1,6 +1,5 @@
 // What a job has of each of its nodes.
 #include <algorithm>
-#include <tuple>
 
 #include "host/records/reader.hpp"
 #include "host/release/options.hpp"
@@ -61,35 +60,6 @@ void read_holdings(const job_record_t& record, JobFacts& job) {
     job.holdings.back().open_cores = open_cores_held(resources, position, node);
   }
   read_devices(record, job.holdings);
-}
-
-void count_shared_cores_once(std::span<job_record_t* const> records, Facts& facts) {
-  if (std::ranges::none_of(facts.partitions, &PartitionFacts::may_oversubscribe) &&
-      (slurm_conf.preempt_mode & PREEMPT_MODE_GANG) == 0) {
-    return;
-  }
-  std::vector<std::tuple<bool, Seconds, std::size_t>> order;
-  for (std::size_t position = 0; position < records.size(); ++position) {
-    const job_record_t& record = *records[position];
-    if (!holds_resources(record) || is_completing(record) || !holds_cores(record)) continue;
-    order.emplace_back(is_suspended(record), -record.end_time, position);
-  }
-  std::ranges::sort(order);
-  std::vector<std::vector<bool>> counted(facts.nodes.size());
-  for (const auto& [suspended, minus_end, job] : order) {
-    std::vector<Holding>& holdings = facts.jobs[job].holdings;
-    for (std::uint32_t position = 0; position < holdings.size(); ++position) {
-      Holding& holding = holdings[position];
-      std::vector<bool>& of_node = counted[holding.node];
-      for (const std::int32_t core : cores_held(*records[job]->job_resrcs, position)) {
-        const auto bit = static_cast<std::size_t>(core);
-        of_node.resize(std::max(of_node.size(), bit + 1));
-        if (of_node[bit]) holding.cpus -= threads_of(holding.node);
-        if (of_node[bit] && suspended) holding.lent_cpus += threads_of(holding.node);
-        of_node[bit] = true;
-      }
-    }
-  }
 }
 
 }  // namespace dovetail::host

@@ -1,8 +1,6 @@
 #include "host/records/reader.hpp"
 
 #include <algorithm>
-#include <set>
-#include <unordered_set>
 
 namespace dovetail::host {
 namespace {
@@ -13,23 +11,45 @@ records::TresNames all_tres() {
   return {assoc_mgr_tres_name_array, assoc_mgr_tres_name_array != nullptr ? g_tres_count : 0};
 }
 
-bool is_relevant(const job_record_t& job) {
-  return job.details != nullptr && records::state_of(job.job_state) != JobFacts::State::over;
+/// `known` holds the ids of those that the facts have.
+void add_associations(const job_record_t& job, std::unordered_set<std::uint32_t>& known,
+                      Facts& facts) {
+  if (job.assoc_ptr == nullptr || known.contains(job.assoc_id)) return;
+  const AssocLock lock(kReadLimits);
+  for (const auto* each = job.assoc_ptr; each != nullptr && known.insert(each->id).second;
+       each = each->usage->parent_assoc_ptr) {
+    facts.associations.push_back(records::association_of(*each, all_tres()));
+  }
 }
 
 }  // namespace
 
-void read_licences(Facts& facts) {
-  std::set<std::string> names;
-  const auto add = [&](const auto& holders) {
-    for (const auto& holder : holders) {
-      for (const auto& licence : holder.licences) names.insert(licence.first);
-    }
-  };
-  add(facts.jobs);
-  add(facts.reservations);
-  for (std::string name : names)
-    facts.licences.push_back({name, get_total_license_cnt(name.data())});
+bool is_relevant(const job_record_t& job) {
+  return job.details != nullptr && records::state_of(job.job_state) != JobFacts::State::over;
+}
+
+std::vector<JobId> list_jobs() {
+  std::vector<JobId> jobs;
+  for (const job_record_t* job : each<job_record_t>(job_list)) {
+    if (is_relevant(*job)) jobs.push_back(job->job_id);
+  }
+  return jobs;
+}
+
+void JobCollector::add(const job_record_t& record) {
+  for (const auto& licence : facts_.jobs.emplace_back(reader_.read_job(record)).licences)
+    licences_.insert(licence.first);
+  shared_.note(record, facts_);
+  add_associations(record, associations_, facts_);
+}
+
+void JobCollector::finish() {
+  shared_.count_once(facts_);
+  for (const ReservationFacts& reservation : facts_.reservations) {
+    for (const auto& licence : reservation.licences) licences_.insert(licence.first);
+  }
+  for (std::string name : licences_)
+    facts_.licences.push_back({name, get_total_license_cnt(name.data())});
 }
 
 const std::string& Reader::qos_name(std::uint32_t id) { return qos_names_[id]; }
@@ -47,68 +67,41 @@ void Reader::read_accounting(Facts& facts) {
   for (const char* name : all_tres()) tres_names_.emplace_back(view(name));
 }
 
-/// Only those of the jobs, and those above them.
-void Reader::read_associations(Facts& facts) const {
-  const AssocLock lock(kReadLimits);
-  std::unordered_set<const slurmdb_assoc_rec_t*> seen;
-  for (const job_record_t* job : records_) {
-    for (const auto* each = job->assoc_ptr; each != nullptr && seen.insert(each).second;
-         each = each->usage->parent_assoc_ptr) {
-      facts.associations.push_back(records::association_of(*each, all_tres()));
-    }
-  }
-}
-
-void Reader::list_jobs() {
-  records_.clear();
-  for (job_record_t* job : each<job_record_t>(job_list)) {
-    if (is_relevant(*job)) records_.push_back(job);
-  }
-}
-
-Facts Reader::read_with_listed_jobs() {
+Facts Reader::read_site() {
   Facts facts = read_cluster();
   facts.reservations = read_reservations();
   read_accounting(facts);
-  if (known_lists_.size() > 2 * records_.size()) known_lists_.clear();
-  read_associations(facts);
-  std::erase_if(records_, [&](const job_record_t* job) {
-    return job != being_tried_ && records::state_of(job->job_state) == JobFacts::State::pending;
-  });
-  facts.jobs.reserve(records_.size());
-  for (const job_record_t* job : records_) facts.jobs.push_back(read_job(*job));
-  count_shared_cores_once(records_, facts);
+  if (std::cmp_greater(known_lists_.size() / 2, list_count(job_list))) known_lists_.clear();
   return facts;
-}
-
-Outline Reader::read_outline() {
-  list_jobs();
-  Outline outline;
-  outline.jobs.reserve(records_.size());
-  for (const job_record_t* job : records_) outline.jobs.push_back(job->job_id);
-  outline.facts = read_with_listed_jobs();
-  return outline;
 }
 
 Facts Reader::read_all_beside(const job_record_t& job) {
   being_tried_ = &job;
-  list_jobs();
-  std::erase_if(records_, [&](const job_record_t* each) {
-    return each == &job || (is_pending(*each) && !is_completing(*each));
-  });
-  records_.push_back(const_cast<job_record_t*>(&job));
-  Facts facts = read_with_listed_jobs();
-  read_licences(facts);
+  Facts facts = read_site();
+  JobCollector jobs(*this, facts);
+  for (const job_record_t* other : each<job_record_t>(job_list)) {
+    if (other != &job && is_relevant(*other) && (!is_pending(*other) || is_completing(*other)))
+      jobs.add(*other);
+  }
+  jobs.add(job);
+  jobs.finish();
   return facts;
 }
 
-bool Reader::outline_differs(const Facts& before) {
-  // Most changes are a job that has come, started or gone, which is quick to see.
-  list_jobs();
-  const auto is_same = [](const job_record_t* job, const JobFacts& known) {
-    return known.id == job->job_id && known.state == records::state_of(job->job_state);
-  };
-  if (!std::ranges::equal(records_, before.jobs, is_same)) return true;
+bool Reader::states_differ(const Facts& before) {
+  auto known = before.jobs.begin();
+  for (const job_record_t* job : each<job_record_t>(job_list)) {
+    if (!is_relevant(*job)) continue;
+    if (known == before.jobs.end() || known->id != job->job_id ||
+        known->state != records::state_of(job->job_state)) {
+      return true;
+    }
+    ++known;
+  }
+  return known != before.jobs.end();
+}
+
+bool Reader::site_differs(const Facts& before) {
   const Facts now = read_cluster();
   return now.nodes != before.nodes || now.partitions != before.partitions ||
          read_reservations() != before.reservations;
@@ -130,9 +123,13 @@ bool Reader::jobs_differ(std::span<const JobFacts> before) {
 
 bool Reader::limits_differ(const Facts& before) {
   Facts now{.config = before.config};
-  list_jobs();
   read_accounting(now);
-  read_associations(now);
+  std::unordered_set<std::uint32_t> met;
+  std::unordered_set<std::uint32_t> known;
+  for (const JobFacts& job : before.jobs) {
+    if (job.account_unverified || !met.insert(job.association).second) continue;
+    if (const job_record_t* record = find_job_record(job.id)) add_associations(*record, known, now);
+  }
   return now.qos != before.qos || now.associations != before.associations ||
          std::ranges::any_of(before.licences, [](LicenceFacts licence) {
            return get_total_license_cnt(licence.name.data()) != licence.total;

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "facts/facts.hpp"
@@ -13,32 +15,26 @@
 #include "model/job.hpp"
 // Last: Slurm's macros have everyday names.
 #include "host/records/access.hpp"
+#include "host/records/shared_cores.hpp"
 #include "host/release/release.hpp"
 #include "host/slurm/records.hpp"
 
 namespace dovetail::host {
 
-/// What has to be read at one moment.
-struct Outline {
-  /// Without the waiting jobs and the licences.
-  Facts facts;
-  /// All jobs that are not over, in Slurm's order.
-  std::vector<JobId> jobs;
-};
-
 class Reader {
  public:
-  /// The time, the configuration, the nodes and the partitions.
-  Facts read_cluster();
-  Outline read_outline();
+  /// All but the jobs, their associations and the licences.
+  Facts read_site();
   /// All facts, but this is the last job and the only one that waits.
   Facts read_all_beside(const job_record_t& job);
 
   /// Slurm's stamps count whole seconds, and our own writes move them too. Comparing facts tells
-  /// whether anything that a plan rests on has really changed. Of the jobs, this looks only at
-  /// which there are, and in what state.
-  bool outline_differs(const Facts& before);
-  /// The rest of that, for some of the jobs.
+  /// whether anything that a plan rests on has really changed. This looks only at which jobs there
+  /// are, and in what state.
+  static bool states_differ(const Facts& before);
+  /// The nodes, the partitions and the reservations.
+  bool site_differs(const Facts& before);
+  /// All that some of the jobs say.
   bool jobs_differ(std::span<const JobFacts> before);
   /// The licences and the limits, which change without any stamp.
   bool limits_differ(const Facts& before);
@@ -52,16 +48,13 @@ class Reader {
   PartitionAccess& access() { return access_; }
 
  private:
+  /// The time, the configuration, the nodes and the partitions.
+  Facts read_cluster();
   void read_accounting(Facts& facts);
-  void read_associations(Facts& facts) const;
   void read_request(const job_record_t& record, JobFacts& job);
   void read_counts(const job_record_t& record, const std::uint64_t* counts, JobFacts& job) const;
-  void list_jobs();
-  /// Without the waiting ones, but for one that is being tried.
-  Facts read_with_listed_jobs();
   const NodeSet& nodes_by_names(char* names);
 
-  std::vector<job_record_t*> records_;
   /// Slurm is going through this job's lists of partitions and QOS. Even to count them would abort.
   const job_record_t* being_tried_ = nullptr;
   records::QosNames qos_names_;
@@ -73,16 +66,34 @@ class Reader {
   PartitionAccess access_;
 };
 
+/// Adds jobs to what Reader::read_site() gave. The locks may be given up between two of them.
+class JobCollector {
+ public:
+  JobCollector(Reader& reader, Facts& facts) : reader_(reader), facts_(facts), shared_(facts) {}
+
+  /// With its association, and those above that.
+  void add(const job_record_t& record);
+  /// Adds the licences that the jobs and the reservations name.
+  void finish();
+
+ private:
+  Reader& reader_;
+  Facts& facts_;
+  SharedCores shared_;
+  std::unordered_set<std::uint32_t> associations_;
+  std::set<std::string> licences_;
+};
+
+/// Whether it belongs among the facts.
+bool is_relevant(const job_record_t& job);
+/// Those that do, in Slurm's order.
+std::vector<JobId> list_jobs();
+
 std::vector<ReservationFacts> read_reservations();
-/// Those that the jobs and the reservations name.
-void read_licences(Facts& facts);
 
 /// Where a job lies. Its devices are those allocated to it or, while it is still waiting, those
 /// that the ledger has just selected.
 void read_holdings(const job_record_t& record, JobFacts& job);
-
-/// Cores that several jobs share count for one of them: a running one, and the one that ends last.
-void count_shared_cores_once(std::span<job_record_t* const> records, Facts& facts);
 
 inline bool is_requeueable(const job_record_t& job) {
   return records::is_requeueable(job.batch_flag != 0, job.het_job_id != 0, is_pending(job),

@@ -137,36 +137,34 @@ std::uint64_t arrangement() {
 std::optional<JudgedFacts> try_reading(Reader& reader, BatchLock& lock, bool may_pause) {
   lock.begin_batch();
   const std::uint64_t arranged = arrangement();
-  Outline outline = reader.read_outline();
-  std::vector<JobFacts> others = std::exchange(outline.facts.jobs, {});
-  JudgedFacts read{.facts = std::move(outline.facts)};
+  const auto carry_on = [&] {
+    if (!may_pause || !lock.has_had_its_time()) return true;
+    lock.pause_if_due();
+    return arrangement() == arranged;
+  };
+  JudgedFacts read{.facts = reader.read_site()};
+  if (!carry_on()) return std::nullopt;
+  const std::vector<JobId> ids = list_jobs();
   Facts& facts = read.facts;
-  facts.jobs.reserve(outline.jobs.size());
-  facts.verdicts.reserve(outline.jobs.size());
+  facts.jobs.reserve(ids.size());
+  facts.verdicts.reserve(ids.size());
+  JobCollector jobs(reader, facts);
   LimitVerdicts limits;
   Attempts attempts;
-  auto other = others.begin();
-  for (const JobId id : outline.jobs) {
-    if (may_pause && lock.has_had_its_time()) {
-      lock.pause_if_due();
-      if (arrangement() != arranged) return std::nullopt;
-    }
-    Verdict& verdict = facts.verdicts.emplace_back();
-    if (other != others.end() && other->id == id) {
-      facts.jobs.push_back(std::move(*other++));
-      continue;
-    }
+  for (const JobId id : ids) {
+    if (!carry_on()) return std::nullopt;
     job_record_t* job = find_job_record(id);
-    const auto waits = [&] {
-      return job != nullptr && is_pending(*job) && job->details != nullptr;
-    };
-    if (waits()) verdict = verdict_on(*job, facts.now, reader, limits, attempts);
-    if (waits() && looks_eligible(*job)) read.waiting.push_back(id);
-    facts.jobs.push_back(waits() && !is_completing(*job)
-                             ? reader.read_job(*job)
-                             : JobFacts{.id = id, .state = JobFacts::State::over});
+    if (job == nullptr || !is_relevant(*job)) continue;
+    Verdict verdict =
+        is_pending(*job) ? verdict_on(*job, facts.now, reader, limits, attempts) : Verdict();
+    if (!is_relevant(*job)) continue;
+    if (looks_eligible(*job)) read.waiting.push_back(id);
+    jobs.add(*job);
+    facts.verdicts.push_back(std::move(verdict));
   }
-  read_licences(facts);
+  jobs.finish();
+  // Or a job that has become eligible as it was read would lie in the future.
+  facts.now = time(nullptr);
   add_chosen_licences(facts);
   return read;
 }

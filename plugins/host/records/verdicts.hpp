@@ -17,8 +17,8 @@ struct JudgedFacts {
   std::vector<JobId> waiting = {};
 };
 
-/// The lock is held before and after, but a deep queue is read with pauses. All that runs is read
-/// at one moment.
+/// The lock is held before and after, but many jobs are read with pauses. Each job is as it was at
+/// one moment, and one that came in a pause is missing.
 JudgedFacts read_with_verdicts(Reader& reader, BatchLock& lock);
 
 /// All that runs, and as the last job this one, with the one choice that its record points at.

@@ -126,7 +126,7 @@ bool Launcher::carry_on() {
 
 Outcome Launcher::start(std::span<const Proposal> proposals) {
   const Clock::time_point began = Clock::now();
-  const bool relocked = lock_.acquire();
+  const bool relocked = proposals.front().victims.empty() ? lock_.acquire() : lock_.begin_batch();
   was_overtaken_ = unplanned_starts() != unplanned_starts_;
   // A stop does not wait for the locks, and Slurm 25.05 then unloads its accounting at once.
   const bool outdated =
@@ -278,7 +278,8 @@ Kind Launcher::after_failure(job_record_t& job, const Proposal& proposal, Attemp
   const bool preempting =
       !proposal.victims.empty() && (attempt.placed != Placed::no || !select_is_ours());
   // Beside the stock select plugin, Slurm's own loop may simply have been quicker.
-  const bool overtaken = !select_is_ours() && reader_.outline_differs(*live_.facts);
+  const bool overtaken = !select_is_ours() && (Reader::states_differ(*live_.facts) ||
+                                               reader_.site_differs(*live_.facts));
   const bool rearranged = std::max(last_resv_update, last_part_update) >= live_.snapshot.now;
   if (!preempting && !overtaken && !rearranged) note_failed_start(job, proposal);
   return Kind::pending;

@@ -53,8 +53,12 @@ bool Watch::changed(Reader& reader, bool hinted) {
   stamps_ = stamps();
   looked_at_ = now;
   if (!may_have_changed) return false;
-  lock.begin_batch();
-  if (reader.outline_differs(*facts_)) return true;
+  lock.release();
+  // Most changes are a job that has come, started or gone, which is quick to see. Under a read
+  // lock, it would wait for the list of jobs for as long as Slurm takes to save them.
+  if (const ControllerLock alone({.job = WRITE_LOCK}); Reader::states_differ(*facts_)) return true;
+  lock.acquire();
+  if (reader.site_differs(*facts_)) return true;
   for (std::span jobs(facts_->jobs); !jobs.empty();) {
     const std::size_t step = std::min(jobs.size(), BatchLock::kJobsInStep);
     lock.pause_if_due();

@@ -13,6 +13,7 @@
 #include "host/select/cards.hpp"
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
+#include "host/select/victims.hpp"
 #include "host/slurm/records.hpp"
 #include "host/slurm/span_request.hpp"
 #include "placement/cores.hpp"
@@ -22,28 +23,6 @@ namespace dovetail::host {
 namespace {
 
 using Cores = std::vector<std::int32_t>;
-
-std::vector<JobId> victim_ids(const Proposal& proposal, const Snapshot& snapshot) {
-  std::vector<JobId> ids;
-  for (const std::uint32_t victim : proposal.victims) ids.push_back(snapshot.running[victim].id);
-  return ids;
-}
-
-/// Those of Slurm's preemptable jobs that we chose, or null. It lists only the leader of a
-/// heterogeneous job.
-OwnedList chosen_victims(list_t* preemptable, std::vector<JobId> ids) {
-  for (JobId& id : ids) {
-    const job_record_t* job = find_job_record(id);
-    if (job != nullptr && job->het_job_id != 0) id = job->het_job_id;
-  }
-  OwnedList chosen;
-  for (job_record_t* job : each<job_record_t>(ids.empty() ? nullptr : preemptable)) {
-    if (std::find(ids.begin(), ids.end(), job->job_id) == ids.end()) continue;
-    if (!chosen) chosen.reset(list_create(nullptr));
-    list_append(chosen.get(), job);
-  }
-  return chosen;
-}
 
 std::int32_t cores_of_tasks(const Footprint& footprint, const Node& node, std::int32_t tasks) {
   const std::int32_t threads = usable_threads(footprint, node);
@@ -130,20 +109,6 @@ bool keeps_own_span(job_record_t& job, const Layout& got, const Snapshot& snapsh
   return keeps_span(*span, got, snapshot.nodes, grain);
 }
 
-/// The ledger takes a card for free although a victim has shares of it, and would preempt nobody.
-Placed insist_on_victims(const JobTest& test) {
-  // slurmctld makes the job wait only for a victim that leaves.
-  bool one_leaves = false;
-  for (job_record_t* victim : each<job_record_t>(test.preemptable)) {
-    const std::uint16_t mode = slurm_job_preempt_mode(victim);
-    one_leaves |= mode == PREEMPT_MODE_CANCEL || mode == PREEMPT_MODE_REQUEUE;
-  }
-  if (!one_leaves || test.preempted == nullptr) return Placed::no;
-  free_job_resources(&test.job->job_resrcs);
-  OwnedList(std::exchange(*test.preempted, list_shallow_copy(test.preemptable))).reset();
-  return Placed::as_planned;
-}
-
 /// What the ledger's answer amounts to.
 Placed judge(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
   job_record_t& job = *test.job;
@@ -151,7 +116,9 @@ Placed judge(const JobTest& test, const Proposal& proposal, const LiveSnapshot& 
   if (job.job_resrcs == nullptr) return Placed::as_planned;
   if (job.job_resrcs->nhosts != proposal.layout.size()) return Placed::no;
   const bool has_whole_nodes = proposal.shape->footprint.grain == Grain::node;
-  if (!has_whole_nodes && !correct_cards(job, proposal, live)) return insist_on_victims(test);
+  // The ledger takes a card for free although a victim has shares of it, and would preempt nobody.
+  if (!has_whole_nodes && !correct_cards(job, proposal, live))
+    return preempt_all(test) ? Placed::as_planned : Placed::no;
   Layout got = layout_of(job, live);
   // --mem-per-gpu counts all GPUs of an exclusive job, even if the node has less memory than that.
   if (has_whole_nodes) {
@@ -203,22 +170,34 @@ bool allocate_on_bare_cores(const JobTest& fenced, const Proposal& proposal,
   return done;
 }
 
+/// The ledger says only whether the nodes would do if they were empty.
+Placed preempt_untried(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
+  JobTest when_empty = test;
+  when_empty.mode = SELECT_MODE_TEST_ONLY;
+  when_empty.preemptable = nullptr;
+  const AsLaidOut as_laid_out(*test.job, proposal, live.snapshot, false);
+  return is_accepted(when_empty, proposal) && preempt_all(test) ? Placed::as_planned : Placed::no;
+}
+
 Placed place_layout(const JobTest& test, const Proposal& proposal, const LiveSnapshot& live) {
+  const std::vector<JobId> victims = victim_ids(proposal, live.snapshot);
+  const bool has_whole_nodes = proposal.shape->footprint.grain == Grain::node;
+  const bool untried = victims_go_untried(test, victims, has_whole_nodes);
   // The ledger pairs each GPU with the cores that are kept for it.
   const auto keeps_cores = [&](const Share& share) {
     return live.snapshot.nodes[share.node].cards.cores_kept_each > 0;
   };
-  if (proposal.shape->footprint.grain == Grain::node ||
-      std::ranges::any_of(proposal.layout, keeps_cores))
+  if (has_whole_nodes && untried) return preempt_untried(test, proposal, live);
+  if (has_whole_nodes || std::ranges::any_of(proposal.layout, keeps_cores))
     return ask_ledger(test, proposal, live, false);
 
-  const std::vector<JobId> victims = victim_ids(proposal, live.snapshot);
   CoreFence fence(test.reserved);
   for (const Share& share : proposal.layout) {
     const std::optional<Cores> cores = cores_for_share(test, share, *proposal.shape, victims, live);
     if (!cores) return Placed::no;
     fence.allow_only(share.node, *cores);
   }
+  if (untried) return preempt_untried(test, proposal, live);
   JobTest fenced = test;
   fenced.reserved = fence.get();
   // Without the fence the ledger may find cores that do, as it knows more of devices and sockets.

@@ -26,6 +26,8 @@ class BatchLock {
   /// Takes the locks if they are not held. Returns whether it had to.
   bool acquire() {
     if (lock_) return false;
+    // After a plan is freed, malloc tidies up for milliseconds at the first request of this size.
+    XString(static_cast<char*>(xmalloc(kLargeBlock))).reset();
     lock_.emplace(levels_);
     return true;
   }
@@ -45,10 +47,10 @@ class BatchLock {
     acquire();
   }
 
-  /// Before a long step: a pause, unless the batch has hardly begun.
-  void begin_batch() {
+  /// Before a long step: a pause, unless the batch has hardly begun. Returns as acquire() does.
+  bool begin_batch() {
     if (lock_ && lock_->held_for() >= kPause) yield();
-    acquire();
+    return acquire();
   }
 
   void release() { lock_.reset(); }
@@ -56,6 +58,7 @@ class BatchLock {
  private:
   static constexpr std::chrono::milliseconds kLongestBatch{5};
   static constexpr std::chrono::milliseconds kPause{1};
+  static constexpr std::size_t kLargeBlock = 4096;
 
   void yield() {
     lock_.reset();
