@@ -125,8 +125,8 @@ HoleList* HoleIndex::holes_kept_for(const Tenancy& guest) {
   return found != kept_.end() ? &found->second : nullptr;
 }
 
-HoleList& HoleIndex::list_of(const Listed& listed) {
-  return listed.keeper == Tenant::kNobody ? open_ : kept_[listed.keeper];
+HoleList& HoleIndex::list_of(std::uint32_t keeper) {
+  return keeper == Tenant::kNobody ? open_ : kept_[keeper];
 }
 
 void HoleIndex::step_back(Outlook& outlook, const Room& room, Interval time) const {
@@ -161,59 +161,62 @@ void HoleIndex::relist(std::uint32_t member) {
   const Timeline& timeline = *entry.member.timeline;
   const Steps<Room>& steps = timeline.steps();
   std::vector<Listed>& listed = entry.listed;
-  const auto start_of = [](const Listed& each) { return each.hole.start; };
-  const auto last = std::ranges::upper_bound(listed, entry.changed.end, {}, start_of);
+  const auto last = std::ranges::upper_bound(listed, entry.changed.end, {}, &Listed::start);
   Outlook outlook;
-  for (auto each = last; each != listed.end() && start_of(*each) == start_of(*last); ++each) {
-    (each->keeper == Tenant::kNobody ? outlook.open : outlook.kept) = each->hole.lengths;
+  for (auto each = last; each != listed.end() && each->start == last->start; ++each) {
+    (each->keeper == Tenant::kNobody ? outlook.open : outlook.kept) = each->hole->lengths;
     outlook.keeper = each->keeper;
   }
 
-  fresh_.clear();
+  const auto is_same = [](const Listed& old, const Found& found) {
+    return old.keeper == found.keeper && *old.hole == found.hole;
+  };
+  found_.clear();
   auto first = last;
-  for (std::size_t step = last == listed.end() ? steps.size() : steps.at(start_of(*last));
+  for (std::size_t step = last == listed.end() ? steps.size() : steps.at(last->start);
        step-- > 0;) {
     const auto& [start, room] = steps[step];
     if (room.free.cores == 0 && start < entry.changed.start) break;
     step_back(outlook, room, {start, steps.end_of(step)});
-    while (first != listed.begin() && start_of(*std::prev(first)) >= start) --first;
+    while (first != listed.begin() && std::prev(first)->start >= start) {
+      --first;
+      __builtin_prefetch(first->hole);
+      __builtin_prefetch(&first->hole->lengths.back());
+    }
     if (room.free.cores == 0 || !timeline.gains_at(step)) continue;
-    const std::size_t before = fresh_.size();
+    const auto before = std::ssize(found_);
     Hole hole{start, member, entry.member.node, room.free.cores, room.free.memory_mb, outlook.kept};
-    if (outlook.keeper != Tenant::kNobody) fresh_.push_back({hole, outlook.keeper});
+    if (outlook.keeper != Tenant::kNobody) found_.push_back({hole, outlook.keeper});
     hole.lengths = outlook.open;
-    if (outlook.open[0] > 0) fresh_.push_back({hole});
+    if (outlook.open[0] > 0) found_.push_back({hole});
     if (start >= entry.changed.start) continue;
-    const auto added = std::ssize(fresh_) - static_cast<std::ptrdiff_t>(before);
-    const auto past = std::find_if(first, last, [&](auto& each) { return start_of(each) > start; });
-    if (std::equal(first, past, fresh_.rbegin(), fresh_.rbegin() + added)) break;
+    const auto past = std::find_if(first, last, [&](auto& each) { return each.start > start; });
+    if (std::equal(first, past, found_.rbegin(), found_.rend() - before, is_same)) break;
   }
-  while (first != listed.begin() && start_of(*std::prev(first)) >= entry.changed.start) --first;
-  std::ranges::reverse(fresh_);
-  replace({first, last}, fresh_);
+  while (first != listed.begin() && std::prev(first)->start >= entry.changed.start) --first;
+  replace({first, last});
   splice(listed, first, last, fresh_);
   entry.changed = {};
 }
 
-void HoleIndex::replace(std::span<const Listed> old, std::span<Listed> fresh) {
-  const auto key = [](const Listed& each) { return std::pair(each.hole.start, ~each.keeper); };
-  const auto put = [&](Listed& each, Hole* last_place) {
-    each.place = list_of(each).put(each.hole, last_place);
-  };
-  for (const Listed& each : old) {
-    __builtin_prefetch(each.place);
-    __builtin_prefetch(&each.place->lengths.back());
-  }
-  auto next = fresh.begin();
-  for (const Listed& each : old) {
-    for (; next != fresh.end() && key(*next) < key(each); ++next) put(*next, nullptr);
-    if (next == fresh.end() || key(*next) != key(each)) {
-      list_of(each).erase(each.hole);
+/// Lists those that were found, the last first, in their place, and notes them in fresh_.
+void HoleIndex::replace(std::span<const Listed> old) {
+  fresh_.clear();
+  auto next = old.begin();
+  for (auto found = found_.rbegin(); found != found_.rend(); ++found) {
+    const auto& [hole, keeper] = *found;
+    for (; next != old.end() &&
+           std::pair(next->start, ~next->keeper) < std::pair(hole.start, ~keeper);
+         ++next)
+      list_of(next->keeper).erase(next->hole);
+    if (next != old.end() && next->start == hole.start && next->keeper == keeper) {
+      list_of(keeper).change(next->hole, hole);
+      fresh_.push_back(*next++);
     } else {
-      put(*next++, each.place);
+      fresh_.push_back({hole.start, keeper, list_of(keeper).add(hole)});
     }
   }
-  for (; next != fresh.end(); ++next) put(*next, nullptr);
+  for (; next != old.end(); ++next) list_of(next->keeper).erase(next->hole);
 }
 
 }  // namespace dovetail

@@ -48,14 +48,14 @@ class HoleIndex {
     std::uint32_t keeper = Tenant::kNobody;
   };
   struct Listed {
+    Seconds start = 0;
+    std::uint32_t keeper = Tenant::kNobody;
+    Hole* hole = nullptr;
+  };
+  /// One that is still to be listed.
+  struct Found {
     Hole hole;
     std::uint32_t keeper = Tenant::kNobody;
-    /// See HoleList::put.
-    Hole* place = nullptr;
-
-    bool operator==(const Listed& other) const {
-      return hole == other.hole && keeper == other.keeper;
-    }
   };
   struct Entry {
     Member member;
@@ -68,8 +68,8 @@ class HoleIndex {
   [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const;
   void step_back(Outlook& outlook, const Room& room, Interval time) const;
   void relist(std::uint32_t member);
-  void replace(std::span<const Listed> old, std::span<Listed> fresh);
-  HoleList& list_of(const Listed& listed);
+  void replace(std::span<const Listed> old);
+  HoleList& list_of(std::uint32_t keeper);
 
   /// Nodes are kept by classes if there are any, and otherwise by users.
   bool by_class_;
@@ -80,6 +80,7 @@ class HoleIndex {
   HoleList open_;
   std::unordered_map<std::uint32_t, HoleList> kept_;
   /// Scratch space, kept to save allocations.
+  std::vector<Found> found_;
   std::vector<Listed> fresh_;
 };
 

@@ -1,12 +1,14 @@
 #include "plan/hole_list.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <iterator>
 
 namespace dovetail {
 namespace {
 
-constexpr std::size_t kChapterPages = 16;
+/// One that reaches its size is split in two.
+constexpr std::size_t kPageLines = 32;
+constexpr std::size_t kChapterPages = 32;
 
 auto nth(auto& items, std::size_t position) {
   return items.begin() + static_cast<std::ptrdiff_t>(position);
@@ -18,172 +20,165 @@ Lengths longer_of(Lengths a, Lengths b) {
   return a;
 }
 
+/// Moves the second half of the items to others.
+template <typename Item>
+void move_half(std::vector<Item>& items, std::vector<Item>& others) {
+  const auto middle = nth(items, items.size() / 2);
+  others.reserve(items.size());
+  others.assign(std::make_move_iterator(middle), std::make_move_iterator(items.end()));
+  items.erase(middle, items.end());
+}
+
 }  // namespace
-
-void HoleList::Page::insert(std::size_t rank, const Hole& hole) {
-  (*this)[size] = hole;
-  std::rotate(nth(order, rank), nth(order, size), nth(order, size + 1));
-  ++size;
-}
-
-void HoleList::Page::erase(std::size_t rank) {
-  (*this)[rank].start = kNever;
-  std::rotate(nth(order, rank), nth(order, rank + 1), nth(order, size));
-  --size;
-}
 
 bool HoleList::Page::summarise() {
   Lengths lengths{};
-  for (std::size_t rank = 0; rank < size; ++rank)
-    lengths = longer_of(lengths, (*this)[rank].lengths);
-  last_start = (*this)[size - 1].start;
+  for (Line& line : lines) {
+    lengths = longer_of(lengths, line.hole->lengths);
+    line.longest = line.hole->lengths.front();
+  }
   return std::exchange(longest, lengths) != lengths;
 }
 
-HoleList::Page HoleList::new_page() {
-  Page page{.places = places_.emplace_back().data()};
-  std::iota(page.order.begin(), page.order.end(), 0);
-  return page;
+void HoleList::Chapter::summarise() {
+  Lengths lengths{};
+  for (const Page& page : parts) lengths = longer_of(lengths, page.longest);
+  longest = lengths;
+  is_exact = true;
 }
 
-HoleList::Position HoleList::find(std::pair<Seconds, std::uint32_t> key) const {
-  if (pages_.empty()) return {};
-  const auto later = std::upper_bound(first_keys_.begin() + 1, first_keys_.end(), key);
-  const auto page = static_cast<std::size_t>(later - first_keys_.begin()) - 1;
+template <typename Part>
+std::size_t HoleList::Parts<Part>::holding(Key key) const {
+  const auto first = bounds.begin() + 1;
+  return static_cast<std::size_t>(std::upper_bound(first, bounds.end() - 1, key) - first);
+}
+
+template <typename Part>
+void HoleList::Parts<Part>::insert(std::size_t position, Key bound, Part part) {
+  bounds.insert(nth(bounds, position), bound);
+  parts.insert(nth(parts, position), std::move(part));
+}
+
+HoleList::HoleList() {
+  chapters_.bounds = {{0, 0}, {kNever, 0}};
+  Chapter& chapter = chapters_.parts.emplace_back();
+  chapter.bounds = chapters_.bounds;
+  chapter.parts.emplace_back();
+}
+
+HoleList::Position HoleList::find(Key key) const {
+  Position at{chapters_.holding(key)};
+  const Chapter& chapter = chapters_.parts[at.chapter];
+  at.page = chapter.holding(key);
   // A page is seldom in the cache, and unlike a bisection this reads all of it at once.
-  const Page& holes = pages_[page];
-  std::size_t hole = 0;
-  for (std::size_t rank = 0; rank < holes.size; ++rank)
-    hole += holes[rank].start < key.first ? 1U : 0U;
-  while (hole < holes.size && holes[hole].key() < key) ++hole;
-  return {page, hole};
+  const std::vector<Line>& lines = chapter.parts[at.page].lines;
+  for (const Line& line : lines) at.hole += line.start < key.first ? 1U : 0U;
+  while (at.hole < lines.size() && Key(lines[at.hole].start, lines[at.hole].order) < key) ++at.hole;
+  return at;
 }
 
 HoleList::Position HoleList::seek(Seconds time) const { return find({time, 0}); }
 
-Hole* HoleList::put(const Hole& hole, Hole* last_place) {
-  if (last_place != nullptr && last_place->key() == hole.key() &&
-      longer_of(last_place->lengths, hole.lengths) == last_place->lengths) {
-    return &(*last_place = hole);
-  }
-  if (pages_.empty()) {
-    pages_.push_back(new_page());
-    first_keys_.emplace_back();
-    chapters_.resize(1);
-  }
-  const Position at = find(hole.key());
-  Page& page = pages_[at.page];
-  if (at.hole < page.size && page[at.hole].key() == hole.key()) {
-    page[at.hole] = hole;
-  } else {
-    page.insert(at.hole, hole);
-  }
-  if (at.hole == 0) first_keys_[at.page] = hole.key();
-  page.last_start = std::max(page.last_start, hole.start);
-  page.longest = longer_of(page.longest, hole.lengths);
-  Lengths& longest = chapters_[at.page / kChapterPages].longest;
-  longest = longer_of(longest, hole.lengths);
-  Hole* place = &page[at.hole];
-  if (page.size == kPageHoles) split(at.page);
+Hole* HoleList::add(const Hole& hole) {
+  if (free_places_.empty()) free_places_.push_back(&places_.emplace_back());
+  Hole* place = &(*free_places_.back() = hole);
+  free_places_.pop_back();
+  const Position at = find({hole.start, hole.order});
+  std::vector<Line>& lines = chapters_.parts[at.chapter].parts[at.page].lines;
+  lines.insert(nth(lines, at.hole), {hole.start, hole.order, 0, place});
+  raise_summaries(at, hole);
+  if (lines.size() == kPageLines) split(at);
   return place;
 }
 
-void HoleList::split(std::size_t page) {
-  Page& first = pages_[page];
-  Page second = new_page();
-  for (std::size_t rank = kPageHoles / 2; rank < kPageHoles; ++rank) {
-    second[second.size++] = first[rank];
-    first[rank].start = kNever;
-  }
-  first.size -= second.size;
-  first.summarise();
+void HoleList::change(Hole* place, const Hole& hole) {
+  if (longer_of(place->lengths, hole.lengths) != place->lengths)
+    raise_summaries(find({hole.start, hole.order}), hole);
+  *place = hole;
+}
+
+void HoleList::erase(Hole* place) {
+  const Position at = find({place->start, place->order});
+  std::vector<Line>& lines = chapters_.parts[at.chapter].parts[at.page].lines;
+  lines.erase(nth(lines, at.hole));
+  free_places_.push_back(place);
+}
+
+void HoleList::raise_summaries(Position at, const Hole& hole) {
+  Chapter& chapter = chapters_.parts[at.chapter];
+  Page& page = chapter.parts[at.page];
+  page.lines[at.hole].longest = hole.lengths.front();
+  page.longest = longer_of(page.longest, hole.lengths);
+  chapter.longest = longer_of(chapter.longest, hole.lengths);
+}
+
+/// Both halves of a page keep its summary until a search finds it too long.
+void HoleList::split(Position at) {
+  Chapter& chapter = chapters_.parts[at.chapter];
+  Page page{chapter.parts[at.page].longest, {}};
+  move_half(chapter.parts[at.page].lines, page.lines);
+  const Key middle(page.lines.front().start, page.lines.front().order);
+  chapter.insert(at.page + 1, middle, std::move(page));
+  if (chapter.parts.size() < kChapterPages) return;
+
+  Chapter second;
+  move_half(chapter.parts, second.parts);
+  move_half(chapter.bounds, second.bounds);
+  chapter.bounds.push_back(second.bounds.front());
+  chapter.summarise();
   second.summarise();
-  first_keys_.insert(nth(first_keys_, page + 1), second[0].key());
-  pages_.insert(nth(pages_, page + 1), second);
-  note_moved_pages(page);
-}
-
-/// Each page from this one on has moved by one place, so each chapter has one new page at most.
-void HoleList::note_moved_pages(std::size_t from) {
-  chapters_.resize((pages_.size() + kChapterPages - 1) / kChapterPages);
-  for (std::size_t number = from / kChapterPages; number < chapters_.size(); ++number) {
-    const std::size_t first = number * kChapterPages;
-    const std::size_t last = std::min(pages_.size(), first + kChapterPages) - 1;
-    Chapter& chapter = chapters_[number];
-    chapter = {longer_of(chapter.longest, longer_of(pages_[first].longest, pages_[last].longest)),
-               false};
-  }
-}
-
-void HoleList::erase(const Hole& hole) {
-  const Position at = find(hole.key());
-  Page& page = pages_[at.page];
-  page.erase(at.hole);
-  if (page.size == 0) {
-    pages_.erase(nth(pages_, at.page));
-    first_keys_.erase(nth(first_keys_, at.page));
-    note_moved_pages(at.page);
-  } else if (at.hole == 0) {
-    first_keys_[at.page] = page[0].key();
-  }
+  chapters_.insert(at.chapter + 1, chapter.bounds.back(), std::move(second));
 }
 
 const Hole* HoleList::next(Position& position, const HoleTest& test, Seconds until) {
-  Position at = position;
-  while (at.page < pages_.size() && first_keys_[at.page].first <= until) {
-    const std::size_t chapter = at.page / kChapterPages;
-    const std::size_t end = std::min(pages_.size(), (chapter + 1) * kChapterPages);
-    if (rules_out(chapter, test)) {
-      at = {end, 0};
-      continue;
-    }
-    const bool is_whole = at.page % kChapterPages == 0;
-    for (; at.page < end; at = {at.page + 1, 0}) {
-      if (first_keys_[at.page].first > until) return nullptr;
-      if (!test.lasts(pages_[at.page].longest, pages_[at.page].last_start)) continue;
-      if (const Hole* hole = next_on_page(at, test)) {
+  for (Position at = position; at.chapter < chapters_.parts.size(); at = {at.chapter + 1}) {
+    if (chapters_.bounds[at.chapter].first > until) return nullptr;
+    if (!chapters_.may_pass(at.chapter, test)) continue;
+    Chapter& chapter = chapters_.parts[at.chapter];
+    const bool is_whole = at.page == 0;
+    for (; at.page < chapter.parts.size(); at = {at.chapter, at.page + 1}) {
+      if (chapter.bounds[at.page].first > until) return nullptr;
+      if (!chapter.may_pass(at.page, test)) continue;
+      if (const Hole* hole = next_on_page(chapter, at, test)) {
         position = at;
         return hole->start <= until ? hole : nullptr;
       }
     }
-    if (is_whole && !chapters_[chapter].is_exact) summarise(chapter);
+    if (is_whole && !chapter.is_exact) chapter.summarise();
   }
   return nullptr;
 }
 
-const Hole* HoleList::next_on_page(Position& position, const HoleTest& test) {
-  Page& page = pages_[position.page];
-  for (std::size_t rank = position.hole; rank < page.size; ++rank) {
-    if (!test.passes(page[rank])) continue;
+const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const HoleTest& test) {
+  Page& page = chapter.parts[position.page];
+  for (std::size_t rank = position.hole; rank < page.lines.size(); ++rank) {
+    Line& line = page.lines[rank];
+    if (line.longest < test.ticks_from(line.start)) continue;
+    line.longest = line.hole->lengths.front();
+    if (!test.passes(*line.hole)) continue;
     position.hole = rank + 1;
-    return &page[rank];
+    return line.hole;
   }
-  if (position.hole == 0 && page.summarise())
-    chapters_[position.page / kChapterPages].is_exact = false;
+  if (position.hole == 0 && page.summarise()) chapter.is_exact = false;
   return nullptr;
-}
-
-bool HoleList::rules_out(std::size_t chapter, const HoleTest& test) const {
-  const std::size_t next = (chapter + 1) * kChapterPages;
-  return !test.lasts(chapters_[chapter].longest,
-                     next < pages_.size() ? first_keys_[next].first : kNever);
-}
-
-void HoleList::summarise(std::size_t chapter) {
-  Lengths lengths{};
-  const std::size_t end = std::min(pages_.size(), (chapter + 1) * kChapterPages);
-  for (std::size_t page = chapter * kChapterPages; page < end; ++page)
-    lengths = longer_of(lengths, pages_[page].longest);
-  chapters_[chapter] = {lengths};
 }
 
 Seconds HoleList::previous_start(Position position, const HoleTest& test, Seconds since) const {
-  for (std::size_t number = std::min(position.page + 1, pages_.size()); number-- > 0;) {
-    const Page& page = pages_[number];
-    if (page.last_start < since) break;
-    if (!test.lasts(page.longest, page.last_start)) continue;
-    for (std::size_t hole = number == position.page ? position.hole : page.size; hole-- > 0;) {
-      if (test.passes(page[hole])) return page[hole].start;
+  for (std::size_t number = position.chapter + 1; number-- > 0;) {
+    if (chapters_.bounds[number + 1].first < since) break;
+    if (!chapters_.may_pass(number, test)) continue;
+    const Chapter& chapter = chapters_.parts[number];
+    const bool is_own = number == position.chapter;
+    for (std::size_t page = is_own ? position.page + 1 : chapter.parts.size(); page-- > 0;) {
+      if (chapter.bounds[page + 1].first < since) break;
+      if (!chapter.may_pass(page, test)) continue;
+      const std::vector<Line>& lines = chapter.parts[page].lines;
+      for (std::size_t rank = is_own && page == position.page ? position.hole : lines.size();
+           rank-- > 0;) {
+        const Line& line = lines[rank];
+        if (line.longest >= test.ticks_from(line.start) && test.passes(*line.hole))
+          return line.start >= since ? line.start : kNever;
+      }
     }
   }
   return kNever;

@@ -44,7 +44,6 @@ struct Hole {
   std::int32_t memory_mb = 0;
   Lengths lengths{};
 
-  [[nodiscard]] std::pair<Seconds, std::uint32_t> key() const { return {start, order}; }
   bool operator==(const Hole&) const = default;
 };
 
@@ -58,8 +57,11 @@ struct HoleTest {
   Seconds from = 0;
   Seconds duration = 0;
 
+  [[nodiscard]] Ticks ticks_from(Seconds start) const {
+    return ticks_in(duration + std::max<Seconds>(0, from - start));
+  }
   [[nodiscard]] bool lasts(const Lengths& lengths, Seconds start) const {
-    const Ticks ticks = ticks_in(duration + std::max<Seconds>(0, from - start));
+    const Ticks ticks = ticks_from(start);
     return lengths[amounts[0]] >= ticks && lengths[amounts[1]] >= ticks &&
            lengths[amounts[2]] >= ticks;
   }
@@ -72,21 +74,22 @@ struct HoleTest {
 /// over many small and short holes at a time.
 class HoleList {
  public:
-  HoleList() = default;
+  HoleList();
   HoleList(const HoleList&) = delete;
   HoleList& operator=(const HoleList&) = delete;
 
   /// Valid until the list changes.
   struct Position {
+    std::size_t chapter = 0;
     std::size_t page = 0;
     std::size_t hole = 0;
   };
 
-  /// Adds the hole, or replaces the one with its key. Returns where it lies for the time being,
-  /// which spares the next call for that key a search through memory that is seldom in the cache.
-  Hole* put(const Hole& hole, Hole* last_place = nullptr);
-  /// The hole must be in the list.
-  void erase(const Hole& hole);
+  /// No other may have its start and order. Returns where it lies until it is erased.
+  Hole* add(const Hole& hole);
+  /// The start and the order stay.
+  void change(Hole* place, const Hole& hole);
+  void erase(Hole* place);
 
   /// Before the first hole that starts at this time or later.
   [[nodiscard]] Position seek(Seconds time) const;
@@ -102,45 +105,53 @@ class HoleList {
   Seconds first_start(Position& position, const HoleTest& test, Seconds until);
 
  private:
-  static constexpr std::size_t kPageHoles = 32;
+  using Key = std::pair<Seconds, std::uint32_t>;
 
+  /// The holes are seldom in the cache, and this much rules most of them out.
+  struct Line {
+    Seconds start = 0;
+    std::uint32_t order = 0;
+    /// No less than any of its lengths that a test asks for.
+    Ticks longest = 0;
+    Hole* hole = nullptr;
+  };
   struct Page {
     /// No less than those of its holes. A search that this misleads makes it exact again.
     Lengths longest{};
-    Seconds last_start = 0;
-    /// A hole keeps its place until the page is split. A free place starts never.
-    Hole* places = nullptr;
-    /// Positions in `places`, by key. Those past `size` are free.
-    std::array<std::uint8_t, kPageHoles> order{};
-    std::uint32_t size = 0;
+    std::vector<Line> lines;
 
-    Hole& operator[](std::size_t rank) const { return places[order[rank]]; }
-    void insert(std::size_t rank, const Hole& hole);
-    void erase(std::size_t rank);
     /// Returns whether that changed anything.
     bool summarise();
   };
+  /// Each part holds the keys from its own bound up to the next. None is ever removed.
+  template <typename Part>
+  struct Parts {
+    std::vector<Part> parts;
+    std::vector<Key> bounds;
 
-  /// A fixed number of pages, with the same kind of summary.
-  struct Chapter {
+    [[nodiscard]] std::size_t holding(Key key) const;
+    /// Whether one of its holes may pass.
+    [[nodiscard]] bool may_pass(std::size_t part, const HoleTest& test) const {
+      return test.lasts(parts[part].longest, bounds[part + 1].first);
+    }
+    void insert(std::size_t position, Key bound, Part part);
+  };
+  struct Chapter : Parts<Page> {
+    /// As that of a page.
     Lengths longest{};
     bool is_exact = true;
+
+    void summarise();
   };
 
-  const Hole* next_on_page(Position& position, const HoleTest& test);
-  [[nodiscard]] bool rules_out(std::size_t chapter, const HoleTest& test) const;
-  void summarise(std::size_t chapter);
-  void note_moved_pages(std::size_t from);
-  [[nodiscard]] Position find(std::pair<Seconds, std::uint32_t> key) const;
-  Page new_page();
-  void split(std::size_t page);
+  [[nodiscard]] Position find(Key key) const;
+  void raise_summaries(Position at, const Hole& hole);
+  void split(Position at);
+  static const Hole* next_on_page(Chapter& chapter, Position& position, const HoleTest& test);
 
-  std::vector<Page> pages_;
-  /// Those of every page that there has been.
-  std::deque<std::array<Hole, kPageHoles>> places_;
-  /// Beside pages_: the key of each one's first hole.
-  std::vector<std::pair<Seconds, std::uint32_t>> first_keys_;
-  std::vector<Chapter> chapters_;
+  Parts<Chapter> chapters_;
+  std::deque<Hole> places_;
+  std::vector<Hole*> free_places_;
   /// By HoleTest::amounts: one more than a position in first_starts_, or zero.
   std::vector<std::uint16_t> tests_;
   std::vector<LowerBounds> first_starts_;
