@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 #include <utility>
 
 #include "placement/footprint.hpp"
@@ -84,6 +85,12 @@ void keep_to(const NodeSet& nodes, Request& request) {
   }
 }
 
+/// The least of the sizes that meets the need, and so rules out the same nodes.
+std::int64_t rounded_up(std::int64_t need, const std::set<std::int64_t>& sizes) {
+  const auto enough = sizes.lower_bound(need);
+  return enough != sizes.end() ? *enough : std::numeric_limits<std::int64_t>::max();
+}
+
 }  // namespace
 
 RequestBuilder::RequestBuilder(const Site& site, const DeviceCatalog& catalog, Snapshot& snapshot)
@@ -92,6 +99,11 @@ RequestBuilder::RequestBuilder(const Site& site, const DeviceCatalog& catalog, S
     std::int32_t& most = most_threads_per_core_.emplace_back(1);
     for (const NodeIndex node : partition.nodes)
       most = std::max(most, site.facts.nodes[node].threads_per_core);
+  }
+  for (const NodeFacts& node : site.facts.nodes) {
+    sizes_.cpus.insert(std::int64_t{node.cores} * node.threads_per_core);
+    sizes_.memory_mb.insert(node.memory_mb);
+    sizes_.tmp_disk_mb.insert(node.tmp_disk_mb);
   }
   for (std::uint32_t position = 0; position < site.facts.reservations.size(); ++position) {
     const ReservationFacts& reservation = site.facts.reservations[position];
@@ -154,6 +166,10 @@ RequestBuilder::Filter RequestBuilder::filter_of(const Application& application,
     filter.memory_mb = std::int64_t{saturated(job.memory_mb)} *
                        (counts_cpus ? saturated(job.min_cpus_per_node) : 1);
   }
+  // Or each amount that a job asks for would cost a look at all nodes.
+  filter.cpus = rounded_up(filter.cpus, sizes_.cpus);
+  filter.memory_mb = rounded_up(filter.memory_mb, sizes_.memory_mb);
+  filter.tmp_disk_mb = rounded_up(filter.tmp_disk_mb, sizes_.tmp_disk_mb);
   return filter;
 }
 

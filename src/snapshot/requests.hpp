@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,12 @@ class RequestBuilder {
   std::map<Filter, std::uint32_t> by_filter_;
   std::map<std::string, NodeSet> by_constraint_;
   std::vector<std::uint32_t> floating_;
+  /// Those that nodes have.
+  struct {
+    std::set<std::int64_t> cpus;
+    std::set<std::int64_t> memory_mb;
+    std::set<std::int64_t> tmp_disk_mb;
+  } sizes_;
   /// Beside the partitions.
   std::vector<std::int32_t> most_threads_per_core_;
 };
