@@ -234,9 +234,7 @@ std::optional<Layout> choose_layout(const Shape& shape, std::span<const Node> no
 
 bool has_layout(const Shape& shape, std::span<const Node> nodes, std::span<const Offer> offers) {
   if (!can_pack(shape, offers)) return false;
-  const bool is_plain = !shape.contiguous && !shape.locality && shape.node_counts.empty() &&
-                        !shape.needs_more_than_blocks();
-  return is_plain || choose_layout(shape, nodes, offers, {}).has_value();
+  return shape.takes_any_nodes() || choose_layout(shape, nodes, offers, {}).has_value();
 }
 
 }  // namespace dovetail

@@ -84,6 +84,10 @@ struct Shape {
   [[nodiscard]] bool needs_more_than_blocks() const {
     return tasks_beside != nullptr && tasks_beside->count > 0;
   }
+  /// Whether any nodes will do that have room for its blocks and its remainder.
+  [[nodiscard]] bool takes_any_nodes() const {
+    return !contiguous && !locality && node_counts.empty() && !needs_more_than_blocks();
+  }
   /// What the job's real tasks take.
   [[nodiscard]] const Footprint& task_footprint() const {
     return tasks_beside ? tasks_beside->footprint : footprint;

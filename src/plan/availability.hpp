@@ -84,6 +84,7 @@ class Availability {
 
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
   [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] bool disregards_bookings() const { return !disregarded_.empty(); }
   [[nodiscard]] const Timeline& timeline(NodeIndex node) const {
     if (base_ == nullptr) return timelines_[node];
     const std::uint32_t own = position_of(node);

@@ -9,44 +9,30 @@
 
 namespace dovetail {
 
-Resources freed_by(const RunningJob& victim, const Share& share) {
-  return victim.suspends ? Resources{.cores = share.taken.cores} : share.taken;
+namespace {
+
+/// Beside the nodes of its blocks, a job chooses among this many for its remainder, unless it
+/// matters how its nodes lie.
+std::int32_t enough_holders(const NodeQuery& query) {
+  const Shape& shape = query.shape->shape;
+  if (shape.remainder_tasks == 0) return 0;
+  const bool any_will_do =
+      shape.takes_any_nodes() && query.required->empty() && query.preferences.max_switches == 0;
+  return any_will_do ? std::min(shape.blocks, shape.max_nodes) + std::int32_t{kTiesCompared}
+                     : kUnlimited;
 }
 
-Candidates::Candidates(const Snapshot& snapshot, const RunningJobs& victim_set) {
-  std::vector<std::int64_t> cores(snapshot.running.size());
-  for (const std::uint32_t position : victim_set) {
-    const RunningJob& job = snapshot.running[position];
-    const bool exempt = job.preemptable_from > snapshot.now;
-    for (const Share& share : job.layout) {
-      parts.push_back({share.node, position, freed_by(job, share), exempt});
-      cores[position] += share.taken.cores;
-    }
-    if (!exempt) as_listed.push_back(position);
-  }
-  std::ranges::stable_sort(parts, {}, &Part::node);
-  if (snapshot.strict_victim_order) return;
-  const auto standing = [&](std::uint32_t job) { return snapshot.running[job].standing; };
-  std::ranges::stable_sort(as_listed, {}, standing);
-  largest_first = as_listed;
-  std::ranges::stable_sort(
-      largest_first, {}, [&](std::uint32_t job) { return std::pair(standing(job), -cores[job]); });
-}
+}  // namespace
 
-std::span<const Candidates::Part> Candidates::on(NodeIndex node) const {
-  const auto first = std::ranges::lower_bound(parts, node, {}, &Part::node);
-  return {first, std::find_if(first, parts.end(), [&](auto& part) { return part.node != node; })};
-}
-
-Clearing::Clearing(const Views& views, const NodeQuery& query, const Candidates& candidates,
-                   const std::vector<bool>& leaves)
+Clearing::Clearing(const Views& views, const NodeQuery& query, const Running& running)
     : cleared_(views.cleared),
       snapshot_(cleared_.snapshot()),
       query_(query),
       shape_(query.shape->shape),
-      candidates_(candidates),
-      leaves_(leaves),
-      spot_of_(snapshot_.nodes.size(), kUnseen) {
+      running_(running),
+      gone_(running.leaves.size()),
+      seen_(snapshot_.nodes.size()),
+      enough_holders_(enough_holders(query)) {
   const Seconds now = snapshot_.now;
   NodeQuery at_once = query;
   at_once.until = now;
@@ -54,30 +40,17 @@ Clearing::Clearing(const Views& views, const NodeQuery& query, const Candidates&
   HoleScan holes;
   for (holes.begin(views.as_it_is, at_once, any, now, HoleScan::Range::ahead); !holes.done();
        holes.pop()) {
-    spot_on(holes.node());
+    see(holes.node());
   }
-  // What those that go anyway leave behind is mostly booked by whoever preempted them.
-  for (auto part = candidates.parts.begin(); part != candidates.parts.end();) {
-    const NodeIndex node = part->node;
-    bool any_leaves = false;
-    std::int32_t staying_cores = 0;
-    for (; part != candidates.parts.end() && part->node == node; ++part) {
-      any_leaves |= leaves[part->job];
-      staying_cores += leaves[part->job] || part->exempt ? 0 : part->freed.cores;
-    }
-    if (any_leaves && cleared_.timeline(node).steps()[0].value.free.cores > staying_cores)
-      spot_on(node);
-  }
+  for (const NodeIndex node : running.vacated) see(node);
 }
 
-Clearing::Spot* Clearing::spot_on(NodeIndex node) {
-  std::uint32_t& position = spot_of_[node];
-  if (position == kUnseen) {
-    const std::optional<Spot> spot = look_at(node);
-    position = spot ? static_cast<std::uint32_t>(spots_.size()) : kUseless;
-    if (spot) blocks_.add(shape_.blocks_in(spots_.emplace_back(*spot).now.offer.tasks));
-  }
-  return position != kUseless ? &spots_[position] : nullptr;
+void Clearing::see(NodeIndex node) {
+  std::uint32_t& position = seen_[node].spot;
+  if (position != kUnseen) return;
+  const std::optional<Spot> spot = look_at(node);
+  position = spot ? static_cast<std::uint32_t>(spots_.size()) : kUseless;
+  if (spot) count(spots_.emplace_back(*spot).now, 1);
 }
 
 std::optional<Clearing::Spot> Clearing::look_at(NodeIndex node) const {
@@ -88,46 +61,83 @@ std::optional<Clearing::Spot> Clearing::look_at(NodeIndex node) const {
   const Seconds now = snapshot_.now;
   const Offer offer = offer_of(cleared_, query_, node, now);
   if (offer.tasks == 0) return std::nullopt;
-  Spot spot{offer.free, offer.tasks, {offer}};
+  Spot spot{offer.free, offer.tasks, {offer}, {offer}};
   std::optional<Timeline> with_exempt;
-  for (const Candidates::Part& part : candidates_.on(node)) {
+  for (const Candidates::Part& part : running_.candidates.on(node)) {
     const RunningJob& job = snapshot_.running[part.job];
     if (part.exempt) {
       // The view has the job leave when its exemption ends, but nobody would preempt it then.
       if (!with_exempt) with_exempt = cleared_.timeline(node);
       with_exempt->take({job.preemptable_from, job.end}, part.freed);
-    } else if (!leaves_[part.job]) {
-      spot.at_first.held += part.freed;
-      spot.at_first.unwilling += Tenancy::of(job.owner).admits(query_.tenancy) ? 0 : 1;
+    } else if (!running_.leaves[part.job]) {
+      const std::int32_t unwilling = Tenancy::of(job.owner).admits(query_.tenancy) ? 0 : 1;
+      spot.at_first.add(part.freed, unwilling);
+      if (!gone_[part.job]) spot.now.add(part.freed, unwilling);
     }
   }
   if (with_exempt) spot.all_gone = with_exempt->room({now, now + query_.duration}).free;
   refresh(spot, spot.at_first);
-  spot.now = spot.at_first;
+  refresh(spot, spot.now);
   return spot;
 }
 
-void Clearing::change(const RunningJob& job, std::int32_t sign) {
-  const bool willing = Tenancy::of(job.owner).admits(query_.tenancy);
-  for (const Share& share : job.layout) {
-    Spot* spot = spot_on(share.node);
-    if (spot == nullptr) continue;
-    State& state = spot->now;
-    if (sign > 0) state.held += freed_by(job, share);
-    if (sign < 0) state.held.take(freed_by(job, share));
-    state.unwilling += willing ? 0 : sign;
-    blocks_.remove(shape_.blocks_in(state.offer.tasks));
-    refresh(*spot, state);
-    blocks_.add(shape_.blocks_in(state.offer.tasks));
+std::int32_t Clearing::least_cores_of_use() const {
+  const IndexedShape& shape = *query_.shape;
+  return (holders_ < enough_holders_ ? shape.remainder_level : shape.block_level).need.cores;
+}
+
+void Clearing::remove(std::uint32_t job) {
+  gone_[job] = true;
+  const std::span<const HeldCores::Held> shares = running_.cores.of(job);
+  for (std::size_t share = 0; share < shares.size(); ++share) {
+    const auto& [node, cores, tenancy] = shares[share];
+    Seen& seen = seen_[node];
+    seen.cores_gone += cores;
+    if (seen.spot != kUnseen) {
+      change(job, share, -1);
+    } else if (seen.cores_gone >= least_cores_of_use() || !tenancy.admits(query_.tenancy)) {
+      see(node);
+    }
   }
 }
 
-void Clearing::put_all_back() {
-  blocks_.clear();
-  for (Spot& spot : spots_) {
-    spot.now = spot.at_first;
-    blocks_.add(shape_.blocks_in(spot.now.offer.tasks));
+void Clearing::put_back(std::uint32_t job) {
+  gone_[job] = false;
+  const std::span<const HeldCores::Held> shares = running_.cores.of(job);
+  for (std::size_t share = 0; share < shares.size(); ++share) {
+    seen_[shares[share].node].cores_gone -= shares[share].cores;
+    change(job, share, 1);
   }
+}
+
+void Clearing::change(std::uint32_t job, std::size_t share, std::int32_t sign) {
+  const HeldCores::Held& held = running_.cores.of(job)[share];
+  if (seen_[held.node].spot >= kUseless) return;
+  Spot& spot = spots_[seen_[held.node].spot];
+  const RunningJob& victim = snapshot_.running[job];
+  const Resources freed = freed_by(victim, victim.layout[share]);
+  State& state = spot.now;
+  count(state, -1);
+  if (sign > 0) state.held += freed;
+  if (sign < 0) state.held.take(freed);
+  state.unwilling += held.tenancy.admits(query_.tenancy) ? 0 : sign;
+  refresh(spot, state);
+  count(state, 1);
+}
+
+void Clearing::count(const State& state, std::int32_t sign) {
+  const std::int32_t blocks = shape_.blocks_in(state.offer.tasks);
+  if (sign > 0) blocks_.add(blocks);
+  if (sign < 0) blocks_.remove(blocks);
+  if (state.offer.tasks >= shape_.remainder_tasks) holders_ += sign;
+}
+
+void Clearing::put_all_back() {
+  gone_.assign(gone_.size(), false);
+  for (Seen& seen : seen_) seen.cores_gone = 0;
+  blocks_.clear();
+  holders_ = 0;
+  for (Spot& spot : spots_) count(spot.now = spot.at_first, 1);
 }
 
 void Clearing::refresh(const Spot& spot, State& state) const {

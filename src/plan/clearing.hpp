@@ -3,43 +3,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
+#include <set>
 #include <vector>
 
 #include "placement/block_counts.hpp"
 #include "plan/availability.hpp"
+#include "plan/candidates.hpp"
 #include "plan/node_query.hpp"
 
 namespace dovetail {
 
-/// Positions in Snapshot::running.
-using RunningJobs = std::vector<std::uint32_t>;
-
-/// One of Snapshot::victim_sets, prepared once for all who may preempt it.
-struct Candidates {
-  struct Part {
-    NodeIndex node = 0;
-    std::uint32_t job = 0;
-    /// What preemption frees.
-    Resources freed;
-    bool exempt = false;
-  };
-
-  Candidates(const Snapshot& snapshot, const RunningJobs& victim_set);
-
-  [[nodiscard]] std::span<const Part> on(NodeIndex node) const;
-
-  /// Both without those that are exempt, and the lowest standing first unless the order is strict.
-  RunningJobs as_listed;
-  RunningJobs largest_first;
-  /// By node, and then as listed.
-  std::vector<Part> parts;
-};
-
-Resources freed_by(const RunningJob& victim, const Share& share);
-
 /// The nodes that could hold some of a preemptor's tasks now, as candidates leave or stay. It looks
-/// only at those that have room, or that a candidate leaves.
+/// only at those that have room, or on which candidates leave enough cores to be of use.
 class Clearing {
  public:
   struct Views {
@@ -48,13 +23,20 @@ class Clearing {
     Availability& cleared;
   };
 
-  /// `leaves`: by position in Snapshot::running, whether a job goes anyway. At first the others
-  /// stay.
-  Clearing(const Views& views, const NodeQuery& query, const Candidates& candidates,
-           const std::vector<bool>& leaves);
+  struct Running {
+    const Candidates& candidates;
+    const HeldCores& cores;
+    /// By position in Snapshot::running: whether a job goes anyway. At first the others stay.
+    const std::vector<bool>& leaves;
+    /// The nodes on which those that go anyway may leave room.
+    const std::set<NodeIndex>& vacated;
+  };
 
-  void remove(const RunningJob& job) { change(job, -1); }
-  void put_back(const RunningJob& job) { change(job, 1); }
+  Clearing(const Views& views, const NodeQuery& query, const Running& running);
+
+  /// Positions in Snapshot::running.
+  void remove(std::uint32_t job);
+  void put_back(std::uint32_t job);
   void put_all_back();
 
   /// A cheap test without which has_room() is false.
@@ -65,7 +47,7 @@ class Clearing {
   [[nodiscard]] std::optional<Layout> best_layout();
   /// Of a node of that layout.
   [[nodiscard]] const Resources& free_on(NodeIndex node) const {
-    return spots_[spot_of_[node]].now.offer.free;
+    return spots_[seen_[node].spot].now.offer.free;
   }
 
  private:
@@ -77,17 +59,31 @@ class Clearing {
     /// Of the candidates that stay: what they hold, and how many would not share the node.
     Resources held = {};
     std::int32_t unwilling = 0;
+
+    void add(const Resources& more, std::int32_t more_unwilling) {
+      held += more;
+      unwilling += more_unwilling;
+    }
   };
   struct Spot {
     Resources all_gone;
     std::int32_t most_tasks = 0;
     State at_first;
-    State now = {};
+    State now;
   };
 
-  Spot* spot_on(NodeIndex node);
+  struct Seen {
+    /// In spots_.
+    std::uint32_t spot = kUnseen;
+    /// While it is unseen, it has no more room than these.
+    std::int32_t cores_gone = 0;
+  };
+
+  void see(NodeIndex node);
   [[nodiscard]] std::optional<Spot> look_at(NodeIndex node) const;
-  void change(const RunningJob& job, std::int32_t sign);
+  [[nodiscard]] std::int32_t least_cores_of_use() const;
+  void change(std::uint32_t job, std::size_t share, std::int32_t sign);
+  void count(const State& state, std::int32_t sign);
   void refresh(const Spot& spot, State& state) const;
   bool collect_offers();
 
@@ -95,12 +91,16 @@ class Clearing {
   const Snapshot& snapshot_;
   const NodeQuery& query_;
   const Shape& shape_;
-  const Candidates& candidates_;
-  const std::vector<bool>& leaves_;
+  Running running_;
+  /// Beside Running::leaves: those that have been removed.
+  std::vector<bool> gone_;
   std::vector<Spot> spots_;
   /// By node.
-  std::vector<std::uint32_t> spot_of_;
+  std::vector<Seen> seen_;
   BlockCounts blocks_;
+  /// How many spots have room for the remainder, and how many are enough to choose from.
+  std::int32_t holders_ = 0;
+  std::int32_t enough_holders_ = 0;
   std::vector<Offer> offers_;
 };
 

@@ -8,15 +8,19 @@
 namespace dovetail {
 namespace {
 
-/// For one node's share in the future, only this many nodes are compared: those that gained room
-/// last, and of those the cheapest and then the lowest. That is the order of a HoleScan.
-constexpr std::size_t kTiesCompared = 32;
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
-/// The nodes of a job that preempts now are chosen anew, together with its victims, so any will do.
+/// For a job of several nodes that preempts now. Its limits go by the layout, so it needs a choice.
+constexpr std::size_t kHolesForPreemptor = 1024;
+
+/// The nodes of such a job are chosen anew, together with its victims.
+bool preempts_now(const Availability& availability, Seconds start) {
+  return start == availability.snapshot().now && availability.view().victim_set >= 0;
+}
+
 std::size_t ties_to_compare(const Availability& availability, Seconds start) {
   if (start != availability.snapshot().now) return kTiesCompared;
-  return availability.view().victim_set < 0 ? kAll : 1;
+  return preempts_now(availability, start) ? 1 : kAll;
 }
 
 /// Whether any job with this shape would get the same answer.
@@ -104,7 +108,7 @@ std::optional<Placement> NodeSearch::on_several(Availability& availability, cons
                                                 Seconds from) {
   sweep_.begin(availability, query, from);
   for (Seconds start = sweep_.next_time(); start <= query.until && start < kNever;) {
-    sweep_.advance_to(start);
+    sweep_.advance_to(start, preempts_now(availability, start) ? kHolesForPreemptor : kAll);
     Seconds next = sweep_.next_time();
     if (has_the_blocks(query)) {
       if (auto layout = choose(availability, query, start)) {

@@ -12,6 +12,10 @@
 
 namespace dovetail {
 
+/// For one node's share in the future, only this many nodes are compared: those that gained room
+/// last, and of those the cheapest and then the lowest. That is the order of a HoleScan.
+inline constexpr std::size_t kTiesCompared = 32;
+
 struct Placement {
   Seconds start = 0;
   Layout layout;

@@ -26,9 +26,9 @@ Seconds Sweep::next_time() const {
   return changes_.empty() ? by_hole : std::min(by_hole, changes_.front().time);
 }
 
-void Sweep::advance_to(Seconds time) {
+void Sweep::advance_to(Seconds time, std::size_t most_holes) {
   time_ = time;
-  for (; holes_.start() <= time; holes_.pop()) {
+  for (; holes_.start() <= time && most_holes > 0; holes_.pop(), --most_holes) {
     const NodeIndex node = holes_.node();
     if (traced_until_[node] > time) continue;
     if (traced_until_[node] == 0) seen_.push_back(node);

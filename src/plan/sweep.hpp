@@ -18,7 +18,8 @@ class Sweep {
   void begin(Availability& availability, const NodeQuery& query, Seconds from);
   /// When something may change next, or kNever.
   [[nodiscard]] Seconds next_time() const;
-  void advance_to(Seconds time);
+  /// After so many holes it stops, and next_time() stays at this time.
+  void advance_to(Seconds time, std::size_t most_holes);
 
   [[nodiscard]] const BlockCounts& blocks() const { return blocks_; }
   [[nodiscard]] bool has_room(NodeIndex node) const { return tasks_[node] > 0; }

@@ -24,12 +24,12 @@ class Eviction {
   };
 
   Eviction(const Component& job, const Clearing::Views& views, const NodeQuery& query,
-           const Candidates& candidates, const std::vector<bool>& leaves)
+           const Clearing::Running& running)
       : snapshot_(views.cleared.snapshot()),
         job_(job),
-        candidates_(candidates),
-        leaves_(leaves),
-        clearing_(views, query, candidates, leaves) {}
+        candidates_(running.candidates),
+        leaves_(running.leaves),
+        clearing_(views, query, running) {}
 
   /// Preempts the shortest head of the order that makes room, less those that prove needless.
   /// The victim that came last is the first of the result.
@@ -67,24 +67,11 @@ class Eviction {
  private:
   void evict(std::size_t count) {
     for (; evicted_ < count; ++evicted_) {
-      fetch_ahead();
-      if (const std::uint32_t job = order_[evicted_]; !leaves_[job])
-        clearing_.remove(snapshot_.running[job]);
+      if (const std::uint32_t job = order_[evicted_]; !leaves_[job]) clearing_.remove(job);
     }
     for (; evicted_ > count; --evicted_) {
-      if (const std::uint32_t job = order_[evicted_ - 1]; !leaves_[job])
-        clearing_.put_back(snapshot_.running[job]);
+      if (const std::uint32_t job = order_[evicted_ - 1]; !leaves_[job]) clearing_.put_back(job);
     }
-  }
-
-  /// The order is not that of the jobs in memory, and may be long.
-  void fetch_ahead() const {
-    constexpr std::size_t kAhead = 4;
-    if (evicted_ + 2 * kAhead >= order_.size()) return;
-    const RunningJob& later = snapshot_.running[order_[evicted_ + 2 * kAhead]];
-    __builtin_prefetch(&later.layout);
-    __builtin_prefetch(&later.owner);
-    __builtin_prefetch(snapshot_.running[order_[evicted_ + kAhead]].layout.data());
   }
 
   bool has_room_without(std::size_t count) {
@@ -171,18 +158,51 @@ void move_forward(const Snapshot& snapshot, std::uint32_t job, RunningJobs& orde
 
 Victims::Victims(const Snapshot& snapshot) : snapshot_(snapshot) {
   leaves_.reserve(snapshot.running.size());
-  for (const RunningJob& job : snapshot.running) leaves_.push_back(job.leaving);
+  for (const RunningJob& job : snapshot.running) {
+    if (job.leaving) leavers_.push_back(static_cast<std::uint32_t>(leaves_.size()));
+    leaves_.push_back(job.leaving);
+  }
+}
+
+void Victims::note(std::span<const std::uint32_t> preempted) {
+  for (const std::uint32_t job : preempted) {
+    if (!leaves_[job]) leavers_.push_back(job);
+    leaves_[job] = true;
+  }
+}
+
+/// What those that go anyway leave behind is mostly booked by whoever preempted them, and stays so.
+void Victims::update(Vacated& vacated, const Availability& cleared,
+                     const Candidates& candidates) const {
+  for (; vacated.leavers_seen < leavers_.size(); ++vacated.leavers_seen) {
+    for (const Share& share : snapshot_.running[leavers_[vacated.leavers_seen]].layout)
+      vacated.nodes.insert(share.node);
+  }
+  std::erase_if(vacated.nodes, [&](NodeIndex node) {
+    bool any_leaves = false;
+    std::int32_t staying_cores = 0;
+    for (const Candidates::Part& part : candidates.on(node)) {
+      any_leaves |= leaves_[part.job];
+      staying_cores += leaves_[part.job] || part.exempt ? 0 : part.freed.cores;
+    }
+    return !any_leaves || cleared.timeline(node).steps()[0].value.free.cores <= staying_cores;
+  });
 }
 
 std::optional<Preemption> Victims::choose(const Component& job, const Clearing::Views& views,
                                           const NodeQuery& query) {
   const Candidates& candidates =
       candidates_.try_emplace(job.victim_set, snapshot_, victims_of(snapshot_, job)).first->second;
-  Eviction eviction(job, views, query, candidates, leaves_);
-  std::optional<Eviction::Result> best = eviction.run(candidates.as_listed);
+  if (!cores_) cores_.emplace(snapshot_);
+  Vacated for_once;
+  Vacated& vacated =
+      views.cleared.disregards_bookings() ? for_once : vacated_[views.cleared.view()];
+  update(vacated, views.cleared, candidates);
+  Eviction eviction(job, views, query, {candidates, *cores_, leaves_, vacated.nodes});
+  std::optional<Eviction::Result> best = eviction.run(candidates.as_listed());
   if (best && snapshot_.victim_reorders > 1) {
     // The victim that completed the room may make most of the earlier ones needless.
-    RunningJobs order = candidates.as_listed;
+    RunningJobs order = candidates.as_listed();
     std::optional<Eviction::Result> latest = best;
     for (std::int32_t tried = 1; tried < snapshot_.victim_reorders; ++tried) {
       if (!latest || latest->preemption.victims.size() < 2) break;
@@ -194,7 +214,7 @@ std::optional<Preemption> Victims::choose(const Component& job, const Clearing::
   // The given order may take many small jobs where one large one would do.
   const std::int64_t least_weight = job.reclaims ? 0 : 1;
   if (!snapshot_.strict_victim_order && (!best || best->harm.second > least_weight)) {
-    std::optional<Eviction::Result> other = eviction.run(candidates.largest_first);
+    std::optional<Eviction::Result> other = eviction.run(candidates.largest_first());
     if (other && (!best || other->harm < best->harm)) best = std::move(other);
   }
   if (!best) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -22,9 +23,7 @@ class Victims {
   explicit Victims(const Snapshot& snapshot);
 
   /// Later preemptors use what these leave behind before they take other victims.
-  void note(std::span<const std::uint32_t> preempted) {
-    for (const std::uint32_t job : preempted) leaves_[job] = true;
-  }
+  void note(std::span<const std::uint32_t> preempted);
 
   /// A layout that displaces few of the job's possible victims, and none needlessly. Those that are
   /// leaving, or preempted already, go first. Under Snapshot::strict_victim_order, none goes in
@@ -43,9 +42,22 @@ class Victims {
                              Seconds until) const;
 
  private:
+  /// See Clearing::Running::vacated.
+  struct Vacated {
+    std::set<NodeIndex> nodes;
+    std::size_t leavers_seen = 0;
+  };
+
+  void update(Vacated& vacated, const Availability& cleared, const Candidates& candidates) const;
+
   const Snapshot& snapshot_;
   /// By position in Snapshot::running.
   std::vector<bool> leaves_;
+  /// The same, in the order in which they were noted.
+  RunningJobs leavers_;
+  std::map<View, Vacated> vacated_;
+  /// Made on first use.
+  std::optional<HeldCores> cores_;
   /// By victim set.
   std::map<std::int32_t, Candidates> candidates_;
 };

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/snapshot.hpp"
+#include "plan/timeline.hpp"
+
+namespace dovetail {
+
+/// Positions in Snapshot::running.
+using RunningJobs = std::vector<std::uint32_t>;
+
+Resources freed_by(const RunningJob& victim, const Share& share);
+
+/// One of Snapshot::victim_sets, prepared once for all who may preempt it.
+class Candidates {
+ public:
+  struct Part {
+    std::uint32_t job = 0;
+    /// What preemption frees.
+    Resources freed;
+    bool exempt = false;
+  };
+
+  Candidates(const Snapshot& snapshot, const RunningJobs& victim_set);
+
+  /// Both without those that are exempt, and the lowest standing first unless the order is strict.
+  [[nodiscard]] const RunningJobs& as_listed() const { return as_listed_; }
+  [[nodiscard]] const RunningJobs& largest_first() const { return largest_first_; }
+  /// As listed.
+  [[nodiscard]] std::span<const Part> on(NodeIndex node) const {
+    return {parts_.data() + first_parts_[node], parts_.data() + first_parts_[node + 1]};
+  }
+
+ private:
+  RunningJobs as_listed_;
+  RunningJobs largest_first_;
+  std::vector<Part> parts_;
+  /// By node, and one more.
+  std::vector<std::uint32_t> first_parts_;
+};
+
+/// The cores of the running jobs, in so little memory that a preemptor can go through thousands.
+class HeldCores {
+ public:
+  struct Held {
+    NodeIndex node = 0;
+    std::int32_t cores = 0;
+    Tenancy tenancy;
+  };
+
+  explicit HeldCores(const Snapshot& snapshot);
+
+  /// Beside its layout.
+  [[nodiscard]] std::span<const Held> of(std::uint32_t job) const {
+    return {held_.data() + first_[job], held_.data() + first_[job + 1]};
+  }
+
+ private:
+  std::vector<Held> held_;
+  /// By job, and one more.
+  std::vector<std::uint32_t> first_;
+};
+
+}  // namespace dovetail
