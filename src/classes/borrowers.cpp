@@ -19,7 +19,8 @@ bool runs_in_reservation(const RunningJob& job, const Snapshot& snapshot) {
 }  // namespace
 
 void Borrowers::list_requeueable() {
-  if (std::exchange(is_listed_, true)) return;
+  if (!requeueable_on_.empty()) return;
+  requeueable_on_.resize(snapshot_.nodes.size());
   std::vector<std::tuple<std::int64_t, Seconds, std::int64_t, std::uint32_t>> by_loss;
   for (std::uint32_t position = 0; position < snapshot_.running.size(); ++position) {
     const RunningJob& job = snapshot_.running[position];
@@ -28,23 +29,30 @@ void Borrowers::list_requeueable() {
                          -std::int64_t{job.id}, position);
   }
   std::ranges::sort(by_loss);
-  for (const auto& each : by_loss) requeueable_.push_back(std::get<std::uint32_t>(each));
+  for (const auto& each : by_loss) {
+    const std::uint32_t position = std::get<std::uint32_t>(each);
+    for (const Share& share : snapshot_.running[position].layout)
+      requeueable_on_[share.node].push_back(static_cast<std::uint32_t>(requeueable_.size()));
+    requeueable_.push_back(position);
+  }
 }
 
 Borrowers::List Borrowers::of(std::size_t service_class, Seconds patience) {
   list_requeueable();
   const bool pooled = is_pooled(snapshot_.classes[service_class].settings);
-  std::vector<bool> is_its(snapshot_.nodes.size());
-  for (const NodeIndex node : holdings_.share_nodes[service_class]) is_its[node] = true;
+  std::vector<char> is_on_share(requeueable_.size());
+  for (const NodeIndex node : holdings_.share_nodes[service_class]) {
+    for (const std::uint32_t rank : requeueable_on_[node]) is_on_share[rank] = 1;
+  }
   List found;
-  for (const std::uint32_t position : requeueable_) {
+  for (std::size_t rank = 0; rank < requeueable_.size(); ++rank) {
+    if (is_on_share[rank] == 0) continue;
+    const std::uint32_t position = requeueable_[rank];
     const RunningJob& job = snapshot_.running[position];
     if (std::cmp_equal(job.owner.service_class, service_class)) continue;
     if (job.end <= snapshot_.now + patience && !job.leaving) continue;
     if (pooled && holdings_.within_share[position]) continue;
-    if (std::ranges::any_of(job.layout,
-                            [&](const Share& share) -> bool { return is_its[share.node]; }))
-      found.push_back(position);
+    found.push_back(position);
   }
   return found;
 }

@@ -33,8 +33,10 @@ class Borrowers {
 
   const Snapshot& snapshot_;
   const Holdings& holdings_;
-  bool is_listed_ = false;
+  /// The least loss first.
   List requeueable_;
+  /// By node: positions in that.
+  std::vector<std::vector<std::uint32_t>> requeueable_on_;
   /// By node: the jobs on it and their parts, the last to end first.
   std::vector<std::vector<std::pair<std::uint32_t, const Share*>>> on_node_;
 };

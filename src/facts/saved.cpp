@@ -1,12 +1,8 @@
 #include "facts/saved.hpp"
 
-#include <rapidjson/encodedstream.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
-
 #include <algorithm>
-#include <charconv>
 #include <limits>
+#include <optional>
 #include <stdexcept>
 #include <type_traits>
 #include <unordered_set>
@@ -14,38 +10,11 @@
 #include <vector>
 
 #include "facts/fields.hpp"
+#include "facts/json_tree.hpp"
 #include "text/json_writer.hpp"
 
 namespace dovetail {
 namespace {
-
-/// One value of a parsed file. What a list or an object holds follows it in memory, each field as a
-/// key and a value. RapidJSON's own tree does not compile with newer compilers.
-struct Json {
-  struct Container {
-    bool is_object = false;
-    std::uint32_t size = 0;
-    /// The values that it holds, at any depth.
-    std::size_t inside = 0;
-  };
-
-  template <typename Kind>
-  [[nodiscard]] const Kind* as() const {
-    return std::get_if<Kind>(&value);
-  }
-  [[nodiscard]] bool is_list() const { return as<Container>() != nullptr && !is_object(); }
-  [[nodiscard]] bool is_object() const {
-    const auto* container = as<Container>();
-    return container != nullptr && container->is_object;
-  }
-  /// The value that follows this one and all that it holds.
-  [[nodiscard]] const Json* end() const {
-    const auto* container = as<Container>();
-    return this + 1 + (container != nullptr ? container->inside : 0);
-  }
-
-  std::variant<std::monostate, bool, std::int64_t, double, std::string_view, Container> value;
-};
 
 constexpr std::string_view kFormat = "dovetail snapshot";
 
@@ -167,73 +136,6 @@ void within(const Place& place, Step step) {
   }
 }
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's functions.
-class Tree : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tree> {
- public:
-  /// The strings are no longer than the file, so they never move.
-  explicit Tree(std::size_t file_bytes) {
-    constexpr std::size_t kFewBytesAValue = 8;
-    strings_.reserve(file_bytes);
-    values_.reserve(file_bytes / kFewBytesAValue);
-  }
-
-  [[nodiscard]] const Json& root() const { return values_.front(); }
-
-  bool Null() { return add({}); }
-  bool Bool(bool value) { return add({value}); }
-  /// RapidJSON's own conversion is either inexact or unsafe on odd numbers.
-  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    const char* end = text + length;
-    std::int64_t whole = 0;
-    const auto [rest, error] = std::from_chars(text, end, whole);
-    if (rest == end && error == std::errc()) return add({whole});
-    double real = 0;
-    return std::from_chars(text, end, real).ec == std::errc() && add({real});
-  }
-  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    strings_.append(text, length);
-    return add({std::string_view(strings_).substr(strings_.size() - length)});
-  }
-  bool StartObject() { return StartArray(); }
-  bool StartArray() {
-    open_.push_back(values_.size());
-    return add({});
-  }
-  bool EndObject(rapidjson::SizeType size) { return close(true, size); }
-  bool EndArray(rapidjson::SizeType size) { return close(false, size); }
-
- private:
-  bool add(const Json& json) {
-    values_.push_back(json);
-    return true;
-  }
-  bool close(bool is_object, std::uint32_t size) {
-    values_[open_.back()] = {Json::Container{is_object, size, values_.size() - open_.back() - 1}};
-    open_.pop_back();
-    return true;
-  }
-
-  std::vector<Json> values_;
-  std::vector<std::size_t> open_;
-  std::string strings_;
-};
-// NOLINTEND(readability-identifier-naming)
-
-/// Left to itself, the compiler makes a call for each byte.
-[[gnu::flatten]] void parse(std::string_view contents, Tree& tree) {
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
-                              rapidjson::kParseValidateEncodingFlag |
-                              rapidjson::kParseNumbersAsStringsFlag;
-  rapidjson::MemoryStream bytes(contents.data(), contents.size());
-  rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> text(bytes);
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(text, tree);
-  require(result.Code() != rapidjson::kParseErrorNumberTooBig &&
-              result.Code() != rapidjson::kParseErrorTermination,
-          "has a number that is out of range");
-  if (!result.IsError()) return;
-  throw Fault{"is not JSON, or is cut off, at byte " + std::to_string(result.Offset() + 1)};
-}
-
 std::string_view text_of(const Json& json) { return std::get<std::string_view>(json.value); }
 
 template <typename Integer>
@@ -327,6 +229,40 @@ void read(const Json& json, Value& value, bool is_signed) {
   }
 }
 
+/// The jobs are most of a file, so they are read as it is parsed.
+class JobReader {
+ public:
+  explicit JobReader(std::size_t file_bytes) : file_bytes_(file_bytes) {}
+
+  void add(const Json& json, std::size_t bytes_read) {
+    if (fault_) return;
+    if (jobs_.size() == jobs_.capacity()) jobs_.reserve(expected_jobs(bytes_read));
+    try {
+      within("jobs", [&] { within(jobs_.size(), [&] { read(json, jobs_.emplace_back()); }); });
+    } catch (Fault& fault) {
+      // It may be a file of another kind or version, which is the better thing to tell.
+      fault_ = std::move(fault);
+    }
+  }
+
+  std::vector<JobFacts> jobs() && {
+    if (fault_) throw Fault(*fault_);
+    return std::move(jobs_);
+  }
+
+ private:
+  /// To move them takes as long as to read them, and twice the memory.
+  [[nodiscard]] std::size_t expected_jobs(std::size_t bytes_read) const {
+    constexpr std::size_t kMostGrowth = 16;
+    const std::size_t so_far = jobs_.size() + 1;
+    return std::min(so_far * kMostGrowth, so_far * file_bytes_ / bytes_read * 5 / 4);
+  }
+
+  std::size_t file_bytes_;
+  std::vector<JobFacts> jobs_;
+  std::optional<Fault> fault_;
+};
+
 template <typename Record, typename Check>
 void check_each(const char* key, const std::vector<Record>& records, Check check) {
   for (std::size_t i = 0; i < records.size(); ++i) {
@@ -400,8 +336,8 @@ std::string save_facts(Facts facts) {
 
 Facts load_facts(std::string_view contents, const std::string& file) {
   try {
-    Tree tree(contents.size());
-    parse(contents, tree);
+    JobReader jobs(contents.size());
+    const JsonTree tree(contents, "jobs", std::bind_front(&JobReader::add, &jobs));
     const Json& json = tree.root();
     const Json* format = json.is_object() ? FieldReader(json).find("format") : nullptr;
     require(format != nullptr && format->as<std::string_view>() != nullptr &&
@@ -415,8 +351,11 @@ Facts load_facts(std::string_view contents, const std::string& file) {
     }
     Facts facts;
     read(json, facts);
+    facts.jobs = std::move(jobs).jobs();
     check(facts);
     return facts;
+  } catch (const JsonTree::Error& error) {
+    throw std::runtime_error(file + " " + error.what());
   } catch (const Fault& fault) {
     throw std::runtime_error(file + (fault.place.empty() ? " " : ": " + fault.place + " ") +
                              fault.cause);

@@ -1,6 +1,7 @@
 #include "plan/candidates.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -18,21 +19,28 @@ Candidates::Candidates(const Snapshot& snapshot, const RunningJobs& victim_set)
   std::partial_sum(first_parts_.begin(), first_parts_.end(), first_parts_.begin());
   parts_.resize(first_parts_.back());
   std::vector<std::uint32_t> next_parts = first_parts_;
-  std::vector<std::pair<std::uint32_t, std::int64_t>> ranks(snapshot.running.size());
+  struct Ranked {
+    std::uint32_t job;
+    std::uint32_t standing;
+    std::int64_t cores = 0;
+  };
+  std::vector<Ranked> ranked;
   for (const std::uint32_t position : victim_set) {
     const RunningJob& job = snapshot.running[position];
     const bool exempt = job.preemptable_from > snapshot.now;
-    ranks[position].first = job.standing;
+    Ranked own{position, job.standing};
     for (const Share& share : job.layout) {
       parts_[next_parts[share.node]++] = {position, freed_by(job, share), exempt};
-      ranks[position].second -= share.taken.cores;
+      own.cores += share.taken.cores;
     }
-    if (!exempt) as_listed_.push_back(position);
+    if (!exempt) ranked.push_back(own);
   }
+  if (!snapshot.strict_victim_order) std::ranges::stable_sort(ranked, {}, &Ranked::standing);
+  std::ranges::transform(ranked, std::back_inserter(as_listed_), &Ranked::job);
   if (snapshot.strict_victim_order) return;
-  std::ranges::stable_sort(as_listed_, {}, [&](std::uint32_t job) { return ranks[job].first; });
-  largest_first_ = as_listed_;
-  std::ranges::stable_sort(largest_first_, {}, [&](std::uint32_t job) { return ranks[job]; });
+  std::ranges::stable_sort(
+      ranked, {}, [](const Ranked& each) { return std::pair(each.standing, -each.cores); });
+  std::ranges::transform(ranked, std::back_inserter(largest_first_), &Ranked::job);
 }
 
 HeldCores::HeldCores(const Snapshot& snapshot) : first_(1) {

@@ -59,6 +59,29 @@ TEST(a_snapshot_may_have_a_byte_order_mark_and_windows_line_ends) {
   ck_assert(viewer_in("\r\n\"viewer\": \"ann\"\r\n", "\xEF\xBB\xBF") == "ann");
 }
 
+TEST(only_the_list_of_jobs_is_read_as_jobs) {
+  const std::string before = R"("other": {"jobs": [5]}, "gaps": ["jobs"], "viewer": "ann", )";
+  const auto facts = dovetail::load_facts(
+      "{" + before + R"("jobs": [{"id": 3, "name": "a", "partitions": ["p"]}, {"id": 4}], )" +
+          R"("viewer_groups": ["staff"], "format": "dovetail snapshot", "version": 1, "now": 5})",
+      "f");
+  ck_assert(facts.viewer == "ann" && facts.viewer_groups == dovetail::Names{"staff"});
+  ck_assert(facts.jobs.size() == 2 && facts.jobs[0].name == "a" && facts.jobs[1].id == 4);
+  ck_assert(viewer_in(R"("jobs": [{"id": 1}, 7])") == "f: /jobs/1 is not an object");
+  ck_assert(viewer_in(R"("jobs": [[{"id": 1}]])") == "f: /jobs/0 is not an object");
+  ck_assert(viewer_in(R"("jobs": {"id": 1})") == "f: /jobs is not a list");
+}
+
+TEST(a_later_version_is_named_before_the_jobs_that_it_has_changed) {
+  std::string cause;
+  try {
+    dovetail::load_facts(R"({"jobs": [7], "format": "dovetail snapshot", "version": 9})", "f");
+  } catch (const std::runtime_error& error) {
+    cause = error.what();
+  }
+  ck_assert(cause.starts_with("f has format version 9"));
+}
+
 TEST(a_snapshot_with_odd_numbers_or_deep_lists_is_refused) {
   ck_assert(viewer_in(R"("viewer_uid": 1e999)") == "f has a number that is out of range");
   ck_assert(viewer_in(R"("viewer_uid": 1.5)") == "f: /viewer_uid is not a whole number");
