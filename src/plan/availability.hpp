@@ -102,9 +102,13 @@ class Availability {
   [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
     return !log_.has_exclusive_user() && guest.user.exclusive == 0;
   }
-  /// No job of this shape and class starts earlier than these say.
-  LowerBounds& bounds(const Shape& shape, const Tenancy& guest) {
-    return bounds_[{&shape, std::uint32_t{guest.service_class.id}}];
+  /// No job of this shape and class starts earlier.
+  [[nodiscard]] Seconds bound(const Shape& shape, const Tenancy& guest, Seconds duration) const {
+    const auto known = bounds_.find({&shape, std::uint32_t{guest.service_class.id}});
+    return known != bounds_.end() ? known->second.at_least(duration, snapshot_.now) : snapshot_.now;
+  }
+  void raise_bound(const Shape& shape, const Tenancy& guest, Seconds duration, Seconds start) {
+    bounds_[{&shape, std::uint32_t{guest.service_class.id}}].note(duration, start);
   }
 
   /// Where the holes of these nodes are listed. The set must outlive the availability.

@@ -20,7 +20,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   streams_.clear();
   order_.clear();
   const std::vector<Node>& nodes = availability.snapshot().nodes;
-  met_in_.resize(nodes.size());
+  if (range == Range::back) met_in_.resize(nodes.size());
   ++scans_;
 
   if (level.nodes->size() <= kFewNodes) {
@@ -68,7 +68,7 @@ void HoleScan::pop() {
   const auto hole = std::pair(start(), node());
   if (range_ == Range::back) met_in_[node()] = scans_;
   // A hole can be in two lists: as it is open to all, and as it is kept for the job's owner.
-  while (!done() && (std::pair(start(), node()) == hole || met_in_[node()] == scans_)) {
+  while (!done() && (std::pair(start(), node()) == hole || was_met(node()))) {
     Stream& stream = streams_[order_.back()];
     advance(stream);
     if (stream.start == kNever) {
@@ -106,7 +106,7 @@ void HoleScan::advance(Stream& stream) {
 
 bool HoleScan::take_next(Stream& stream, Seconds until) {
   while (const Hole* hole = stream.list->next(stream.position, stream.test, until)) {
-    if (met_in_[hole->node] == scans_ || is_excluded(hole->node)) continue;
+    if (was_met(hole->node) || is_excluded(hole->node)) continue;
     if (!stream.source->whole && !(availability_->relies_on(*stream.source, hole->node) &&
                                    contains(*level_->nodes, hole->node))) {
       continue;

@@ -60,6 +60,9 @@ class HoleScan {
   bool take_next(Stream& stream, Seconds until);
   void take_previous(Stream& stream);
   [[nodiscard]] Seconds next_on_timeline(NodeIndex node, Seconds from) const;
+  [[nodiscard]] bool was_met(NodeIndex node) const {
+    return range_ == Range::back && met_in_[node] == scans_;
+  }
   [[nodiscard]] bool is_excluded(NodeIndex node) const;
   [[nodiscard]] bool comes_later(const Stream& a, const Stream& b) const;
 

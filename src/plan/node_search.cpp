@@ -52,16 +52,16 @@ Offer offer_of(const Availability& availability, const NodeQuery& query, NodeInd
 
 std::optional<Placement> NodeSearch::earliest(Availability& availability, const NodeQuery& query) {
   const Shape& shape = query.shape->shape;
-  LowerBounds& bounds = availability.bounds(shape, query.tenancy);
-  const Seconds bound = bounds.at_least(query.duration, availability.snapshot().now);
+  const Seconds bound = availability.bound(shape, query.tenancy, query.duration);
   const Seconds from = std::max(bound, query.from);
   if (from > query.until || from >= kNever) return std::nullopt;
   std::optional<Placement> found =
       shape.max_nodes == 1 && shape.remainder_tasks == 0 && query.required->empty()
           ? on_one_node(availability, query, from, from > bound)
           : on_several(availability, query, from);
-  if (from == bound && is_general(availability, query))
-    bounds.note(query.duration, found ? found->start : std::min(query.until + 1, kNever));
+  const Seconds start = found ? found->start : std::min(query.until + 1, kNever);
+  if (from == bound && start > bound && is_general(availability, query))
+    availability.raise_bound(shape, query.tenancy, query.duration, start);
   return found;
 }
 

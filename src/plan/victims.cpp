@@ -174,11 +174,7 @@ void Victims::note(std::span<const std::uint32_t> preempted) {
 /// What those that go anyway leave behind is mostly booked by whoever preempted them, and stays so.
 void Victims::update(Vacated& vacated, const Availability& cleared,
                      const Candidates& candidates) const {
-  for (; vacated.leavers_seen < leavers_.size(); ++vacated.leavers_seen) {
-    for (const Share& share : snapshot_.running[leavers_[vacated.leavers_seen]].layout)
-      vacated.nodes.insert(share.node);
-  }
-  std::erase_if(vacated.nodes, [&](NodeIndex node) {
+  const auto is_spent = [&](NodeIndex node) {
     bool any_leaves = false;
     std::int32_t staying_cores = 0;
     for (const Candidates::Part& part : candidates.on(node)) {
@@ -186,7 +182,13 @@ void Victims::update(Vacated& vacated, const Availability& cleared,
       staying_cores += leaves_[part.job] || part.exempt ? 0 : part.freed.cores;
     }
     return !any_leaves || cleared.timeline(node).steps()[0].value.free.cores <= staying_cores;
-  });
+  };
+  std::erase_if(vacated.nodes, is_spent);
+  for (; vacated.leavers_seen < leavers_.size(); ++vacated.leavers_seen) {
+    for (const Share& share : snapshot_.running[leavers_[vacated.leavers_seen]].layout) {
+      if (!is_spent(share.node)) vacated.nodes.insert(share.node);
+    }
+  }
 }
 
 std::optional<Preemption> Victims::choose(const Component& job, const Clearing::Views& views,
