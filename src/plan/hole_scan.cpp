@@ -7,6 +7,20 @@
 #include "plan/node_groups.hpp"
 
 namespace dovetail {
+namespace {
+
+/// An index would also hold many other nodes, or be made for this one set.
+bool are_quicker_to_read(const Availability& availability, const NodeSet& nodes) {
+  constexpr std::size_t kMostNodes = 32;
+  constexpr std::size_t kMostSteps = 1000;
+  if (nodes.size() <= kFewNodes) return true;
+  if (nodes.size() > std::min(kMostNodes, availability.snapshot().nodes.size() / 8)) return false;
+  std::size_t steps = 0;
+  for (const NodeIndex node : nodes) steps += availability.timeline(node).steps().size();
+  return steps <= kMostSteps;
+}
+
+}  // namespace
 
 void HoleScan::begin(Availability& availability, const NodeQuery& query, const Level& level,
                      Seconds from, Range range) {
@@ -23,7 +37,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   if (range == Range::back) met_in_.resize(nodes.size());
   ++scans_;
 
-  if (level.nodes->size() <= kFewNodes) {
+  if (are_quicker_to_read(availability, *level.nodes)) {
     for (const NodeIndex node : *level.nodes) {
       if (level.filter.admits(nodes[node]) && !is_excluded(node)) add_node(node);
     }

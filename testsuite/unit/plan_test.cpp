@@ -308,6 +308,8 @@ TEST(preemption_takes_few_victims) {
           {"patience runs out", "1x24,busy=24", "-n24 --preempts --patience=59", "1@0 -1001"},
           {"another user's node", "1x24", "run on=0 user=2 exclusive-user; --preempts",
            "1@0 -1001"},
+          {"another user's node, of which the victim has little", "8x24,down 1x24",
+           "run on=8 user=2 exclusive-user; -n20 -N1 --preempts", "1@0 -1001"},
           {"a node to itself", "1x24", "run on=0 user=2; --preempts --exclusive-user", "1@0 -1001"},
       },
       [](const Snapshot& snapshot) {

@@ -62,6 +62,38 @@ TEST(strict_order_takes_the_first_victims_although_a_later_one_would_do_alone) {
   ck_assert(victims_in(cluster.snapshot) == "10");
 }
 
+TEST(a_preemptor_chooses_among_32_nodes_for_its_last_tasks) {
+  const std::string job = "-n15 --ptile=12 --preempts";
+  expect_last_layout("32x4,busy=4,weight=2 1x4,busy=4 1x12,busy=12", job, "32:3 33:12");
+  expect_last_layout("33x4,busy=4,weight=2 1x4,busy=4 1x12,busy=12", job, "0:3 34:12");
+}
+
+TEST(a_preemptor_gets_the_node_that_it_names_for_its_last_tasks) {
+  expect_last_layout("60x4,busy=4 1x12,busy=12", "-n15 --ptile=12 -w50 --preempts", "50:3 60:12");
+}
+
+TEST(a_preemptor_may_be_wider_than_the_nodes_that_its_search_takes_at_once) {
+  const Plan plan = make_plan(Cluster("2100x1,busy=1").load("-n2100 --preempts").snapshot, {});
+  ck_assert_uint_eq(plan.bookings.at(0).victims.size(), 2100);
+}
+
+TEST(a_small_part_of_a_cluster_is_planned_as_if_it_were_the_whole) {
+  std::string jobs;
+  for (int job = 1; job <= 900; ++job)
+    jobs +=
+        "-n" + std::to_string(job * job % 29 + 1) + " -t" + std::to_string(job * 7 % 97 + 1) + ";";
+  const auto planned = [&](const std::string& nodes) {
+    Cluster cluster(nodes);
+    cluster.load(jobs).snapshot.node_sets.at(0).resize(12);
+    const Plan plan = make_plan(cluster.snapshot, {});
+    ck_assert_uint_eq(plan.bookings.size(), 900);
+    std::string text = describe_starts(plan);
+    for (const Booking& booking : plan.bookings) text += " " + describe(booking.layout);
+    return text;
+  };
+  ck_assert(planned("12x8") == planned("200x8"));
+}
+
 TEST(an_exempt_job_is_no_victim_until_its_time_is_up) {
   Cluster cluster("2x4");
   cluster.load("run on=0 cores=4; run on=1 cores=4; -n4 --preempts");
