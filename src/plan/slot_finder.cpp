@@ -20,6 +20,11 @@ NodeSet nodes_where(const Snapshot& snapshot, const auto& test) {
   return nodes;
 }
 
+NodeSet slower_to_boot(const Snapshot& snapshot, Seconds boot) {
+  return nodes_where(snapshot,
+                     [&](NodeIndex node) { return snapshot.nodes[node].boot_time > boot; });
+}
+
 bool is_serial(const Request& request) {
   return request.min_nodes == 1 && !request.most_nodes &&
          cpus_for(request.footprint, std::max({1, request.tasks, request.tasks_per_node})) == 1;
@@ -233,8 +238,7 @@ std::optional<Slot> SlotFinder::allow_for_boot(Attempt& attempt, const Slot& unb
     for (const Node& node : snapshot_.nodes) {
       if (node.boot_time < too_long) boot = std::max(boot, node.boot_time);
     }
-    attempt.exclude(nodes_where(
-        snapshot_, [&](NodeIndex node) { return snapshot_.nodes[node].boot_time > boot; }));
+    attempt.exclude(slower_to_boot(snapshot_, boot));
     if (auto faster =
             find_with_switches(attempt, from, slot ? slot->booking.time.start : until, boot))
       slot = std::move(faster);
@@ -259,6 +263,7 @@ std::optional<Slot> SlotFinder::find_with_switches(Attempt& attempt, Seconds fro
 }
 
 /// Victims are of no use on nodes that a limit keeps the job from, or in a layout that passes one.
+/// Nor has the slot the time for nodes that take longer to boot.
 bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
   const Slot within_limits = slot;
   const Layout& known = within_limits.booking.layout;
@@ -274,6 +279,10 @@ bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
     return preempt(attempt, slot);
   };
   if (!preempt(attempt, slot)) return false;
+  const Seconds boot = boot_time(snapshot_, known);
+  if (boot_time(snapshot_, slot.booking.layout) > boot &&
+      !again_without(slower_to_boot(snapshot_, boot)))
+    return false;
   if (node_limits_.excess(attempt.job, slot.booking) &&
       !again_without(node_limits_.uncounted_beside(attempt.job, known)))
     return false;
@@ -295,6 +304,7 @@ bool SlotFinder::preempt(Attempt& attempt, Slot& slot) {
     slot.booking.layout = std::move(choice->layout);
     slot.booking.victims = std::move(choice->victims);
     slot.shape = &shape.shape;
+    slot.spares_others = true;
     chosen = true;
   }
   return chosen;
@@ -331,9 +341,8 @@ Seconds SlotFinder::free_until(const Component& job, const Slot& slot, Seconds u
     time.end = availability.pool(claim.pool).holds_until(time, amount);
   }
   // The slot's view has all candidates gone.
-  return booking.victims.empty()
-             ? time.end
-             : victims_.free_beside_spared(availability, job, booking, time.end);
+  return slot.spares_others ? victims_.free_beside_spared(availability, job, booking, time.end)
+                            : time.end;
 }
 
 }  // namespace dovetail

@@ -41,6 +41,8 @@ struct Slot {
   View view;
   /// The job's own, or what --time-min grew to.
   Seconds time_limit = 0;
+  /// Its victims have been chosen, and may be none. The others of its view stay.
+  bool spares_others = false;
 };
 
 View plain_view(const Component& job);

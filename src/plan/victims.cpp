@@ -304,7 +304,9 @@ Seconds Victims::free_beside_spared(Availability& cleared, const Component& job,
   for (const Share& share : booking.layout) {
     Timeline left = cleared.timeline(share.node);
     for (const Candidates::Part& part : candidates_.at(job.victim_set).on(share.node)) {
-      if (!leaves_[part.job]) left.take(stay_of(part.job), part.freed);
+      // One in its grace time is there until that is over.
+      if (!leaves_[part.job] || snapshot_.running[part.job].leaving)
+        left.take(stay_of(part.job), part.freed);
     }
     time.end = left.holds_until(time, share.taken, Tenancy::of(job.owner));
   }

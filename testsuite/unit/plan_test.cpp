@@ -267,6 +267,10 @@ TEST(a_preemptor_with_a_least_time_grows_only_beside_those_that_it_spares) {
        "run on=0 cores=12 for=90; run on=0 cores=8 for=90; reserve from=20 to=99 on=0, cores=4;"
        "-n16 -t60 --time-min=10 --preempts",
        "0-20"},
+      {"one that it spares is in its grace time", "1x24",
+       "run on=0 cores=12 for=90 leaving; run on=0 cores=8 for=90 leaving;"
+       "reserve from=20 to=99 on=0, cores=8; -n12 -t60 --time-min=10 --preempts",
+       "0-20"},
       {"nothing is ahead", "1x24",
        "run on=0 cores=12 for=90; run on=0 cores=8 for=90; -n16 -t60 --time-min=10 --preempts",
        "0-60"},
@@ -304,6 +308,8 @@ TEST(preemption_takes_few_victims) {
            "1@60"},
           {"--switches", "1x24,leaf=1 2x24,leaf=2,busy=24",
            "-n48 --preempts --switches=1 --switches-until=99", "1@0 -1002 -1001"},
+          {"a free node has no time to boot", "1x24,boot=2 1x24,busy=24",
+           "reserve from=10 to=99 on=0,; -n24 -t10 --preempts", "1@0 -1001"},
           {"patience", "1x24,busy=24", "-n24 --preempts --patience=60", "1@60"},
           {"patience runs out", "1x24,busy=24", "-n24 --preempts --patience=59", "1@0 -1001"},
           {"another user's node", "1x24", "run on=0 user=2 exclusive-user; --preempts",
