@@ -5,12 +5,6 @@
 namespace dovetail::host {
 namespace {
 
-/// Of a requeued job.
-bool last_run_lingers(const job_record_t& job) {
-  return job.details->prolog_running != 0 ||
-         (job.step_list != nullptr && list_count(job.step_list) > 0);
-}
-
 /// What the job names, if it names several, and otherwise its only one.
 template <typename Record>
 void list_all(list_t* several, std::type_identity_t<Record*> only, std::vector<Record*>& records) {
@@ -26,11 +20,16 @@ part_record_t* partition_in(const slurmctld_resv_t* reservation, const job_recor
 
 }  // namespace
 
+bool last_run_lingers(const job_record_t& job) {
+  return is_completing(job) || job.details->prolog_running != 0 ||
+         (job.step_list != nullptr && list_count(job.step_list) > 0);
+}
+
 bool is_ready_to_try(job_record_t& job) {
   set_job_failed_assoc_qos_ptr(&job);
   // Or the one that was tried last would speak for all.
   if (job.resv_list != nullptr) job.resv_ptr = nullptr;
-  const bool is_free = !last_run_lingers(job) && job_independent(&job);
+  const bool is_free = job_independent(&job);
   if (is_pending(job)) acct_policy_handle_accrue_time(&job, false);
   return is_free && wants_to_start(job) && job.part_ptr != nullptr;
 }

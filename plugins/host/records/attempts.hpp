@@ -17,8 +17,11 @@ struct Attempt {
   bool preferred_features = false;
 };
 
-/// Whether Slurm would try the pending job now. Asking brings its dependencies, its age and its
-/// reason up to date, and ends it if it has to go.
+/// Of a job that has been requeued. Slurm then tries it in no way.
+bool last_run_lingers(const job_record_t& job);
+
+/// Whether Slurm would try any other pending job now. Asking brings its dependencies, its age and
+/// its reason up to date, and ends it if it has to go.
 bool is_ready_to_try(job_record_t& job);
 
 /// Goes through the attempts of one job after another.

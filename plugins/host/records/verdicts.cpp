@@ -106,7 +106,7 @@ Verdict verdict_on(job_record_t& job, Seconds now, Reader& reader, LimitVerdicts
   mend_priorities(job);
   // This moves --span into the comment, where a held job should show it too.
   if (job.spank_job_env != nullptr) span_of(job);
-  if (is_completing(job)) return {};
+  if (last_run_lingers(job)) return {};
   const bool is_ready = is_ready_to_try(job);
   if (job.deadline != 0 && job.deadline != NO_VAL && looks_eligible(job) &&
       !deadline_ok(&job, const_cast<char*>("dovetail"))) {
