@@ -201,15 +201,15 @@ void HoleIndex::relist(std::uint32_t member) {
 
 /// Lists those that were found, the last first, in their place, and notes them in fresh_.
 void HoleIndex::replace(std::span<const Listed> old) {
+  const auto key = [](Seconds start, std::uint32_t keeper) { return std::pair(start, ~keeper); };
   fresh_.clear();
   auto next = old.begin();
   for (auto found = found_.rbegin(); found != found_.rend(); ++found) {
     const auto& [hole, keeper] = *found;
-    for (; next != old.end() &&
-           std::pair(next->start, ~next->keeper) < std::pair(hole.start, ~keeper);
-         ++next)
+    const auto own = key(hole.start, keeper);
+    for (; next != old.end() && key(next->start, next->keeper) < own; ++next)
       list_of(next->keeper).erase(next->hole);
-    if (next != old.end() && next->start == hole.start && next->keeper == keeper) {
+    if (next != old.end() && key(next->start, next->keeper) == own) {
       list_of(keeper).change(next->hole, hole);
       fresh_.push_back(*next++);
     } else {

@@ -40,6 +40,14 @@ bool HoleList::Page::summarise() {
   return std::exchange(longest, lengths) != lengths;
 }
 
+Seconds HoleList::Page::previous_start(std::size_t rank, const HoleTest& test) const {
+  while (rank-- > 0) {
+    const Line& line = lines[rank];
+    if (line.may_pass(test) && test.passes(*line.hole)) return line.start;
+  }
+  return kNever;
+}
+
 void HoleList::Chapter::summarise() {
   Lengths lengths{};
   for (const Page& page : parts) lengths = longer_of(lengths, page.longest);
@@ -79,10 +87,16 @@ HoleList::Position HoleList::find(Key key) const {
 
 HoleList::Position HoleList::seek(Seconds time) const { return find({time, 0}); }
 
-Hole* HoleList::add(const Hole& hole) {
-  if (free_places_.empty()) free_places_.push_back(&places_.emplace_back());
-  Hole* place = &(*free_places_.back() = hole);
+Hole* HoleList::take_place() {
+  if (free_places_.empty()) return &places_.emplace_back();
+  Hole* place = free_places_.back();
   free_places_.pop_back();
+  return place;
+}
+
+Hole* HoleList::add(const Hole& hole) {
+  Hole* place = take_place();
+  *place = hole;
   const Position at = find({hole.start, hole.order});
   std::vector<Line>& lines = chapters_.parts[at.chapter].parts[at.page].lines;
   lines.insert(nth(lines, at.hole), {hole.start, hole.order, 0, place});
@@ -153,7 +167,7 @@ const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const H
   Page& page = chapter.parts[position.page];
   for (std::size_t rank = position.hole; rank < page.lines.size(); ++rank) {
     Line& line = page.lines[rank];
-    if (line.longest < test.ticks_from(line.start)) continue;
+    if (!line.may_pass(test)) continue;
     line.longest = line.hole->lengths.front();
     if (!test.passes(*line.hole)) continue;
     position.hole = rank + 1;
@@ -172,13 +186,10 @@ Seconds HoleList::previous_start(Position position, const HoleTest& test, Second
     for (std::size_t page = is_own ? position.page + 1 : chapter.parts.size(); page-- > 0;) {
       if (chapter.bounds[page + 1].first < since) break;
       if (!chapter.may_pass(page, test)) continue;
-      const std::vector<Line>& lines = chapter.parts[page].lines;
-      for (std::size_t rank = is_own && page == position.page ? position.hole : lines.size();
-           rank-- > 0;) {
-        const Line& line = lines[rank];
-        if (line.longest >= test.ticks_from(line.start) && test.passes(*line.hole))
-          return line.start >= since ? line.start : kNever;
-      }
+      const Page& own = chapter.parts[page];
+      const Seconds start = own.previous_start(
+          is_own && page == position.page ? position.hole : own.lines.size(), test);
+      if (start < kNever) return start >= since ? start : kNever;
     }
   }
   return kNever;

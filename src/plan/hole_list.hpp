@@ -114,6 +114,10 @@ class HoleList {
     /// No less than any of its lengths that a test asks for.
     Ticks longest = 0;
     Hole* hole = nullptr;
+
+    [[nodiscard]] bool may_pass(const HoleTest& test) const {
+      return longest >= test.ticks_from(start);
+    }
   };
   struct Page {
     /// No less than those of its holes. A search that this misleads makes it exact again.
@@ -122,6 +126,8 @@ class HoleList {
 
     /// Returns whether that changed anything.
     bool summarise();
+    /// Of the last hole before this rank that passes, or kNever.
+    [[nodiscard]] Seconds previous_start(std::size_t rank, const HoleTest& test) const;
   };
   /// Each part holds the keys from its own bound up to the next. None is ever removed.
   template <typename Part>
@@ -145,6 +151,7 @@ class HoleList {
   };
 
   [[nodiscard]] Position find(Key key) const;
+  Hole* take_place();
   void raise_summaries(Position at, const Hole& hole);
   void split(Position at);
   static const Hole* next_on_page(Chapter& chapter, Position& position, const HoleTest& test);

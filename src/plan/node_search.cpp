@@ -19,8 +19,8 @@ bool preempts_now(const Availability& availability, Seconds start) {
 }
 
 std::size_t ties_to_compare(const Availability& availability, Seconds start) {
-  if (start != availability.snapshot().now) return kTiesCompared;
-  return preempts_now(availability, start) ? 1 : kAll;
+  if (preempts_now(availability, start)) return 1;
+  return start == availability.snapshot().now ? kAll : kTiesCompared;
 }
 
 /// Whether any job with this shape would get the same answer.
