@@ -50,10 +50,7 @@ std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
 }
 
 Availability::Availability(const Snapshot& snapshot, const BookingLog& log)
-    : snapshot_(snapshot),
-      log_(log),
-      nodes_(snapshot.nodes.size()),
-      common_memory_mb_(common_memory_needs(snapshot)) {
+    : snapshot_(snapshot), log_(log), nodes_(snapshot.nodes.size()) {
   std::iota(nodes_.begin(), nodes_.end(), 0);
   add_timelines();
   for (const Node& node : snapshot.nodes) costs_.push_back(node_cost(node));
@@ -126,7 +123,7 @@ NodeSet Availability::nodes_that_differ() const {
 
 void Availability::add_timelines() {
   timelines_.reserve(nodes_.size());
-  members_.resize(nodes_.size());
+  listings_.resize(nodes_.size());
   for (const NodeIndex index : nodes_) {
     const Node& node = snapshot_.nodes[index];
     Timeline& timeline =
@@ -207,8 +204,11 @@ void Availability::occupy(std::uint32_t position, const BookingLog::Stay& stay) 
     if (victim.suspends) timelines_[position].take(preempted, {0, taken.memory_mb, taken.devices});
   }
   timelines_[position].take(time, taken, occupation.tenancy);
-  const auto [index, member] = members_[position];
-  if (index != nullptr) index->note_change(member, occupation.time);
+  for (const Listing* listing = &listings_[position]; listing->index != nullptr;
+       listing = &further_listings_[listing->next]) {
+    listing->index->note_change(listing->member, occupation.time);
+    if (listing->next == kNotHeld) break;
+  }
 }
 
 void Availability::update_pools() {
@@ -238,70 +238,6 @@ void Availability::charge(const Occupation& occupation, int sign) {
     const std::int64_t amount = amount_of(claim, occupation.layout, snapshot_.nodes);
     if (amount > 0) pool(claim.pool).take(occupation.time, sign * amount);
   }
-}
-
-const NodeGroups& Availability::groups() {
-  std::optional<NodeGroups>& groups = base_ != nullptr ? base_->groups_ : groups_;
-  if (!groups) groups.emplace(snapshot_);
-  return *groups;
-}
-
-std::span<const Availability::Source> Availability::sources(const NodeSet& nodes) {
-  const auto [known, is_new] = sources_.try_emplace(&nodes);
-  if (!is_new) return known->second;
-  const NodeGroups& all = groups();
-  // For each group, the part that this view holds and the part that the default view holds.
-  struct Part {
-    std::uint32_t listed = 0;
-    std::uint32_t wanted = 0;
-    NodeIndex sample = 0;
-  };
-  std::vector<Part> own(all.sizes.size());
-  std::vector<Part> others(all.sizes.size());
-  for (const NodeIndex node : nodes) {
-    Part& part =
-        (base_ == nullptr || position_of(node) != kNotHeld ? own : others)[all.group_of[node]];
-    ++part.wanted;
-    part.sample = node;
-  }
-  if (base_ != nullptr) {
-    for (const NodeIndex node : nodes_) ++own[all.group_of[node]].listed;
-  }
-  for (std::uint32_t group = 0; group < all.sizes.size(); ++group) {
-    others[group].listed = all.sizes[group];
-    if (base_ == nullptr) own[group].listed = all.sizes[group];
-    for (const auto& [owner, part] : {std::pair(this, own[group]), {base_, others[group]}}) {
-      if (part.wanted == 0) continue;
-      known->second.push_back({owner, group, part.sample, part.wanted == part.listed});
-    }
-  }
-  return known->second;
-}
-
-HoleIndex& Availability::index(std::uint32_t group) {
-  if (indexes_.size() <= group) indexes_.resize(group + 1);
-  std::unique_ptr<HoleIndex>& index = indexes_[group];
-  if (!index) {
-    const NodeGroups& all = groups();
-    std::vector<std::pair<std::uint64_t, std::uint32_t>> by_cost;
-    for (std::uint32_t position = 0; position < nodes_.size(); ++position) {
-      if (all.group_of[nodes_[position]] != group) continue;
-      by_cost.emplace_back(cost(nodes_[position]), position);
-    }
-    std::ranges::sort(by_cost);
-    std::vector<HoleIndex::Member> members;
-    members.reserve(by_cost.size());
-    for (const auto& [price, position] : by_cost) {
-      members.push_back({nodes_[position], &timelines_[position]});
-    }
-    index = std::make_unique<HoleIndex>(snapshot_, members,
-                                        (base_ != nullptr ? base_ : this)->common_memory_mb_);
-    for (std::uint32_t member = 0; member < by_cost.size(); ++member) {
-      members_[by_cost[member].second] = {index.get(), member};
-    }
-  }
-  index->update();
-  return *index;
 }
 
 }  // namespace dovetail

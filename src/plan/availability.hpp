@@ -63,7 +63,8 @@ class Availability {
   /// An index that has holes of some node set.
   struct Source {
     Availability* owner = nullptr;
-    std::uint32_t group = 0;
+    /// See NodeGroups::index_for.
+    std::uint32_t index = 0;
     /// One of the index's nodes.
     NodeIndex sample = 0;
     /// Whether the search may use all of them.
@@ -118,7 +119,7 @@ class Availability {
     return source.owner == this || position_of(node) == kNotHeld;
   }
   /// Up to date, and made on first use.
-  HoleIndex& index(std::uint32_t group);
+  HoleIndex& index(std::uint32_t number);
 
  private:
   static constexpr std::uint32_t kNotHeld = ~std::uint32_t{0};
@@ -128,6 +129,19 @@ class Availability {
     std::size_t operator()(const Need& need) const noexcept {
       return std::hash<const Shape*>()(need.first) + need.second;
     }
+  };
+
+  /// A node's place in an index.
+  struct Listing {
+    HoleIndex* index = nullptr;
+    std::uint32_t member = 0;
+    /// Its place in a further one, in further_listings_; or kNotHeld.
+    std::uint32_t next = kNotHeld;
+  };
+  /// What all views share.
+  struct Indexing {
+    NodeGroups groups;
+    QueueNeeds needs;
   };
 
   /// In nodes_.
@@ -146,7 +160,8 @@ class Availability {
   void occupy(std::uint32_t position, const BookingLog::Stay& stay);
   void update_nodes();
   void update_pools();
-  const NodeGroups& groups();
+  const Indexing& indexing();
+  std::unique_ptr<HoleIndex> make_index(std::uint32_t number);
 
   const Snapshot& snapshot_;
   const BookingLog& log_;
@@ -160,23 +175,23 @@ class Availability {
   std::size_t stays_seen_ = 0;
   std::size_t occupations_seen_ = 0;
 
-  /// The nodes that it holds itself, and beside them their timelines and their places in an index.
+  /// The nodes that it holds itself, and beside them their timelines and a place in an index.
   NodeSet nodes_;
   std::vector<Timeline> timelines_;
-  std::vector<std::pair<HoleIndex*, std::uint32_t>> members_;
+  std::vector<Listing> listings_;
+  std::vector<Listing> further_listings_;
   /// By node, in a view that holds enough of them to be worth a table.
   std::vector<std::uint32_t> positions_;
   /// By node, in the default view.
   std::vector<std::uint64_t> costs_;
-  /// In the default view.
-  std::vector<std::int32_t> common_memory_mb_;
   /// Those of the view's reservation, if its jobs may leave it.
   const NodeSet* flex_nodes_ = nullptr;
   /// All pools in the default view, and in another those that it sees differently.
   std::vector<PoolTimeline> pools_;
   std::map<std::uint32_t, PoolTimeline> own_pools_;
 
-  std::optional<NodeGroups> groups_;
+  /// In the default view, once it is needed.
+  std::optional<Indexing> indexing_;
   std::vector<std::unique_ptr<HoleIndex>> indexes_;
   std::unordered_map<const NodeSet*, std::vector<Source>> sources_;
   std::unordered_map<Need, LowerBounds, NeedHash> bounds_;

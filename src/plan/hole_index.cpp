@@ -1,11 +1,7 @@
 #include "plan/hole_index.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
-#include <map>
-
-#include "placement/footprint.hpp"
 
 namespace dovetail {
 namespace {
@@ -31,7 +27,8 @@ std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t 
   for (std::size_t i = 0; count < kFirstGpus; ++i)
     amounts[count++] = memory_mb / 256 * kMemoryIn256ths.at(i);
   std::sort(amounts.begin() + kFirstMemory, amounts.begin() + kFirstGpus);
-  for (std::size_t i = kFirstGpus; i < kAmounts; ++i) amounts[i] = 1 << (i - kFirstGpus);
+  for (std::size_t i = kFirstGpus; i < kAlone; ++i) amounts[i] = 1 << (i - kFirstGpus);
+  amounts[kAlone] = 1;
   return amounts;
 }
 
@@ -53,30 +50,9 @@ void splice(auto& items, auto first, auto last, const auto& fresh) {
 
 }  // namespace
 
-std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot) {
-  constexpr std::size_t kSample = 1000;
-  constexpr std::size_t kMost = 5;
-  std::map<std::int32_t, std::uint32_t> uses;
-  const std::size_t stride = snapshot.waiting.size() / kSample + 1;
-  for (std::size_t job = 0; job < snapshot.waiting.size(); job += stride) {
-    const Request& request =
-        snapshot.requests[snapshot.waiting[job].alternatives[0].lead().request];
-    const NodeSet& nodes = snapshot.node_sets[request.node_set];
-    if (!nodes.empty())
-      ++uses[cores_and_memory(request.footprint, snapshot.nodes[nodes.front()], 1).memory_mb];
-  }
-  uses.erase(0);
-  std::vector<std::int32_t> needs;
-  needs.reserve(uses.size());
-  for (const auto& [need, count] : uses) needs.push_back(need);
-  std::ranges::stable_sort(needs, std::greater(), [&](std::int32_t need) { return uses[need]; });
-  needs.resize(std::min(needs.size(), kMost));
-  return needs;
-}
-
 HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members,
-                     std::span<const std::int32_t> common_memory_mb)
-    : by_class_(!snapshot.classes.empty()) {
+                     const QueueNeeds& needs)
+    : needs_(needs) {
   entries_.reserve(members.size());
   for (const Member& member : members) {
     most_memory_mb_ = std::max(most_memory_mb_, snapshot.nodes[member.node].capacity.memory_mb);
@@ -84,7 +60,7 @@ HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& member
     entries_.push_back({member, {snapshot.now, kNever}, {}});
   }
   amounts_ = amounts_for(snapshot.nodes[members.front().node].capacity.cores, most_memory_mb_,
-                         common_memory_mb);
+                         needs.common_memory_mb());
 }
 
 void HoleIndex::note_change(std::uint32_t member, Interval time) {
@@ -102,7 +78,8 @@ void HoleIndex::update() {
   changed_.clear();
 }
 
-std::optional<HoleTest> HoleIndex::test_for(const Resources& need, bool whole_node) const {
+std::optional<HoleTest> HoleIndex::test_for(const Resources& need, bool whole_node,
+                                            const Tenancy& guest) const {
   const std::int32_t all_cores = amounts_[kFirstMemory - 1];
   if (need.cores > all_cores || need.memory_mb > most_memory_mb_) return std::nullopt;
   HoleTest test{.cores = whole_node ? all_cores : need.cores, .memory_mb = need.memory_mb};
@@ -111,17 +88,15 @@ std::optional<HoleTest> HoleIndex::test_for(const Resources& need, bool whole_no
     return static_cast<std::uint8_t>(position);
   };
   test.amounts = {reached(0, kFirstMemory, test.cores),
-                  reached(kFirstMemory, kFirstGpus, need.memory_mb),
-                  need.gpus() > 0 ? reached(kFirstGpus, kAmounts, need.gpus()) : std::uint8_t{0}};
+                  reached(kFirstMemory, kFirstGpus, need.memory_mb)};
+  if (need.gpus() > 0) test.amounts[2] = reached(kFirstGpus, kAlone, need.gpus());
+  const Tenant tenant = needs_.tenant_of(guest);
+  if (tenant.exclusive != 0 && needs_.wants_to_be_alone(tenant)) test.amounts[3] = kAlone;
   return test;
 }
 
-Tenant HoleIndex::tenant_of(const Tenancy& tenancy) const {
-  return by_class_ ? tenancy.service_class : tenancy.user;
-}
-
 HoleList* HoleIndex::holes_kept_for(const Tenancy& guest) {
-  const auto found = kept_.find(tenant_of(guest).id);
+  const auto found = kept_.find(needs_.tenant_of(guest).id);
   return found != kept_.end() ? &found->second : nullptr;
 }
 
@@ -138,12 +113,14 @@ void HoleIndex::step_back(Outlook& outlook, const Room& room, Interval time) con
   std::fill(free.begin(), free.begin() + kFirstMemory, room.free.cores);
   std::fill(free.begin() + kFirstMemory, free.begin() + kFirstGpus, room.free.memory_mb);
   std::fill(free.begin() + kFirstGpus, free.end(), room.free.gpus());
+  const Tenant tenant = needs_.tenant_of(room.tenancy);
+  free[kAlone] = tenant.id == Tenant::kNobody || needs_.wants_to_be_alone(tenant) ? 1 : 0;
   Lengths is_free{};
   for (std::size_t i = 0; i < kAmounts; ++i) is_free[i] = free[i] >= amounts_[i] ? -1 : 0;
   const auto step = static_cast<Ticks>(
       std::min<Seconds>((time.end >> kTickBits) - (time.start >> kTickBits), kMostTicks));
 
-  if (const Tenant tenant = tenant_of(room.tenancy); tenant.exclusive != 0) {
+  if (tenant.exclusive != 0) {
     const Lengths& later = outlook.keeper == tenant.id ? outlook.kept : outlook.open;
     outlook = {{}, extended(later, is_free, step), tenant.id};
     return;

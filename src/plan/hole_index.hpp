@@ -9,12 +9,10 @@
 
 #include "model/snapshot.hpp"
 #include "plan/hole_list.hpp"
+#include "plan/queue_needs.hpp"
 #include "plan/timeline.hpp"
 
 namespace dovetail {
-
-/// The amounts of memory that single tasks of the waiting jobs need most often.
-std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot);
 
 /// The holes of a group of like nodes. One index serves jobs of all sizes.
 class HoleIndex {
@@ -24,9 +22,8 @@ class HoleIndex {
     const Timeline* timeline = nullptr;
   };
 
-  /// The members come cheapest first, and their timelines must outlive the index.
-  HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members,
-            std::span<const std::int32_t> common_memory_mb);
+  /// The members come cheapest first. Their timelines and the needs must outlive the index.
+  HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members, const QueueNeeds& needs);
 
   /// Notes that a member's timeline has lost room during this time.
   void note_change(std::uint32_t member, Interval time);
@@ -34,7 +31,8 @@ class HoleIndex {
   void update();
 
   /// Nothing if no member is large enough.
-  [[nodiscard]] std::optional<HoleTest> test_for(const Resources& need, bool whole_node) const;
+  [[nodiscard]] std::optional<HoleTest> test_for(const Resources& need, bool whole_node,
+                                                 const Tenancy& guest) const;
   /// The holes that are open to all.
   HoleList& open_holes() { return open_; }
   /// Those beside a class or a user that keeps its nodes to itself. Null if the guest has none.
@@ -65,14 +63,12 @@ class HoleIndex {
     std::vector<Listed> listed;
   };
 
-  [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const;
   void step_back(Outlook& outlook, const Room& room, Interval time) const;
   void relist(std::uint32_t member);
   void replace(std::span<const Listed> old);
   HoleList& list_of(std::uint32_t keeper);
 
-  /// Nodes are kept by classes if there are any, and otherwise by users.
-  bool by_class_;
+  const QueueNeeds& needs_;
   std::int32_t most_memory_mb_ = 0;
   std::array<std::int32_t, kAmounts> amounts_{};
   std::vector<Entry> entries_;

@@ -29,6 +29,14 @@ void move_half(std::vector<Item>& items, std::vector<Item>& others) {
   items.erase(middle, items.end());
 }
 
+/// Counts through all values of HoleTest::amounts, the rare ones last.
+std::size_t number_of(const HoleTest& test) {
+  const auto [cores, memory, gpus, alone] = test.amounts;
+  std::size_t number = gpus == 0 ? 0 : gpus - kFirstGpus + 1;
+  if (alone != 0) number += kAlone - kFirstGpus + 1;
+  return (number * (kFirstGpus - kFirstMemory) + memory - kFirstMemory) * kFirstMemory + cores;
+}
+
 }  // namespace
 
 bool HoleList::Page::summarise() {
@@ -196,11 +204,7 @@ Seconds HoleList::previous_start(Position position, const HoleTest& test, Second
 }
 
 Seconds HoleList::first_start(Position& position, const HoleTest& test, Seconds until) {
-  const auto [cores, memory, gpus] = test.amounts;
-  // A test without GPUs names the first amount of cores in their place.
-  constexpr std::size_t kMemories = kFirstGpus - kFirstMemory;
-  const std::size_t gpu_level = gpus == 0 ? 0 : gpus - kFirstGpus + 1;
-  const std::size_t number = (gpu_level * kMemories + memory - kFirstMemory) * kFirstMemory + cores;
+  const std::size_t number = number_of(test);
   if (number >= tests_.size()) tests_.resize(number + 1);
   if (tests_[number] == 0) {
     first_starts_.emplace_back();

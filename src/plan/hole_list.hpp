@@ -29,8 +29,10 @@ constexpr Ticks ticks_in(Seconds length) {
 /// For each of some amounts of cores, memory or GPUs, the ticks for which it stays free.
 inline constexpr std::size_t kAmounts = 32;
 /// Where the amounts of memory and of GPUs begin.
-inline constexpr std::size_t kFirstMemory = 16;
-inline constexpr std::size_t kFirstGpus = 28;
+inline constexpr std::size_t kFirstMemory = 15;
+inline constexpr std::size_t kFirstGpus = 27;
+/// The last says for how long a job that shares no node with others may be welcome.
+inline constexpr std::size_t kAlone = kAmounts - 1;
 using Lengths = std::array<Ticks, kAmounts>;
 
 /// A moment at which a node gains room, and how long the room lasts.
@@ -49,8 +51,9 @@ struct Hole {
 
 /// What a search asks of a hole. Every hole that has room for the job passes, and a few others.
 struct HoleTest {
-  /// Positions in Lengths: the largest amounts of cores, memory and GPUs that the job reaches.
-  std::array<std::uint8_t, 3> amounts{};
+  /// Positions in Lengths: the largest amounts of cores, memory and GPUs that the job reaches, and
+  /// kAlone. The first amount of cores stands in for those that it does not ask for.
+  std::array<std::uint8_t, 4> amounts{};
   std::int32_t cores = 0;
   std::int32_t memory_mb = 0;
   /// The job starts no earlier than this.
@@ -63,7 +66,7 @@ struct HoleTest {
   [[nodiscard]] bool lasts(const Lengths& lengths, Seconds start) const {
     const Ticks ticks = ticks_from(start);
     return lengths[amounts[0]] >= ticks && lengths[amounts[1]] >= ticks &&
-           lengths[amounts[2]] >= ticks;
+           lengths[amounts[2]] >= ticks && lengths[amounts[3]] >= ticks;
   }
   [[nodiscard]] bool passes(const Hole& hole) const {
     return hole.cores >= cores && hole.memory_mb >= memory_mb && lasts(hole.lengths, hole.start);

@@ -45,8 +45,8 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
     const Seconds last_of_use = range == Range::back ? from : until_;
     for (const Availability::Source& source : availability.sources(*level.nodes)) {
       if (!level.filter.admits(nodes[source.sample])) continue;
-      HoleIndex& index = source.owner->index(source.group);
-      std::optional<HoleTest> test = index.test_for(level.need, level.whole_node);
+      HoleIndex& index = source.owner->index(source.index);
+      std::optional<HoleTest> test = index.test_for(level.need, level.whole_node, query.tenancy);
       if (!test) continue;
       test->from = from;
       test->duration = query.duration;

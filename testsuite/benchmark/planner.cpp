@@ -1,5 +1,5 @@
 // Times the planner alone, on a full cluster with each of several kinds of deep queue.
-// doc/speed.md describes the kinds.
+// doc/backfill.md describes the kinds.
 
 #include "plan/planner.hpp"
 
@@ -40,6 +40,9 @@ struct Kind {
   double preemptible_nodes = 0;
   /// Its classes also own GPUs, cores and named nodes, and have goals.
   bool condominium = false;
+  double exclusive_users = 0;
+  /// They are idle, and in no partition that has jobs.
+  double spare_nodes = 0;
 };
 
 constexpr std::array kKinds{
@@ -50,6 +53,8 @@ constexpr std::array kKinds{
     Kind{.name = "arrays", .arrays = 0.02},
     Kind{.name = "reservations", .reserved_nodes = 0.4},
     Kind{.name = "preemption", .urgent = 0.05, .preemptible_nodes = 1},
+    Kind{.name = "exclusive_users", .mixed = true, .exclusive_users = 0.1},
+    Kind{.name = "spare_nodes", .mixed = true, .spare_nodes = 0.2},
     Kind{.name = "classes", .mixed = true, .classes = 50},
     Kind{.name = "condominium", .mixed = true, .classes = 50, .condominium = true},
     Kind{"everything", true, 0, 0.03, 0.3, 0.003, 0.01, 0.4, 0.2}};
@@ -80,11 +85,14 @@ class Generator {
     } else {
       for (const Hardware& hardware : kPlainNodes) add_nodes(hardware, nodes);
     }
+    for (NodeIndex node = 0; node < facts_.nodes.size(); ++node) {
+      if (kind.spare_nodes == 0 || !chance(kind.spare_nodes)) busy_nodes_.push_back(node);
+    }
     add_partition("batch");
     add_partition("scavenge").preemption = PreemptMode::remove;
     add_partition("urgent").tier = kind.urgent > 0 ? 2 : 1;
     for (std::uint32_t number = 0; number < kind.classes; ++number) add_class(number);
-    for (NodeIndex node = 0; node < facts_.nodes.size(); ++node) fill(node);
+    for (const NodeIndex node : busy_nodes_) fill(node);
     const std::size_t total = facts_.jobs.size() + jobs;
     for (NodeIndex node = 0; node + 1 < facts_.nodes.size(); node += 2) {
       if (chance(kind.reserved_nodes) && facts_.jobs.size() < total) reserve(node);
@@ -123,7 +131,7 @@ class Generator {
   PartitionFacts& add_partition(const char* name) {
     PartitionFacts& partition = facts_.partitions.emplace_back();
     partition.name = name;
-    for (NodeIndex node = 0; node < facts_.nodes.size(); ++node) partition.nodes.push_back(node);
+    partition.nodes = busy_nodes_;
     return partition;
   }
 
@@ -221,6 +229,7 @@ class Generator {
     } else if (kind_.mixed && chance(0.6)) {
       ask_for_threads(job);
     }
+    job.exclusive_user = kind_.exclusive_users > 0 && chance(kind_.exclusive_users);
     if (!chance(kind_.excludes)) return;
     std::set<NodeIndex> excluded;
     for (std::int32_t count = between(1, 20); count > 0; --count) {
@@ -232,6 +241,7 @@ class Generator {
   const Kind& kind_;
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same jobs in every run
   Facts facts_;
+  NodeSet busy_nodes_;
 };
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
