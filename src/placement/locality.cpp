@@ -99,21 +99,22 @@ Locality locality_for(const Request& request, std::int32_t nodes) {
           .segment_nodes = request.segment_nodes};
 }
 
+std::optional<Blocks> blocks_of(const Node& node, const Locality& locality) {
+  const std::int32_t base = node.topology_block - 1;
+  if (base < 0) return std::nullopt;
+  return Blocks{locality.outer_size > 0 ? base / locality.outer_size : 0,
+                base / locality.inner_size};
+}
+
 std::vector<std::vector<Offer>> nodes_in_blocks(const Shape& shape, std::span<const Node> nodes,
                                                 std::span<const Offer> offers) {
   const Locality& locality = *shape.locality;
   std::map<std::int32_t, OuterBlock> by_number;
-  // Slurm applies no rule to a job on nodes that are in no block.
   std::vector<Region> regions(1);
   for (const Offer& offer : offers) {
-    const std::int32_t base = nodes[offer.node].topology_block - 1;
     if (offer.tasks == 0) continue;
-    if (base < 0) {
-      regions.front().add(offer);
-    } else {
-      const std::int32_t outer = locality.outer_size > 0 ? base / locality.outer_size : 0;
-      by_number[outer][base / locality.inner_size].add(offer);
-    }
+    const std::optional<Blocks> blocks = blocks_of(nodes[offer.node], locality);
+    (blocks ? by_number[blocks->outer][blocks->inner] : regions.front()).add(offer);
   }
   if (locality.segment_nodes > 0) {
     std::vector<OuterBlock> blocks;

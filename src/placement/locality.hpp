@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,14 @@ namespace dovetail {
 /// For a request with block sizes that takes at least this many nodes. A layout on more nodes would
 /// be allowed no less.
 Locality locality_for(const Request& request, std::int32_t nodes);
+
+/// The numbers of the blocks of both sizes in which a node lies.
+struct Blocks {
+  std::int32_t outer = 0;
+  std::int32_t inner = 0;
+};
+/// Nothing for a node that is in no block. Slurm applies no rule to a job on such nodes.
+std::optional<Blocks> blocks_of(const Node& node, const Locality& locality);
 
 /// The sets of offers within which any layout keeps the shape's locality, the tightest first. Each
 /// has all the required ones.

@@ -6,6 +6,7 @@
 namespace dovetail {
 
 void Calendar::promise(const Occupation& occupation) {
+  ++promises_;
   for (const Share& share : occupation.layout) {
     first_promised_[share.node] = std::min(first_promised_[share.node], occupation.time.start);
   }

@@ -23,6 +23,7 @@ class Calendar {
   }
   /// Notes that the nodes are owed to a job that has not started.
   void promise(const Occupation& occupation);
+  [[nodiscard]] std::uint32_t promises() const { return promises_; }
   /// Up to date with all bookings.
   Availability& availability(const View& view);
 
@@ -53,6 +54,7 @@ class Calendar {
   std::map<View, Availability> without_;
   bool disregards_ = false;
   std::vector<Seconds> first_promised_;
+  std::uint32_t promises_ = 0;
 };
 
 }  // namespace dovetail

@@ -33,11 +33,20 @@ std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t 
 }
 
 /// The lengths at the start of a step, from those at its end. `is_free` has all bits set or none.
-Lengths extended(Lengths later, Lengths is_free, Ticks step) {
-  const auto most = static_cast<Ticks>(kMostTicks - step);
+Lengths extended(Lengths later, Lengths is_free, Interval step) {
+  const auto seconds = static_cast<Ticks>(std::min<Seconds>(step.length(), kExactTicks));
+  const auto ticks = static_cast<Ticks>(
+      std::min<Seconds>((step.end >> kTickBits) - (step.start >> kTickBits), kMostTicks));
+  const auto most = static_cast<Ticks>(kMostTicks - ticks);
+  const auto into_tick = static_cast<Ticks>(step.end & ((1 << kTickBits) - 1));
   for (std::size_t i = 0; i < kAmounts; ++i) {
-    const Ticks rest = std::min(std::max(later[i], Ticks{1}), most);
-    later[i] = static_cast<Ticks>((rest + step) & is_free[i]);
+    const Ticks exact = std::min(later[i], kExactTicks);
+    const auto touched =
+        static_cast<Ticks>(kLongTicks + 1 + (static_cast<Ticks>(exact + into_tick) >> kTickBits));
+    const auto as_long =
+        static_cast<Ticks>(std::min(later[i] < kExactTicks ? touched : later[i], most) + ticks);
+    const auto as_short = static_cast<Ticks>(exact + seconds);
+    later[i] = static_cast<Ticks>((as_short < kExactTicks ? as_short : as_long) & is_free[i]);
   }
   return later;
 }
@@ -117,17 +126,15 @@ void HoleIndex::step_back(Outlook& outlook, const Room& room, Interval time) con
   free[kAlone] = tenant.id == Tenant::kNobody || needs_.wants_to_be_alone(tenant) ? 1 : 0;
   Lengths is_free{};
   for (std::size_t i = 0; i < kAmounts; ++i) is_free[i] = free[i] >= amounts_[i] ? -1 : 0;
-  const auto step = static_cast<Ticks>(
-      std::min<Seconds>((time.end >> kTickBits) - (time.start >> kTickBits), kMostTicks));
 
   if (tenant.exclusive != 0) {
     const Lengths& later = outlook.keeper == tenant.id ? outlook.kept : outlook.open;
-    outlook = {{}, extended(later, is_free, step), tenant.id};
+    outlook = {{}, extended(later, is_free, time), tenant.id};
     return;
   }
-  outlook.open = extended(outlook.open, is_free, step);
+  outlook.open = extended(outlook.open, is_free, time);
   if (outlook.keeper == Tenant::kNobody) return;
-  outlook.kept = extended(outlook.kept, is_free, step);
+  outlook.kept = extended(outlook.kept, is_free, time);
   if (outlook.kept == outlook.open) outlook.keeper = Tenant::kNobody;
 }
 

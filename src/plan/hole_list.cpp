@@ -48,14 +48,6 @@ bool HoleList::Page::summarise() {
   return std::exchange(longest, lengths) != lengths;
 }
 
-Seconds HoleList::Page::previous_start(std::size_t rank, const HoleTest& test) const {
-  while (rank-- > 0) {
-    const Line& line = lines[rank];
-    if (line.may_pass(test) && test.passes(*line.hole)) return line.start;
-  }
-  return kNever;
-}
-
 void HoleList::Chapter::summarise() {
   Lengths lengths{};
   for (const Page& page : parts) lengths = longer_of(lengths, page.longest);
@@ -175,9 +167,7 @@ const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const H
   Page& page = chapter.parts[position.page];
   for (std::size_t rank = position.hole; rank < page.lines.size(); ++rank) {
     Line& line = page.lines[rank];
-    if (!line.may_pass(test)) continue;
-    line.longest = line.hole->lengths.front();
-    if (!test.passes(*line.hole)) continue;
+    if (!line.passes(test)) continue;
     position.hole = rank + 1;
     return line.hole;
   }
@@ -185,22 +175,42 @@ const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const H
   return nullptr;
 }
 
-Seconds HoleList::previous_start(Position position, const HoleTest& test, Seconds since) const {
+const Hole* HoleList::previous(Position& position, const HoleTest& test, Seconds since) {
   for (std::size_t number = position.chapter + 1; number-- > 0;) {
-    if (chapters_.bounds[number + 1].first < since) break;
+    if (chapters_.bounds[number + 1].first < since) return nullptr;
     if (!chapters_.may_pass(number, test)) continue;
-    const Chapter& chapter = chapters_.parts[number];
+    Chapter& chapter = chapters_.parts[number];
     const bool is_own = number == position.chapter;
     for (std::size_t page = is_own ? position.page + 1 : chapter.parts.size(); page-- > 0;) {
-      if (chapter.bounds[page + 1].first < since) break;
+      if (chapter.bounds[page + 1].first < since) return nullptr;
       if (!chapter.may_pass(page, test)) continue;
-      const Page& own = chapter.parts[page];
-      const Seconds start = own.previous_start(
-          is_own && page == position.page ? position.hole : own.lines.size(), test);
-      if (start < kNever) return start >= since ? start : kNever;
+      Position at{number, page, chapter.parts[page].lines.size()};
+      if (is_own && page == position.page) at.hole = position.hole;
+      if (const Hole* hole = previous_on_page(chapter, at, test)) {
+        position = at;
+        return hole->start >= since ? hole : nullptr;
+      }
     }
+    if (!is_own && !chapter.is_exact) chapter.summarise();
   }
-  return kNever;
+  return nullptr;
+}
+
+const Hole* HoleList::previous_on_page(Chapter& chapter, Position& position, const HoleTest& test) {
+  Page& page = chapter.parts[position.page];
+  const bool is_whole = position.hole == page.lines.size();
+  while (position.hole > 0) {
+    Line& line = page.lines[--position.hole];
+    if (line.passes(test)) return line.hole;
+  }
+  if (is_whole && page.summarise()) chapter.is_exact = false;
+  return nullptr;
+}
+
+HoleList::Position HoleList::first_with_start(Position position) const {
+  const std::vector<Line>& lines = chapters_.parts[position.chapter].parts[position.page].lines;
+  const Seconds start = lines[position.hole].start;
+  return position.hole > 0 && lines[position.hole - 1].start < start ? position : seek(start);
 }
 
 Seconds HoleList::first_start(Position& position, const HoleTest& test, Seconds until) {

@@ -15,15 +15,21 @@
 
 namespace dovetail {
 
-/// A length of time in units of 64 seconds, so that vector instructions work on many at once.
-/// The largest value, about 24 days, stands for all longer times too.
+/// A length of time in 16 bits, so that vector instructions work on many at once. Short ones are
+/// exact: gaps of a few minutes abound, and a short job would meet all that are nearly long enough.
+/// From there on a tick is 64 seconds, and the largest value, about 21 days, stands for all longer
+/// times too.
 using Ticks = std::int16_t;
 inline constexpr Ticks kMostTicks = std::numeric_limits<Ticks>::max();
 inline constexpr unsigned kTickBits = 6;
+inline constexpr Ticks kExactTicks = 4096;
+/// What is added to the long ticks that an interval touches.
+inline constexpr Ticks kLongTicks = kExactTicks - (kExactTicks >> kTickBits);
 
-/// Any interval that is this long touches at least so many ticks.
+/// Any interval that is this long has at least so many ticks.
 constexpr Ticks ticks_in(Seconds length) {
-  return static_cast<Ticks>(std::min<Seconds>((length >> kTickBits) + 1, kMostTicks));
+  if (length < kExactTicks) return static_cast<Ticks>(length);
+  return static_cast<Ticks>(std::min<Seconds>(kLongTicks + (length >> kTickBits) + 1, kMostTicks));
 }
 
 /// For each of some amounts of cores, memory or GPUs, the ticks for which it stays free.
@@ -98,10 +104,10 @@ class HoleList {
   [[nodiscard]] Position seek(Seconds time) const;
   /// Moves forward past the next hole that passes. Null if none starts by `until`.
   const Hole* next(Position& position, const HoleTest& test, Seconds until);
-  /// The start of the last hole before the position that passes, if it is `since` or later.
-  /// Otherwise kNever.
-  [[nodiscard]] Seconds previous_start(Position position, const HoleTest& test,
-                                       Seconds since) const;
+  /// Moves back to before the last hole that passes. Null if none starts at `since` or later.
+  const Hole* previous(Position& position, const HoleTest& test, Seconds since);
+  /// Before the first hole with the start of the one that follows this position.
+  [[nodiscard]] Position first_with_start(Position position) const;
   /// A start before which no hole passes the test. If that is no later than `until`, there is a
   /// hole with it after `position`. The answers are remembered, so this is only for lists whose new
   /// holes all lie within old ones.
@@ -118,8 +124,10 @@ class HoleList {
     Ticks longest = 0;
     Hole* hole = nullptr;
 
-    [[nodiscard]] bool may_pass(const HoleTest& test) const {
-      return longest >= test.ticks_from(start);
+    bool passes(const HoleTest& test) {
+      if (longest < test.ticks_from(start)) return false;
+      longest = hole->lengths.front();
+      return test.passes(*hole);
     }
   };
   struct Page {
@@ -129,8 +137,6 @@ class HoleList {
 
     /// Returns whether that changed anything.
     bool summarise();
-    /// Of the last hole before this rank that passes, or kNever.
-    [[nodiscard]] Seconds previous_start(std::size_t rank, const HoleTest& test) const;
   };
   /// Each part holds the keys from its own bound up to the next. None is ever removed.
   template <typename Part>
@@ -158,6 +164,7 @@ class HoleList {
   void raise_summaries(Position at, const Hole& hole);
   void split(Position at);
   static const Hole* next_on_page(Chapter& chapter, Position& position, const HoleTest& test);
+  static const Hole* previous_on_page(Chapter& chapter, Position& position, const HoleTest& test);
 
   Parts<Chapter> chapters_;
   std::deque<Hole> places_;

@@ -61,7 +61,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
 
 void HoleScan::add_list(Stream stream) {
   if (range_ == Range::back) {
-    stream.start = from_ + 1;
+    stream.passed = stream.list->seek(from_ + 1);
     take_previous(stream);
   } else {
     if (stream.since < since_) stream.position = stream.list->seek(since_);
@@ -135,11 +135,9 @@ bool HoleScan::take_next(Stream& stream, Seconds until) {
 /// Goes to the first of the holes that begin last before the present one.
 void HoleScan::take_previous(Stream& stream) {
   const Seconds since = std::max(stream.since, since_);
-  while (stream.start > since) {
-    stream.start = stream.list->previous_start(stream.list->seek(stream.start), stream.test, since);
-    if (stream.start == kNever) return;
-    stream.position = stream.list->seek(stream.start);
-    if (take_next(stream, stream.start)) return;
+  while (const Hole* hole = stream.list->previous(stream.passed, stream.test, since)) {
+    stream.position = stream.passed = stream.list->first_with_start(stream.passed);
+    if (take_next(stream, hole->start)) return;
   }
   stream.start = kNever;
 }

@@ -47,6 +47,8 @@ class HoleScan {
     const Availability::Source* source = nullptr;
     HoleTest test = {};
     HoleList::Position position = {};
+    /// Going back: before the holes with its present start.
+    HoleList::Position passed = {};
     /// No hole that begins earlier is of use.
     Seconds since = 0;
   };

@@ -113,12 +113,8 @@ Seconds NodeLimits::room_from(std::uint32_t pool, const Booking& slot) {
   const Steps<std::int64_t>& total = counted_in(pool).total;
   const std::int64_t most = std::max<std::int64_t>(
       0, snapshot_.pools[pool].capacity / kNodeParts - std::ssize(slot.layout));
-  Seconds start = slot.time.start;
-  for (std::size_t step = total.at(start);
-       step < total.size() && total[step].start < start + slot.time.length(); ++step) {
-    if (total[step].value > most) start = total.end_of(step);
-  }
-  return start;
+  return total.first_run(slot.time.start, slot.time.length(),
+                         [&](std::int64_t nodes) { return nodes <= most; });
 }
 
 NodeSet NodeLimits::uncounted_beside(const Component& job, const Layout& layout) {

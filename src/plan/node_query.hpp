@@ -26,6 +26,8 @@ struct NodeQuery {
   /// The earliest and the latest start of interest.
   Seconds from = 0;
   Seconds until = kNever;
+  /// For a later job of several nodes: how many more than it needs are compared.
+  std::int32_t spare_nodes = kUnlimited;
 };
 
 }  // namespace dovetail

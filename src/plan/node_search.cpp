@@ -10,10 +10,7 @@ namespace {
 
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
-/// For a job of several nodes that preempts now. Its limits go by the layout, so it needs a choice.
-constexpr std::size_t kHolesForPreemptor = 1024;
-
-/// The nodes of such a job are chosen anew, together with its victims.
+/// The nodes of a job that does are chosen anew, together with its victims.
 bool preempts_now(const Availability& availability, Seconds start) {
   return start == availability.snapshot().now && availability.view().victim_set >= 0;
 }
@@ -21,6 +18,38 @@ bool preempts_now(const Availability& availability, Seconds start) {
 std::size_t ties_to_compare(const Availability& availability, Seconds start) {
   if (preempts_now(availability, start)) return 1;
   return start == availability.snapshot().now ? kAll : kTiesCompared;
+}
+
+bool compares_all(const Availability& availability, Seconds start) {
+  return ties_to_compare(availability, start) == kAll;
+}
+
+/// A job that takes as many nodes as it can needs all that it could take.
+std::int32_t least_to_compare(const Shape& shape) {
+  if (!shape.most_nodes) return 0;
+  return shape.grows ? shape.max_nodes : std::min(shape.max_nodes, shape.blocks + 1);
+}
+
+bool may_hold(RoomTally& room, const NodeQuery& query) {
+  const auto lacks_room = [&](NodeIndex node) { return !room.has_room(node); };
+  return room.may_hold_job() && std::ranges::count_if(*query.required, lacks_room) <=
+                                    (query.shape->shape.remainder_tasks > 0 ? 1 : 0);
+}
+
+/// No layout is earlier than the time at which each node that the job names has some room.
+Seconds when_required_are_free(const Availability& availability, const NodeQuery& query,
+                               Seconds from) {
+  const IndexedShape& shape = *query.shape;
+  Resources least = shape.block_level.need;
+  if (shape.shape.remainder_tasks > 0) least.limit_to(shape.remainder_level.need);
+  for (Seconds before = -1; from != before && from <= query.until && from < kNever;) {
+    before = from;
+    for (const NodeIndex node : *query.required) {
+      from = availability.timeline(node).steps().first_run(
+          from, query.duration, [&](const Room& room) { return room.holds(least, query.tenancy); });
+    }
+  }
+  return from;
 }
 
 /// Whether any job with this shape would get the same answer.
@@ -106,19 +135,74 @@ Seconds NodeSearch::gather_ties(const Availability& availability, const NodeQuer
 
 std::optional<Placement> NodeSearch::on_several(Availability& availability, const NodeQuery& query,
                                                 Seconds from) {
+  from = when_required_are_free(availability, query, from);
+  if (from > query.until || from >= kNever) return std::nullopt;
   sweep_.begin(availability, query, from);
   for (Seconds start = sweep_.next_time(); start <= query.until && start < kNever;) {
-    sweep_.advance_to(start, preempts_now(availability, start) ? kHolesForPreemptor : kAll);
-    Seconds next = sweep_.next_time();
-    if (has_the_blocks(query)) {
-      if (auto layout = choose(availability, query, start)) {
+    sweep_.advance_to(start, static_cast<std::size_t>(query.spare_nodes));
+    Seconds next = kNever;
+    if (may_hold(sweep_.room(), query)) {
+      if (auto layout = layout_at(availability, query, start))
         return Placement{start, std::move(*layout)};
-      }
-      next = std::min(next, next_chance(availability, query, start));
+      next = next_chance(availability, query, start);
     }
-    start = next;
+    start = std::min(next, sweep_.next_time());
   }
   return std::nullopt;
+}
+
+/// The sweep has found room that may be enough.
+std::optional<Layout> NodeSearch::layout_at(Availability& availability, const NodeQuery& query,
+                                            Seconds start) {
+  RoomTally& room = sweep_.room();
+  const Shape& shape = query.shape->shape;
+  const std::int32_t fewest =
+      std::max(room.blocks().nodes_to_hold(shape.blocks), least_to_compare(shape));
+  const bool has_few =
+      sweep_.next_time() > start && room.blocks().nodes() - fewest <= query.spare_nodes;
+  if (!has_few && !compares_all(availability, start)) {
+    if (auto layout = choose_among_latest(availability, query, start)) return layout;
+  }
+  sweep_.advance_to(start, kAll);
+  offers_.clear();
+  if (!room.may_hold_job()) return std::nullopt;
+  for (const NodeIndex node : room.seen()) {
+    if (room.has_room(node) && (room.may_lie_on(node) || contains(*query.required, node)))
+      offers_.push_back(offer_of(availability, query, node, start));
+  }
+  return choose(availability, query, start, room);
+}
+
+/// Takes the nodes that gained room last until they may hold the job, and then the spare ones.
+std::optional<Layout> NodeSearch::choose_among_latest(Availability& availability,
+                                                      const NodeQuery& query, Seconds start) {
+  const Shape& shape = query.shape->shape;
+  latest_.begin(shape, availability.snapshot().nodes, query.preferences);
+  offers_.clear();
+  const auto take = [&](NodeIndex node) {
+    const Offer offer = offer_of(availability, query, node, start);
+    if (shape.blocks_in(offer.tasks) < shape.min_blocks_per_node) return;
+    offers_.push_back(offer);
+    latest_.add(node, offer.tasks);
+  };
+  const Level& level = query.shape->block_level;
+  for (const NodeIndex node : *query.required) {
+    if (contains(*level.nodes, node) && level.filter.admits(availability.snapshot().nodes[node]))
+      take(node);
+  }
+  std::int64_t most = kUnlimited;
+  for (holes_.begin(availability, query, level, start, HoleScan::Range::back); !holes_.done();
+       holes_.pop()) {
+    if (most == kUnlimited && latest_.may_hold_job())
+      most =
+          std::max<std::int64_t>(std::ssize(offers_), least_to_compare(shape)) + query.spare_nodes;
+    if (std::ssize(offers_) >= most) break;
+    if (!latest_.has_room(holes_.node())) take(holes_.node());
+  }
+  if (!latest_.may_hold_job()) return std::nullopt;
+  std::erase_if(
+      offers_, [&](const Offer& each) { return !each.required && !latest_.may_lie_on(each.node); });
+  return choose(availability, query, start, latest_);
 }
 
 /// The blocks were there, and yet there was no layout. When else, besides the sweep's times, to
@@ -139,47 +223,32 @@ Seconds NodeSearch::next_chance(Availability& availability, const NodeQuery& que
   return next;
 }
 
-/// A cheap test that rules out nearly every time at which there is no layout.
-bool NodeSearch::has_the_blocks(const NodeQuery& query) const {
-  const Shape& shape = query.shape->shape;
-  const BlockCounts& counts = sweep_.blocks();
-  const std::int32_t holder = shape.remainder_tasks > 0 ? 1 : 0;
-  if (counts.nodes() + holder < shape.min_nodes) return false;
-  if (counts.held_by_largest(shape.max_nodes) < shape.blocks) return false;
-  return std::count_if(query.required->begin(), query.required->end(),
-                       [&](NodeIndex node) { return !sweep_.has_room(node); }) <= holder;
-}
-
 std::optional<Layout> NodeSearch::choose(Availability& availability, const NodeQuery& query,
-                                         Seconds start) {
+                                         Seconds start, const RoomTally& room) {
   const Shape& shape = query.shape->shape;
   const std::vector<Node>& nodes = availability.snapshot().nodes;
-  offers_.clear();
-  for (const NodeIndex node : sweep_.seen()) {
-    if (sweep_.has_room(node)) offers_.push_back(offer_of(availability, query, node, start));
-  }
   if (shape.remainder_tasks == 0) return choose_layout(shape, nodes, offers_, query.preferences);
 
   const Level& level = query.shape->remainder_level;
   for (const NodeIndex node : *query.required) {
-    if (sweep_.has_room(node)) continue;
+    if (room.has_room(node)) continue;
     if (!contains(*level.nodes, node) || !level.filter.admits(nodes[node])) return std::nullopt;
     offers_.push_back(offer_of(availability, query, node, start));
     if (offers_.back().tasks < shape.remainder_tasks) return std::nullopt;
   }
   holes_.begin(availability, query, level, start, HoleScan::Range::back);
-  add_holders(availability, query, start, ties_to_compare(availability, start));
+  add_holders(availability, query, start, room, ties_to_compare(availability, start));
   std::optional<Layout> layout = choose_layout(shape, nodes, offers_, query.preferences);
   if (layout || holes_.done()) return layout;
-  add_holders(availability, query, start, kAll);
+  add_holders(availability, query, start, room, kAll);
   return choose_layout(shape, nodes, offers_, query.preferences);
 }
 
 /// Adds the next nodes that have room for the remainder, and for no block.
 void NodeSearch::add_holders(const Availability& availability, const NodeQuery& query,
-                             Seconds start, std::size_t most) {
+                             Seconds start, const RoomTally& room, std::size_t most) {
   for (std::size_t added = 0; added < most && !holes_.done(); holes_.pop()) {
-    if (sweep_.has_room(holes_.node())) continue;
+    if (room.has_room(holes_.node()) || !room.may_lie_on(holes_.node())) continue;
     const Offer offer = offer_of(availability, query, holes_.node(), start);
     if (offer.required || offer.tasks < query.shape->shape.remainder_tasks) continue;
     offers_.push_back(offer);

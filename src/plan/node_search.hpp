@@ -36,14 +36,20 @@ class NodeSearch {
   Seconds gather_ties(const Availability& availability, const NodeQuery& query, Seconds from);
   std::optional<Placement> on_several(Availability& availability, const NodeQuery& query,
                                       Seconds from);
+  std::optional<Layout> layout_at(Availability& availability, const NodeQuery& query,
+                                  Seconds start);
   Seconds next_chance(Availability& availability, const NodeQuery& query, Seconds start);
-  [[nodiscard]] bool has_the_blocks(const NodeQuery& query) const;
-  std::optional<Layout> choose(Availability& availability, const NodeQuery& query, Seconds start);
+  std::optional<Layout> choose_among_latest(Availability& availability, const NodeQuery& query,
+                                            Seconds start);
+  /// Among offers_, which are the nodes that have room in the tally.
+  std::optional<Layout> choose(Availability& availability, const NodeQuery& query, Seconds start,
+                               const RoomTally& room);
   void add_holders(const Availability& availability, const NodeQuery& query, Seconds start,
-                   std::size_t most);
+                   const RoomTally& room, std::size_t most);
 
   Sweep sweep_;
   HoleScan holes_;
+  RoomTally latest_;
   std::vector<Offer> offers_;
 };
 

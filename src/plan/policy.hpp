@@ -23,6 +23,10 @@ struct BackfillPolicy {
   bool estimates = true;
   /// Only a forecast sets this: where a booking ends once it is made, if before its limit.
   std::function<Seconds(const Booking&)> real_end = nullptr;
+  /// A later job of several nodes is compared on so many more than it needs. The first bookings are
+  /// those that will be carried out, and get many times as many. No setting changes these two.
+  std::int32_t spare_nodes = 32;
+  std::uint32_t first_bookings = 500;
 
   // From SchedulerParameters, with the meaning that slurm.conf(5) gives them.
   std::uint32_t max_jobs_per_user = 0;

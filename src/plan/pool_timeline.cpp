@@ -26,12 +26,7 @@ Seconds PoolTimeline::holds_until(Interval time, std::int64_t amount) const {
 
 Seconds PoolTimeline::scan(Seconds from, Seconds duration, std::int64_t amount) const {
   if (time_to_run_) return time_to_run_->earliest(from, duration, amount);
-  Seconds start = from;
-  for (std::size_t step = free_.at(from); step < free_.size(); ++step) {
-    if (free_[step].start >= start + duration) break;
-    if (free_[step].value < amount) start = free_.end_of(step);
-  }
-  return start;
+  return free_.first_run(from, duration, [&](std::int64_t free) { return free >= amount; });
 }
 
 }  // namespace dovetail

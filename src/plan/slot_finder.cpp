@@ -10,6 +10,8 @@ namespace dovetail {
 namespace {
 
 constexpr int kTriesUnderNodeLimit = 8;
+/// See BackfillPolicy::spare_nodes.
+constexpr std::int32_t kCareAtFirst = 32;
 
 /// Those nodes that meet the test.
 NodeSet nodes_where(const Snapshot& snapshot, const auto& test) {
@@ -86,6 +88,8 @@ std::optional<Slot> SlotFinder::find_in_view(const Component& job, const View& v
                             .preferences = shapes.preferences}};
   attempt.nodes.preferences.busy_nodes_first = policy_.prefer_busy_nodes;
   attempt.nodes.preferences.last_node_first = policy_.pack_serial_at_end && is_serial(request);
+  attempt.nodes.spare_nodes =
+      policy_.spare_nodes * (calendar_.promises() < policy_.first_bookings ? kCareAtFirst : 1);
   attempt.exclude(request.excluded_nodes);
   if (query.excluded == nullptr) attempt.own_excluded = attempt.nodes.excluded;
 

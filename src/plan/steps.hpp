@@ -64,6 +64,16 @@ class Steps {
     return until;
   }
 
+  /// The first time from `from` on at which holds(value) stays true for the duration, or kNever.
+  template <typename Predicate>
+  [[nodiscard]] Seconds first_run(Seconds from, Seconds duration, Predicate holds) const {
+    for (std::size_t position = at(from); position < size(); ++position) {
+      if (steps_[position].start >= from + duration) break;
+      if (!holds(steps_[position].value)) from = end_of(position);
+    }
+    return from;
+  }
+
  private:
   auto nth(std::size_t position) { return steps_.begin() + static_cast<std::ptrdiff_t>(position); }
 

@@ -5,15 +5,12 @@
 namespace dovetail {
 
 void Sweep::begin(Availability& availability, const NodeQuery& query, Seconds from) {
-  for (const NodeIndex node : seen_) {
-    tasks_[node] = 0;
-    traced_until_[node] = 0;
-  }
-  tasks_.resize(availability.snapshot().nodes.size());
-  traced_until_.resize(tasks_.size());
-  seen_.clear();
+  const std::vector<Node>& nodes = availability.snapshot().nodes;
+  for (const NodeIndex node : traced_) traced_until_[node] = 0;
+  traced_until_.resize(nodes.size());
+  traced_.clear();
   changes_.clear();
-  blocks_.clear();
+  room_.begin(query.shape->shape, nodes, query.preferences);
 
   availability_ = &availability;
   query_ = &query;
@@ -31,7 +28,7 @@ void Sweep::advance_to(Seconds time, std::size_t most_holes) {
   for (; holes_.start() <= time && most_holes > 0; holes_.pop(), --most_holes) {
     const NodeIndex node = holes_.node();
     if (traced_until_[node] > time) continue;
-    if (traced_until_[node] == 0) seen_.push_back(node);
+    if (traced_until_[node] == 0) traced_.push_back(node);
     trace(node, time);
   }
   apply_changes();
@@ -88,20 +85,16 @@ void Sweep::trace(NodeIndex node, Seconds from) {
 }
 
 void Sweep::expect(const Change& change) {
+  if (change.time <= time_) return room_.add(change.node, change.tasks);
   changes_.push_back(change);
   std::push_heap(changes_.begin(), changes_.end());
 }
 
 void Sweep::apply_changes() {
-  const Shape& shape = query_->shape->shape;
   while (!changes_.empty() && changes_.front().time <= time_) {
     std::pop_heap(changes_.begin(), changes_.end());
-    const Change change = changes_.back();
+    room_.add(changes_.back().node, changes_.back().tasks);
     changes_.pop_back();
-    std::int32_t& tasks = tasks_[change.node];
-    blocks_.remove(shape.blocks_in(tasks));
-    tasks += change.tasks;
-    blocks_.add(shape.blocks_in(tasks));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "placement/block_counts.hpp"
+#include "placement/room_tally.hpp"
 #include "plan/availability.hpp"
 #include "plan/hole_scan.hpp"
 #include "plan/node_query.hpp"
@@ -21,10 +21,7 @@ class Sweep {
   /// After so many holes it stops, and next_time() stays at this time.
   void advance_to(Seconds time, std::size_t most_holes);
 
-  [[nodiscard]] const BlockCounts& blocks() const { return blocks_; }
-  [[nodiscard]] bool has_room(NodeIndex node) const { return tasks_[node] > 0; }
-  /// Holds every node that has room, and some others.
-  [[nodiscard]] const NodeSet& seen() const { return seen_; }
+  RoomTally& room() { return room_; }
 
  private:
   struct Change {
@@ -52,11 +49,10 @@ class Sweep {
 
   /// A heap, the earliest on top.
   std::vector<Change> changes_;
-  /// By node.
-  std::vector<std::int32_t> tasks_;
+  /// By node, and those for which it is not zero.
   std::vector<Seconds> traced_until_;
-  NodeSet seen_;
-  BlockCounts blocks_;
+  NodeSet traced_;
+  RoomTally room_;
   /// Scratch space, kept to save allocations.
   std::vector<Plateau> plateaus_;
 };

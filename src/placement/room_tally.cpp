@@ -1,0 +1,140 @@
+#include "placement/room_tally.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "placement/locality.hpp"
+
+namespace dovetail {
+
+void RoomTally::begin(const Shape& shape, std::span<const Node> nodes,
+                      const Preferences& preferences) {
+  for (const NodeIndex node : seen_) tasks_[node] = kNeverSeen;
+  tasks_.resize(nodes.size(), kNeverSeen);
+  seen_.clear();
+  blocks_.clear();
+  for (Area* area : used_) {
+    area->blocks.clear();
+    area->cells.clear();
+    area->is_used = area->has_changed = area->may_hold_job = false;
+  }
+  used_.clear();
+  changed_.clear();
+  areas_that_may_hold_ = 0;
+  gainers_.clear();
+
+  shape_ = &shape;
+  nodes_ = nodes;
+  holders_ = shape.remainder_tasks > 0 ? 1 : 0;
+  most_cells_ = preferences.max_switches;
+  bond_ = most_cells_ == 0 ? Bond::none : most_cells_ == 1 ? Bond::one_leaf : Bond::leaves;
+  if (shape.locality) {
+    bond_ = shape.locality->segment_nodes > 0 ? Bond::segments : Bond::blocks;
+    most_cells_ = shape.locality->most_inner;
+  }
+  if (shape.contiguous) bond_ = Bond::neighbours;
+}
+
+void RoomTally::add(NodeIndex node, std::int32_t tasks) {
+  std::int32_t& own = tasks_[node];
+  if (own == kNeverSeen) {
+    seen_.push_back(node);
+    own = 0;
+  }
+  const std::int32_t before = shape_->blocks_in(own);
+  const std::int32_t after = shape_->blocks_in(own += tasks);
+  blocks_.remove(before);
+  blocks_.add(after);
+  if (bond_ == Bond::none || before == after) return;
+  if (bond_ != Bond::neighbours) return add_in_area(node, before, after);
+  if (after > before) gainers_.push_back(node);
+}
+
+RoomTally::Place RoomTally::place_of(NodeIndex node) const {
+  if (bond_ == Bond::one_leaf) return {.area = nodes_[node].leaf_switch};
+  if (bond_ == Bond::leaves) return {.cell = nodes_[node].leaf_switch};
+  const std::optional<Blocks> blocks = blocks_of(nodes_[node], *shape_->locality);
+  if (!blocks) return {.area = -1};
+  return bond_ == Bond::segments ? Place{0, blocks->outer} : Place{blocks->outer, blocks->inner};
+}
+
+void RoomTally::add_in_area(NodeIndex node, std::int32_t before, std::int32_t after) {
+  const Place place = place_of(node);
+  Area& area = areas_[place.area];
+  if (!std::exchange(area.is_used, true)) used_.push_back(&area);
+  if (!std::exchange(area.has_changed, true)) changed_.push_back(&area);
+  area.blocks.remove(before);
+  area.blocks.add(after);
+  if (place.cell < 0) return;
+  auto cell = std::ranges::find(area.cells, place.cell, &Cell::number);
+  if (cell == area.cells.end()) cell = area.cells.insert(cell, {place.cell});
+  cell->nodes += (after > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
+  cell->blocks += after - before;
+}
+
+bool RoomTally::may_hold_job() {
+  if (!are_enough(blocks_)) return false;
+  if (bond_ == Bond::none) return true;
+  if (bond_ == Bond::neighbours) {
+    while (!gainers_.empty() && !has_enough_neighbours(gainers_.back())) gainers_.pop_back();
+    return !gainers_.empty();
+  }
+  for (Area* area : changed_) {
+    const bool may = are_enough(area->blocks) && (area->cells.empty() || are_enough(area->cells));
+    areas_that_may_hold_ += (may ? 1 : 0) - (std::exchange(area->may_hold_job, may) ? 1 : 0);
+    area->has_changed = false;
+  }
+  changed_.clear();
+  return areas_that_may_hold_ > 0;
+}
+
+bool RoomTally::may_lie_on(NodeIndex node) const {
+  if (bond_ == Bond::none || bond_ == Bond::neighbours) return true;
+  const auto area = areas_.find(place_of(node).area);
+  return area != areas_.end() && area->second.may_hold_job;
+}
+
+bool RoomTally::are_enough(std::int64_t nodes, std::int64_t blocks) const {
+  return nodes + holders_ >= shape_->min_nodes && blocks >= shape_->blocks;
+}
+
+bool RoomTally::are_enough(const BlockCounts& blocks) const {
+  return are_enough(blocks.nodes(), blocks.held_by_largest(shape_->max_nodes));
+}
+
+bool RoomTally::are_enough(std::vector<Cell>& cells) const {
+  if (bond_ == Bond::segments) {
+    const std::int32_t size = shape_->locality->segment_nodes;
+    std::int64_t nodes = 0;
+    for (const Cell& cell : cells) nodes += std::int64_t{(cell.nodes + holders_) / size} * size;
+    return nodes >= shape_->min_nodes;
+  }
+  const auto largest = [&](auto amount) {
+    const auto end = cells.begin() + std::min<std::ptrdiff_t>(most_cells_, std::ssize(cells));
+    std::ranges::partial_sort(cells, end, std::greater(), amount);
+    std::int64_t sum = 0;
+    for (const Cell& cell : std::span(cells.begin(), end)) sum += cell.*amount;
+    return sum;
+  };
+  return are_enough(shape_->min_nodes > 1 ? largest(&Cell::nodes) : 1, largest(&Cell::blocks));
+}
+
+/// On either side, the node of the remainder may lie between those with blocks.
+bool RoomTally::has_enough_neighbours(NodeIndex node) const {
+  if (!has_room(node)) return false;
+  std::int64_t nodes = 1;
+  std::int64_t blocks = shape_->blocks_in(tasks_[node]);
+  for (const std::int64_t step : {-1, 1}) {
+    std::int32_t gaps = 0;
+    for (std::int64_t next = node + step; next >= 0 && next < std::ssize(tasks_); next += step) {
+      const std::int32_t tasks = tasks_[static_cast<std::size_t>(next)];
+      if (are_enough(nodes, blocks) || (tasks <= 0 && ++gaps > holders_)) break;
+      nodes += tasks > 0 ? 1 : 0;
+      blocks += shape_->blocks_in(std::max(0, tasks));
+    }
+  }
+  return are_enough(nodes, blocks);
+}
+
+}  // namespace dovetail
