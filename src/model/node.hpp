@@ -77,4 +77,10 @@ struct Share {
 /// Ordered by node.
 using Layout = std::vector<Share>;
 
+inline NodeSet nodes_of(const Layout& layout) {
+  NodeSet nodes(layout.size());
+  std::ranges::transform(layout, nodes.begin(), &Share::node);
+  return nodes;
+}
+
 }  // namespace dovetail

@@ -52,6 +52,9 @@ struct Level {
   Resources need;
   bool whole_node = false;
 
+  [[nodiscard]] bool has(NodeIndex node, std::span<const Node> all) const {
+    return contains(*nodes, node) && filter.admits(all[node]);
+  }
   bool operator==(const Level&) const = default;
 };
 
@@ -65,9 +68,10 @@ class Availability {
     Availability* owner = nullptr;
     /// See NodeGroups::index_for.
     std::uint32_t index = 0;
-    /// One of the index's nodes.
+    /// A node of the index's group.
     NodeIndex sample = 0;
-    /// Whether the search may use all of them.
+    /// How many of them the search may use, and whether that is all.
+    std::size_t wanted = 0;
     bool whole = false;
   };
 
@@ -161,6 +165,8 @@ class Availability {
   void update_nodes();
   void update_pools();
   const Indexing& indexing();
+  std::vector<Source> default_sources(const NodeSet& nodes);
+  std::vector<Source> sources_beside_default(const NodeSet& nodes);
   std::unique_ptr<HoleIndex> make_index(std::uint32_t number);
 
   const Snapshot& snapshot_;

@@ -12,37 +12,48 @@ const Availability::Indexing& Availability::indexing() {
 }
 
 std::span<const Availability::Source> Availability::sources(const NodeSet& nodes) {
-  const auto [known, is_new] = sources_.try_emplace(&nodes);
-  if (!is_new) return known->second;
+  auto known = sources_.find(&nodes);
+  if (known != sources_.end()) return known->second;
+  return sources_[&nodes] =
+             base_ == nullptr ? default_sources(nodes) : sources_beside_default(nodes);
+}
+
+std::vector<Availability::Source> Availability::default_sources(const NodeSet& nodes) {
   const NodeGroups& groups = indexing().groups;
-  // For each group, the part that only this view holds and the part that the default view holds.
-  struct Part {
-    std::size_t listed = 0;
-    std::size_t wanted = 0;
-    NodeIndex sample = 0;
-  };
-  std::vector<Part> own(groups.size());
-  std::vector<Part> others(groups.size());
+  std::vector<Source> sources(groups.size(), {this});
   for (const NodeIndex node : nodes) {
-    const bool is_own = base_ != nullptr && position_of(node) != kNotHeld;
-    Part& part = (is_own ? own : others)[groups.group_of(node)];
-    ++part.wanted;
-    part.sample = node;
+    Source& source = sources[groups.group_of(node)];
+    source.sample = node;
+    ++source.wanted;
   }
-  if (base_ != nullptr) {
-    for (const NodeIndex node : nodes_) ++own[groups.group_of(node)].listed;
+  std::erase_if(sources, [](const Source& source) { return source.wanted == 0; });
+  for (Source& source : sources) {
+    source.index = groups.index_for(nodes, groups.group_of(source.sample));
+    source.whole = source.wanted == groups.members(source.index).size();
   }
-  const auto add = [&](Availability* owner, std::uint32_t index, const Part& part) {
-    if (part.wanted == 0) return;
-    known->second.push_back({owner, index, part.sample, part.wanted == part.listed});
-  };
-  for (std::uint32_t group = 0; group < groups.size(); ++group) {
-    const std::uint32_t index = groups.index_for(nodes, group);
-    others[group].listed = groups.members(index).size();
-    add(this, group, own[group]);
-    add(base_ != nullptr ? base_ : this, index, others[group]);
+  return sources;
+}
+
+/// Some views serve a single job, so this looks only at the nodes that the view holds.
+std::vector<Availability::Source> Availability::sources_beside_default(const NodeSet& nodes) {
+  const NodeGroups& groups = indexing().groups;
+  std::vector<std::size_t> held(groups.size());
+  std::vector<std::size_t> wanted(groups.size());
+  for (const NodeIndex node : nodes_) {
+    ++held[groups.group_of(node)];
+    if (contains(nodes, node)) ++wanted[groups.group_of(node)];
   }
-  return known->second;
+  std::vector<Source> sources;
+  for (Source rest : base_->sources(nodes)) {
+    const std::uint32_t group = groups.group_of(rest.sample);
+    if (wanted[group] > 0) {
+      sources.push_back({this, group, rest.sample, wanted[group], wanted[group] == held[group]});
+      rest.wanted -= wanted[group];
+      rest.whole = false;
+    }
+    if (rest.wanted > 0) sources.push_back(rest);
+  }
+  return sources;
 }
 
 HoleIndex& Availability::index(std::uint32_t number) {

@@ -54,10 +54,7 @@ void Clearing::see(NodeIndex node) {
 }
 
 std::optional<Clearing::Spot> Clearing::look_at(NodeIndex node) const {
-  if (!contains(*query_.shape->block_level.nodes, node) ||
-      !shape_.filter.admits(snapshot_.nodes[node])) {
-    return std::nullopt;
-  }
+  if (!query_.shape->block_level.has(node, snapshot_.nodes)) return std::nullopt;
   const Seconds now = snapshot_.now;
   const Offer offer = offer_of(cleared_, query_, node, now);
   if (offer.tasks == 0) return std::nullopt;

@@ -37,26 +37,30 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   if (range == Range::back) met_in_.resize(nodes.size());
   ++scans_;
 
-  if (are_quicker_to_read(availability, *level.nodes)) {
-    for (const NodeIndex node : *level.nodes) {
-      if (level.filter.admits(nodes[node]) && !is_excluded(node)) add_node(node);
-    }
+  if (query.only != nullptr && 4 * query.only->size() <= level.nodes->size()) {
+    add_nodes(*query.only);
+  } else if (are_quicker_to_read(availability, *level.nodes)) {
+    add_nodes(*level.nodes);
   } else {
-    const Seconds last_of_use = range == Range::back ? from : until_;
     for (const Availability::Source& source : availability.sources(*level.nodes)) {
-      if (!level.filter.admits(nodes[source.sample])) continue;
-      HoleIndex& index = source.owner->index(source.index);
-      std::optional<HoleTest> test = index.test_for(level.need, level.whole_node, query.tenancy);
-      if (!test) continue;
-      test->from = from;
-      test->duration = query.duration;
-      Stream open{.list = &index.open_holes(), .source = &source, .test = *test};
-      open.since = open.list->first_start(open.position, *test, last_of_use);
-      if (open.since <= last_of_use && open.since < kNever) add_list(open);
-      if (HoleList* kept = index.holes_kept_for(query.tenancy))
-        add_list({.list = kept, .source = &source, .test = *test});
+      if (level.filter.admits(nodes[source.sample])) add_index(source);
     }
   }
+  std::ranges::sort(order_, [&](auto a, auto b) { return comes_later(streams_[a], streams_[b]); });
+}
+
+void HoleScan::add_index(const Availability::Source& source) {
+  HoleIndex& index = source.owner->index(source.index);
+  std::optional<HoleTest> test = index.test_for(level_->need, level_->whole_node, query_->tenancy);
+  if (!test) return;
+  test->from = from_;
+  test->duration = query_->duration;
+  const Seconds last_of_use = range_ == Range::back ? from_ : until_;
+  Stream open{.list = &index.open_holes(), .source = &source, .test = *test};
+  open.since = open.list->first_start(open.position, *test, last_of_use);
+  if (open.since <= last_of_use && open.since < kNever) add_list(open);
+  if (HoleList* kept = index.holes_kept_for(query_->tenancy))
+    add_list({.list = kept, .source = &source, .test = *test});
 }
 
 void HoleScan::add_list(Stream stream) {
@@ -70,10 +74,14 @@ void HoleScan::add_list(Stream stream) {
   if (stream.start < kNever) add(stream);
 }
 
-void HoleScan::add_node(NodeIndex node) {
-  const Seconds start = range_ == Range::back ? availability_->timeline(node).last_gain(from_)
-                                              : next_on_timeline(node, from_);
-  if (start < kNever) add({start, node});
+void HoleScan::add_nodes(const NodeSet& nodes) {
+  for (const NodeIndex node : nodes) {
+    const Seconds start =
+        range_ == Range::back ? last_on_timeline(node) : next_on_timeline(node, from_);
+    if (start < kNever && level_->has(node, availability_->snapshot().nodes) &&
+        !query_->excludes(node))
+      add({start, node});
+  }
 }
 
 void HoleScan::stop_after(Seconds start) { since_ = until_ = start; }
@@ -96,7 +104,6 @@ void HoleScan::pop() {
 void HoleScan::add(const Stream& stream) {
   order_.push_back(static_cast<std::uint32_t>(streams_.size()));
   streams_.push_back(stream);
-  sort_last();
 }
 
 /// Streams are few, and most often the present one has the next hole too.
@@ -120,7 +127,7 @@ void HoleScan::advance(Stream& stream) {
 
 bool HoleScan::take_next(Stream& stream, Seconds until) {
   while (const Hole* hole = stream.list->next(stream.position, stream.test, until)) {
-    if (was_met(hole->node) || is_excluded(hole->node)) continue;
+    if (was_met(hole->node) || query_->excludes(hole->node)) continue;
     if (!stream.source->whole && !(availability_->relies_on(*stream.source, hole->node) &&
                                    contains(*level_->nodes, hole->node))) {
       continue;
@@ -142,6 +149,13 @@ void HoleScan::take_previous(Stream& stream) {
   stream.start = kNever;
 }
 
+/// When the node last gained room, if it meets the least need at the scan's time.
+Seconds HoleScan::last_on_timeline(NodeIndex node) const {
+  const Timeline& timeline = availability_->timeline(node);
+  const Room& room = timeline.steps()[timeline.steps().at(from_)].value;
+  return room.holds(level_->need, query_->tenancy) ? timeline.last_gain(from_) : kNever;
+}
+
 /// The first time, of `from` and the node's gains after it, at which the least need is met for
 /// long enough. `from` itself counts only at the beginning of the scan.
 Seconds HoleScan::next_on_timeline(NodeIndex node, Seconds from) const {
@@ -161,10 +175,6 @@ Seconds HoleScan::next_on_timeline(NodeIndex node, Seconds from) const {
     }
   }
   return start;
-}
-
-bool HoleScan::is_excluded(NodeIndex node) const {
-  return query_->excluded != nullptr && contains(*query_->excluded, node);
 }
 
 inline bool HoleScan::comes_later(const Stream& a, const Stream& b) const {

@@ -53,19 +53,20 @@ class HoleScan {
     Seconds since = 0;
   };
 
+  void add_index(const Availability::Source& source);
   /// The stream stands before its first hole of use.
   void add_list(Stream stream);
-  void add_node(NodeIndex node);
+  void add_nodes(const NodeSet& nodes);
   void add(const Stream& stream);
   void sort_last();
   void advance(Stream& stream);
   bool take_next(Stream& stream, Seconds until);
   void take_previous(Stream& stream);
+  [[nodiscard]] Seconds last_on_timeline(NodeIndex node) const;
   [[nodiscard]] Seconds next_on_timeline(NodeIndex node, Seconds from) const;
   [[nodiscard]] bool was_met(NodeIndex node) const {
     return range_ == Range::back && met_in_[node] == scans_;
   }
-  [[nodiscard]] bool is_excluded(NodeIndex node) const;
   [[nodiscard]] bool comes_later(const Stream& a, const Stream& b) const;
 
   Availability* availability_ = nullptr;

@@ -13,37 +13,50 @@ bool limits_nodes(const Claim& claim) {
 
 }  // namespace
 
-void NodeLimits::Counted::add(NodeIndex node, Interval time, std::int32_t sign) {
-  Steps<std::int32_t>& jobs = by_node.try_emplace(node, total[0].start, 0).first->second;
-  for (std::size_t step = jobs.at(time.start); step < jobs.size() && jobs[step].start < time.end;
+void NodeLimits::Use::add(Interval time, std::int32_t sign, Steps<std::int64_t>& total) {
+  for (std::size_t step = jobs_.at(time.start); step < jobs_.size() && jobs_[step].start < time.end;
        ++step) {
-    if (jobs[step].value != 0 && jobs[step].value + sign != 0) continue;
-    total.update({std::max(time.start, jobs[step].start), std::min(time.end, jobs.end_of(step))},
+    if (jobs_[step].value != 0 && jobs_[step].value + sign != 0) continue;
+    total.update({std::max(time.start, jobs_[step].start), std::min(time.end, jobs_.end_of(step))},
                  [&](std::int64_t& nodes) { nodes += sign; });
   }
-  jobs.update(time, [&](std::int32_t& count) { count += sign; });
+  jobs_.update(time, [&](std::int32_t& count) { count += sign; });
+  last_ = {};
 }
 
-bool NodeLimits::Counted::has(NodeIndex node, Seconds time) const {
-  const auto known = by_node.find(node);
-  return known != by_node.end() && known->second[known->second.at(time)].value > 0;
+void NodeLimits::Use::find_run(Seconds time) {
+  std::size_t first = jobs_.at(time);
+  const bool counts = jobs_[first].value > 0;
+  const auto is_alike = [&](std::int32_t jobs) { return (jobs > 0) == counts; };
+  while (first > 0 && is_alike(jobs_[first - 1].value)) --first;
+  last_ = {{jobs_[first].start, jobs_.holds_until(time, kNever, is_alike)}, counts};
 }
 
-Seconds NodeLimits::Counted::first_past(std::int64_t most, const Booking& slot) const {
+NodeLimits::Use& NodeLimits::Counted::use_of(NodeIndex node) {
+  const auto use = std::ranges::lower_bound(uses, node, {}, &Use::node);
+  return use != uses.end() && use->node == node ? *use : *uses.emplace(use, node, total[0].start);
+}
+
+NodeLimits::Use::Run NodeLimits::Counted::run_at(NodeIndex node, Seconds time) {
+  const auto use = std::ranges::lower_bound(uses, node, {}, &Use::node);
+  return use != uses.end() && use->node == node ? use->run_at(time) : Use::Run{{time, kNever}};
+}
+
+Seconds NodeLimits::Counted::first_past(std::int64_t most, const Booking& slot) {
   const auto is_ample = [&](std::int64_t nodes) { return nodes + std::ssize(slot.layout) <= most; };
   const Seconds end = slot.time.end;
   for (Seconds time = total.holds_until(slot.time.start, end, is_ample); time < end;) {
-    // The answer stays the same until the total changes, or one of the slot's nodes does.
-    const std::size_t step = total.at(time);
-    Seconds next = total.end_of(step);
+    // The same nodes are added until one of them begins or ceases to count.
+    Seconds next = end;
     std::int64_t added = 0;
     for (const Share& share : slot.layout) {
-      added += has(share.node, time) ? 0 : 1;
-      if (const auto known = by_node.find(share.node); known != by_node.end()) {
-        next = std::min(next, known->second.end_of(known->second.at(time)));
-      }
+      const Use::Run run = run_at(share.node, time);
+      added += run.counts ? 0 : 1;
+      next = std::min(next, run.time.end);
     }
-    if (added > 0 && total[step].value + added > most) return time;
+    const auto has_room = [&](std::int64_t nodes) { return nodes + added <= most; };
+    const Seconds past = added > 0 ? total.holds_until(time, next, has_room) : next;
+    if (past < next) return past;
     time = next < end ? total.holds_until(next, end, is_ample) : end;
   }
   return kNever;
@@ -59,7 +72,8 @@ void NodeLimits::count(const Occupation& job, std::int32_t sign) {
   for (const Claim& claim : job.claims) {
     if (claim.measure != Claim::Measure::node_parts) continue;
     Counted& counted = entry_of(claim.pool);
-    for (const Share& share : job.layout) counted.add(share.node, job.time, sign);
+    for (const Share& share : job.layout)
+      counted.use_of(share.node).add(job.time, sign, counted.total);
   }
 }
 
@@ -73,7 +87,7 @@ void NodeLimits::charge(const Occupation& job, std::int32_t sign) {
   count(job, sign);
 }
 
-const NodeLimits::Counted& NodeLimits::counted_in(std::uint32_t pool) {
+NodeLimits::Counted& NodeLimits::counted_in(std::uint32_t pool) {
   catch_up();
   return entry_of(pool);
 }
@@ -81,29 +95,25 @@ const NodeLimits::Counted& NodeLimits::counted_in(std::uint32_t pool) {
 std::optional<NodeLimitExcess> NodeLimits::excess(const Component& job, const Booking& slot) {
   for (const Claim& claim : job.claims) {
     if (!limits_nodes(claim)) continue;
-    const Counted& counted = counted_in(claim.pool);
-    std::int64_t room = snapshot_.pools[claim.pool].capacity / kNodeParts;
+    Counted& counted = counted_in(claim.pool);
+    const std::int64_t room = snapshot_.pools[claim.pool].capacity / kNodeParts;
     const Seconds time = counted.first_past(room, slot);
     if (time >= kNever) continue;
 
     NodeLimitExcess excess{claim.pool, {}, kNever};
-    std::vector<bool> allowed(snapshot_.nodes.size());
-    for (const auto& [node, counts] : counted.by_node) {
-      const std::size_t step = counts.at(time);
-      if (counts[step].value == 0) continue;
-      allowed[node] = true;
-      excess.eases_at =
-          counts.holds_until(time, excess.eases_at, [](std::int32_t jobs) { return jobs > 0; });
-      --room;
+    NodeSet& allowed = excess.allowed;
+    for (Use& use : counted.uses) {
+      const Use::Run& run = use.run_at(time);
+      if (!run.counts) continue;
+      allowed.push_back(use.node);
+      excess.eases_at = std::min(excess.eases_at, run.time.end);
     }
     Layout others = slot.layout;
-    std::erase_if(others, [&](const Share& share) { return allowed[share.node]; });
+    std::erase_if(others, [&](const Share& share) { return contains(allowed, share.node); });
     std::ranges::stable_sort(others, std::greater(), &Share::tasks);
-    others.resize(static_cast<std::size_t>(std::max<std::int64_t>(0, room)));
-    for (const Share& share : others) allowed[share.node] = true;
-    for (NodeIndex node = 0; node < allowed.size(); ++node) {
-      if (!allowed[node]) excess.excluded.push_back(node);
-    }
+    others.resize(static_cast<std::size_t>(std::max<std::int64_t>(0, room - std::ssize(allowed))));
+    for (const Share& share : others)
+      allowed.insert(std::ranges::lower_bound(allowed, share.node), share.node);
     return excess;
   }
   return std::nullopt;
@@ -117,14 +127,15 @@ Seconds NodeLimits::room_from(std::uint32_t pool, const Booking& slot) {
                          [&](std::int64_t nodes) { return nodes <= most; });
 }
 
-NodeSet NodeLimits::uncounted_beside(const Component& job, const Layout& layout) {
+NodeSet NodeLimits::counted_beside(const Component& job, const Layout& layout) {
   NodeSet nodes;
   for (NodeIndex node = 0; node < snapshot_.nodes.size(); ++node) {
     const auto adds = [&](const Claim& claim) {
-      return limits_nodes(claim) && !counted_in(claim.pool).has(node, snapshot_.now);
+      return limits_nodes(claim) && !counted_in(claim.pool).run_at(node, snapshot_.now).counts;
     };
-    if (std::ranges::binary_search(layout, node, {}, &Share::node)) continue;
-    if (std::ranges::any_of(job.claims, adds)) nodes.push_back(node);
+    if (std::ranges::binary_search(layout, node, {}, &Share::node) ||
+        std::ranges::none_of(job.claims, adds))
+      nodes.push_back(node);
   }
   return nodes;
 }

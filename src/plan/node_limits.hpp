@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "model/snapshot.hpp"
 #include "plan/booking_log.hpp"
@@ -17,8 +18,8 @@ namespace dovetail {
 /// What a job has to do to stay within a limit that its layout passes.
 struct NodeLimitExcess {
   std::uint32_t pool = 0;
-  /// All but the nodes that count already, and as many of the layout's others as there is room for.
-  NodeSet excluded;
+  /// The nodes that count already, and as many of the layout's others as there is room for.
+  NodeSet allowed;
   /// When the limit next has more room, or kNever.
   Seconds eases_at = kNever;
 };
@@ -35,25 +36,53 @@ class NodeLimits {
   /// The first start, from the slot's on, at which the limit has room for as many more nodes as the
   /// slot has, or else at which none counts.
   Seconds room_from(std::uint32_t pool, const Booking& slot);
-  /// The nodes that are not in the layout, and would add to one of the job's limits now.
-  NodeSet uncounted_beside(const Component& job, const Layout& layout);
+  /// The nodes of the layout, and those that would add to none of the job's limits now.
+  NodeSet counted_beside(const Component& job, const Layout& layout);
 
  private:
+  /// The jobs of one group on one node.
+  class Use {
+   public:
+    /// A longest time throughout which the node counts, or does not.
+    struct Run {
+      Interval time;
+      bool counts = false;
+    };
+
+    Use(NodeIndex own, Seconds now) : node(own), jobs_(now, 0) {}
+
+    /// Changes the total wherever the node begins or ceases to count.
+    void add(Interval time, std::int32_t sign, Steps<std::int64_t>& total);
+    /// The last answer is kept, as a search asks this of all the group's nodes.
+    const Run& run_at(Seconds time) {
+      if (time < last_.time.start || time >= last_.time.end) find_run(time);
+      return last_;
+    }
+
+    NodeIndex node;
+
+   private:
+    void find_run(Seconds time);
+
+    Run last_;
+    Steps<std::int32_t> jobs_;
+  };
   struct Counted {
-    /// The group's jobs on each node, and the nodes that have any.
-    std::map<NodeIndex, Steps<std::int32_t>> by_node;
+    /// Ascending by node.
+    std::vector<Use> uses;
+    /// How many nodes count.
     Steps<std::int64_t> total;
 
-    void add(NodeIndex node, Interval time, std::int32_t sign);
-    [[nodiscard]] bool has(NodeIndex node, Seconds time) const;
+    Use& use_of(NodeIndex node);
+    Use::Run run_at(NodeIndex node, Seconds time);
     /// The first moment of the slot at which it adds nodes past this number, or kNever.
-    [[nodiscard]] Seconds first_past(std::int64_t most, const Booking& slot) const;
+    Seconds first_past(std::int64_t most, const Booking& slot);
   };
 
   void catch_up();
   void count(const Occupation& job, std::int32_t sign);
   /// Up to date with the log.
-  const Counted& counted_in(std::uint32_t pool);
+  Counted& counted_in(std::uint32_t pool);
   Counted& entry_of(std::uint32_t pool);
 
   const Snapshot& snapshot_;

@@ -18,8 +18,9 @@ struct IndexedShape {
 struct NodeQuery {
   const IndexedShape* shape = nullptr;
   const NodeSet* required = nullptr;
-  /// May be null.
+  /// The nodes that it may not have, and the only ones that it may. Either may be null.
   const NodeSet* excluded = nullptr;
+  const NodeSet* only = nullptr;
   Tenancy tenancy;
   Preferences preferences;
   Seconds duration = 0;
@@ -28,6 +29,11 @@ struct NodeQuery {
   Seconds until = kNever;
   /// For a later job of several nodes: how many more than it needs are compared.
   std::int32_t spare_nodes = kUnlimited;
+
+  [[nodiscard]] bool excludes(NodeIndex node) const {
+    return (excluded != nullptr && contains(*excluded, node)) ||
+           (only != nullptr && !contains(*only, node));
+  }
 };
 
 }  // namespace dovetail

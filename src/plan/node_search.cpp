@@ -54,8 +54,8 @@ Seconds when_required_are_free(const Availability& availability, const NodeQuery
 
 /// Whether any job with this shape would get the same answer.
 bool is_general(const Availability& availability, const NodeQuery& query) {
-  return query.excluded == nullptr && query.preferences.max_switches == 0 &&
-         availability.treats_alike(query.tenancy);
+  return query.excluded == nullptr && query.only == nullptr &&
+         query.preferences.max_switches == 0 && availability.treats_alike(query.tenancy);
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ Offer offer_of(const Availability& availability, const NodeQuery& query, NodeInd
   // Tenants who follow each other may each admit a guest that they would not admit together.
   const bool welcome = room.tenancy.admits(query.tenancy) ||
                        timeline.holds_until(time, {}, query.tenancy) == time.end;
-  const bool admitted = welcome && (query.excluded == nullptr || !contains(*query.excluded, node));
+  const bool admitted = welcome && !query.excludes(node);
   return {node,
           admitted
               ? capacity_for(query.shape->shape, availability.snapshot().nodes[node], room.free)
@@ -187,8 +187,7 @@ std::optional<Layout> NodeSearch::choose_among_latest(Availability& availability
   };
   const Level& level = query.shape->block_level;
   for (const NodeIndex node : *query.required) {
-    if (contains(*level.nodes, node) && level.filter.admits(availability.snapshot().nodes[node]))
-      take(node);
+    if (level.has(node, availability.snapshot().nodes)) take(node);
   }
   std::int64_t most = kUnlimited;
   for (holes_.begin(availability, query, level, start, HoleScan::Range::back); !holes_.done();
@@ -232,7 +231,7 @@ std::optional<Layout> NodeSearch::choose(Availability& availability, const NodeQ
   const Level& level = query.shape->remainder_level;
   for (const NodeIndex node : *query.required) {
     if (room.has_room(node)) continue;
-    if (!contains(*level.nodes, node) || !level.filter.admits(nodes[node])) return std::nullopt;
+    if (!level.has(node, nodes)) return std::nullopt;
     offers_.push_back(offer_of(availability, query, node, start));
     if (offers_.back().tasks < shape.remainder_tasks) return std::nullopt;
   }

@@ -20,19 +20,24 @@ struct SlotFinder::Attempt {
   Seconds closes_at = kNever;
   /// What nodes.excluded is while it holds only what the job itself excludes.
   const NodeSet* own_excluded = nullptr;
-  /// What nodes.excluded points to, once it is made of several lists.
-  std::list<NodeSet> exclusions = {};
+  /// What nodes.excluded and nodes.only point to, unless that lives elsewhere.
+  std::list<NodeSet> lists = {};
 
   /// Leaves these nodes out too. To undo it, put nodes.excluded back.
   void exclude(const NodeSet& more) {
     if (more.empty()) return;
-    NodeSet& all = exclusions.emplace_back();
     if (nodes.excluded == nullptr) {
-      all = more;
+      nodes.excluded = &lists.emplace_back(more);
     } else {
-      std::ranges::set_union(*nodes.excluded, more, std::back_inserter(all));
+      std::ranges::set_union(*nodes.excluded, more, std::back_inserter(lists.emplace_back()));
+      nodes.excluded = &lists.back();
     }
-    nodes.excluded = &all;
+  }
+  /// Leaves all other nodes out too. To undo it, put nodes.only back.
+  void keep_to(NodeSet allowed) {
+    if (nodes.only != nullptr)
+      std::erase_if(allowed, [&](NodeIndex node) { return !contains(*nodes.only, node); });
+    nodes.only = &lists.emplace_back(std::move(allowed));
   }
 };
 

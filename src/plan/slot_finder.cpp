@@ -13,18 +13,12 @@ constexpr int kTriesUnderNodeLimit = 8;
 /// See BackfillPolicy::spare_nodes.
 constexpr std::int32_t kCareAtFirst = 32;
 
-/// Those nodes that meet the test.
-NodeSet nodes_where(const Snapshot& snapshot, const auto& test) {
+NodeSet slower_to_boot(const Snapshot& snapshot, Seconds boot) {
   NodeSet nodes;
   for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
-    if (test(node)) nodes.push_back(node);
+    if (snapshot.nodes[node].boot_time > boot) nodes.push_back(node);
   }
   return nodes;
-}
-
-NodeSet slower_to_boot(const Snapshot& snapshot, Seconds boot) {
-  return nodes_where(snapshot,
-                     [&](NodeIndex node) { return snapshot.nodes[node].boot_time > boot; });
 }
 
 bool is_serial(const Request& request) {
@@ -169,7 +163,6 @@ std::optional<Slot> SlotFinder::find_with_pools(Attempt& attempt, Seconds from, 
 /// A job that would pass a limit on nodes keeps to those that count already, or waits for room.
 std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Seconds from,
                                                         Seconds until) {
-  const NodeSet* const excluded = attempt.nodes.excluded;
   std::optional<Slot> slot = find_nodes(attempt, from, until);
   const Seconds unlimited_start = slot ? slot->booking.time.start : kNever;
   // Until then the exclusions hold.
@@ -177,7 +170,7 @@ std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Second
   std::uint32_t pool = 0;
   for (int tries = 0; slot; ++tries) {
     const Seconds start = slot->booking.time.start;
-    const auto excess = node_limits_.excess(attempt.job, slot->booking);
+    auto excess = node_limits_.excess(attempt.job, slot->booking);
     if (!excess) break;
     pool = excess->pool;
     eases_at = std::min(eases_at, excess->eases_at);
@@ -185,13 +178,13 @@ std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Second
     if (tries >= kTriesUnderNodeLimit && eases_at < kNever) {
       eases_at = std::max(eases_at, node_limits_.room_from(excess->pool, slot->booking));
     }
-    attempt.exclude(excess->excluded);
+    attempt.keep_to(std::move(excess->allowed));
     slot = find_nodes(attempt, start, std::min(until, eases_at - 1));
     if (slot || eases_at >= kNever) continue;
-    attempt.nodes.excluded = excluded;
+    attempt.nodes.only = nullptr;
     slot = find_nodes(attempt, std::exchange(eases_at, kNever), until);
   }
-  attempt.nodes.excluded = excluded;
+  attempt.nodes.only = nullptr;
   if (slot && slot->booking.time.start > unlimited_start) {
     slot->booking.wait = Wait::pool;
     slot->booking.pool = pool;
@@ -200,7 +193,8 @@ std::optional<Slot> SlotFinder::find_within_node_limits(Attempt& attempt, Second
 }
 
 std::optional<Slot> SlotFinder::find_nodes(Attempt& attempt, Seconds from, Seconds until) {
-  if (attempt.nodes.excluded != attempt.own_excluded) return search_nodes(attempt, from, until);
+  if (attempt.nodes.excluded != attempt.own_excluded || attempt.nodes.only != nullptr)
+    return search_nodes(attempt, from, until);
   std::optional<Slot> slot = keep_previous_slot(attempt, from, until);
   if (!slot) slot = search_nodes(attempt, from, until);
   // Under RuleWait, a job lets earlier slots pass.
@@ -277,24 +271,23 @@ bool SlotFinder::preempt_within_limits(Attempt& attempt, Slot& slot) {
                              time.length())
                .start == time.start;
   };
-  const auto again_without = [&](const NodeSet& nodes) {
+  const auto again = [&] {
     slot = within_limits;
-    attempt.exclude(nodes);
     return preempt(attempt, slot);
   };
   if (!preempt(attempt, slot)) return false;
-  const Seconds boot = boot_time(snapshot_, known);
-  if (boot_time(snapshot_, slot.booking.layout) > boot &&
-      !again_without(slower_to_boot(snapshot_, boot)))
-    return false;
-  if (node_limits_.excess(attempt.job, slot.booking) &&
-      !again_without(node_limits_.uncounted_beside(attempt.job, known)))
-    return false;
+  if (const Seconds boot = boot_time(snapshot_, known);
+      boot_time(snapshot_, slot.booking.layout) > boot) {
+    attempt.exclude(slower_to_boot(snapshot_, boot));
+    if (!again()) return false;
+  }
+  if (node_limits_.excess(attempt.job, slot.booking)) {
+    attempt.keep_to(node_limits_.counted_beside(attempt.job, known));
+    if (!again()) return false;
+  }
   if (pools_hold()) return true;
-  const auto is_other = [&](NodeIndex node) {
-    return !std::ranges::binary_search(known, node, {}, &Share::node);
-  };
-  return again_without(nodes_where(snapshot_, is_other)) && pools_hold();
+  attempt.keep_to(nodes_of(known));
+  return again() && pools_hold();
 }
 
 bool SlotFinder::preempt(Attempt& attempt, Slot& slot) {

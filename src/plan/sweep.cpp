@@ -16,6 +16,11 @@ void Sweep::begin(Availability& availability, const NodeQuery& query, Seconds fr
   query_ = &query;
   holes_.begin(availability, query, query.shape->block_level, from, HoleScan::Range::all);
   time_ = from;
+  // Their holes may be the last of many.
+  const Level& level = query.shape->block_level;
+  for (const NodeIndex node : *query.required) {
+    if (level.has(node, nodes) && !query.excludes(node)) trace(node, from);
+  }
 }
 
 Seconds Sweep::next_time() const {
@@ -28,7 +33,6 @@ void Sweep::advance_to(Seconds time, std::size_t most_holes) {
   for (; holes_.start() <= time && most_holes > 0; holes_.pop(), --most_holes) {
     const NodeIndex node = holes_.node();
     if (traced_until_[node] > time) continue;
-    if (traced_until_[node] == 0) traced_.push_back(node);
     trace(node, time);
   }
   apply_changes();
@@ -48,6 +52,7 @@ std::int32_t Sweep::useful_tasks(NodeIndex node, const Room& room) const {
 /// stacked on each other. One that lasts long enough adds its height over the plateau below, from
 /// its start until the job would no longer end on it.
 void Sweep::trace(NodeIndex node, Seconds from) {
+  if (traced_until_[node] == 0) traced_.push_back(node);
   const Seconds duration = query_->duration;
   const auto descend = [&](Seconds now, std::int32_t tasks) {
     Seconds start = now;
