@@ -45,19 +45,6 @@ struct Disregarded {
 std::int64_t amount_of(const Claim& claim, std::span<const Share> layout,
                        std::span<const Node> nodes);
 
-/// The nodes that a job may use, and the least that it needs of any one of them.
-struct Level {
-  const NodeSet* nodes = nullptr;
-  NodeFilter filter;
-  Resources need;
-  bool whole_node = false;
-
-  [[nodiscard]] bool has(NodeIndex node, std::span<const Node> all) const {
-    return contains(*nodes, node) && filter.admits(all[node]);
-  }
-  bool operator==(const Level&) const = default;
-};
-
 /// The future of all nodes and pools, as the jobs with one view see it. The default view holds
 /// them all. Any other holds only those that it sees differently, and asks the default for the
 /// rest.
@@ -123,7 +110,7 @@ class Availability {
     return source.owner == this || position_of(node) == kNotHeld;
   }
   /// Up to date, and made on first use.
-  HoleIndex& index(std::uint32_t number);
+  HoleIndex& index(std::uint32_t number, Counters counters);
 
  private:
   static constexpr std::uint32_t kNotHeld = ~std::uint32_t{0};
@@ -167,7 +154,7 @@ class Availability {
   const Indexing& indexing();
   std::vector<Source> default_sources(const NodeSet& nodes);
   std::vector<Source> sources_beside_default(const NodeSet& nodes);
-  std::unique_ptr<HoleIndex> make_index(std::uint32_t number);
+  std::unique_ptr<HoleIndex> make_index(std::uint32_t number, Counters counters);
 
   const Snapshot& snapshot_;
   const BookingLog& log_;
@@ -198,7 +185,8 @@ class Availability {
 
   /// In the default view, once it is needed.
   std::optional<Indexing> indexing_;
-  std::vector<std::unique_ptr<HoleIndex>> indexes_;
+  /// By number, one for each Counters that a search has asked for.
+  std::vector<std::vector<std::unique_ptr<HoleIndex>>> indexes_;
   std::unordered_map<const NodeSet*, std::vector<Source>> sources_;
   std::unordered_map<Need, LowerBounds, NeedHash> bounds_;
 };

@@ -56,15 +56,17 @@ std::vector<Availability::Source> Availability::sources_beside_default(const Nod
   return sources;
 }
 
-HoleIndex& Availability::index(std::uint32_t number) {
+HoleIndex& Availability::index(std::uint32_t number, Counters counters) {
   if (indexes_.size() <= number) indexes_.resize(number + 1);
-  std::unique_ptr<HoleIndex>& index = indexes_[number];
-  if (!index) index = make_index(number);
-  index->update();
-  return *index;
+  auto& made = indexes_[number];
+  auto index =
+      std::ranges::find(made, counters, [](auto& each) { return each->scale().counters(); });
+  if (index == made.end()) index = made.insert(index, make_index(number, counters));
+  (*index)->update();
+  return **index;
 }
 
-std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number) {
+std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number, Counters counters) {
   const auto& [groups, needs] = indexing();
   std::vector<std::pair<std::uint64_t, std::uint32_t>> by_cost;
   if (base_ == nullptr) {
@@ -76,9 +78,14 @@ std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number) {
   }
   std::ranges::sort(by_cost);
   std::vector<HoleIndex::Member> members;
-  members.reserve(by_cost.size());
-  for (const auto& [price, own] : by_cost) members.push_back({nodes_[own], &timelines_[own]});
-  auto index = std::make_unique<HoleIndex>(snapshot_, members, needs);
+  NodeSet nodes;
+  for (const auto& [price, own] : by_cost) {
+    members.push_back({nodes_[own], &timelines_[own]});
+    nodes.push_back(nodes_[own]);
+  }
+  std::ranges::sort(nodes);
+  auto index =
+      std::make_unique<HoleIndex>(members, HoleScale(snapshot_.nodes, nodes, counters, needs));
   for (std::uint32_t member = 0; member < by_cost.size(); ++member) {
     Listing& listing = listings_[by_cost[member].second];
     if (listing.index != nullptr) {

@@ -43,6 +43,13 @@ Candidates::Candidates(const Snapshot& snapshot, const RunningJobs& victim_set)
   std::ranges::transform(ranked, std::back_inserter(largest_first_), &Ranked::job);
 }
 
+void Candidates::drop(const std::vector<bool>& leaves, std::size_t count) {
+  if (count < dropped_ + as_listed_.size() / 64) return;
+  dropped_ = count;
+  for (RunningJobs* order : {&as_listed_, &largest_first_})
+    std::erase_if(*order, [&](std::uint32_t job) { return leaves[job]; });
+}
+
 HeldCores::HeldCores(const Snapshot& snapshot) : first_(1) {
   for (const RunningJob& job : snapshot.running) {
     for (const Share& share : job.layout)

@@ -26,6 +26,10 @@ class Candidates {
 
   Candidates(const Snapshot& snapshot, const RunningJobs& victim_set);
 
+  /// Takes those that leave anyway out of the two orders, which all later preemptors go through.
+  /// That is only worth it once `count` has grown by some.
+  void drop(const std::vector<bool>& leaves, std::size_t count);
+
   /// Both without those that are exempt, and the lowest standing first unless the order is strict.
   [[nodiscard]] const RunningJobs& as_listed() const { return as_listed_; }
   [[nodiscard]] const RunningJobs& largest_first() const { return largest_first_; }
@@ -37,6 +41,7 @@ class Candidates {
  private:
   RunningJobs as_listed_;
   RunningJobs largest_first_;
+  std::size_t dropped_ = 0;
   std::vector<Part> parts_;
   /// By node, and one more.
   std::vector<std::uint32_t> first_parts_;

@@ -2,35 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace dovetail {
 namespace {
-
-/// A job is tested against the largest amount that it reaches, so these are what jobs often ask
-/// for. Crumbs of memory just below a common need stay for good, and every search would meet them.
-std::array<std::int32_t, kAmounts> amounts_for(std::int32_t cores, std::int32_t memory_mb,
-                                               std::span<const std::int32_t> common_memory_mb) {
-  constexpr std::array kCoresCommonestFirst{1,  2,  4, 8, 16, 32, 64, 128, 12, 24, 3,  6,
-                                            48, 96, 5, 7, 10, 20, 36, 14,  18, 9,  11, 13};
-  constexpr std::array kMemoryIn256ths{8, 30, 92, 16, 56, 160, 4, 42, 124, 22, 2};
-  std::array<std::int32_t, kAmounts> amounts{};
-  std::fill_n(amounts.begin(), kFirstMemory, cores);
-  std::size_t count = 0;
-  for (const std::int32_t common : kCoresCommonestFirst) {
-    if (common < cores && count + 1 < kFirstMemory) amounts[count++] = common;
-  }
-  std::sort(amounts.begin(), amounts.begin() + kFirstMemory);
-  count = kFirstMemory + 1;
-  for (const std::int32_t common : common_memory_mb) {
-    if (common <= memory_mb) amounts[count++] = common;
-  }
-  for (std::size_t i = 0; count < kFirstGpus; ++i)
-    amounts[count++] = memory_mb / 256 * kMemoryIn256ths.at(i);
-  std::sort(amounts.begin() + kFirstMemory, amounts.begin() + kFirstGpus);
-  for (std::size_t i = kFirstGpus; i < kAlone; ++i) amounts[i] = 1 << (i - kFirstGpus);
-  amounts[kAlone] = 1;
-  return amounts;
-}
 
 /// The lengths at the start of a step, from those at its end. `is_free` has all bits set or none.
 Lengths extended(Lengths later, Lengths is_free, Interval step) {
@@ -59,17 +34,13 @@ void splice(auto& items, auto first, auto last, const auto& fresh) {
 
 }  // namespace
 
-HoleIndex::HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members,
-                     const QueueNeeds& needs)
-    : needs_(needs) {
+HoleIndex::HoleIndex(const std::vector<Member>& members, HoleScale scale)
+    : scale_(std::move(scale)) {
   entries_.reserve(members.size());
   for (const Member& member : members) {
-    most_memory_mb_ = std::max(most_memory_mb_, snapshot.nodes[member.node].capacity.memory_mb);
     changed_.push_back(static_cast<std::uint32_t>(entries_.size()));
-    entries_.push_back({member, {snapshot.now, kNever}, {}});
+    entries_.push_back({member, {member.timeline->steps()[0].start, kNever}, {}});
   }
-  amounts_ = amounts_for(snapshot.nodes[members.front().node].capacity.cores, most_memory_mb_,
-                         needs.common_memory_mb());
 }
 
 void HoleIndex::note_change(std::uint32_t member, Interval time) {
@@ -87,25 +58,8 @@ void HoleIndex::update() {
   changed_.clear();
 }
 
-std::optional<HoleTest> HoleIndex::test_for(const Resources& need, bool whole_node,
-                                            const Tenancy& guest) const {
-  const std::int32_t all_cores = amounts_[kFirstMemory - 1];
-  if (need.cores > all_cores || need.memory_mb > most_memory_mb_) return std::nullopt;
-  HoleTest test{.cores = whole_node ? all_cores : need.cores, .memory_mb = need.memory_mb};
-  const auto reached = [&](std::size_t position, std::size_t end, std::int32_t amount) {
-    while (position + 1 < end && amounts_[position + 1] <= amount) ++position;
-    return static_cast<std::uint8_t>(position);
-  };
-  test.amounts = {reached(0, kFirstMemory, test.cores),
-                  reached(kFirstMemory, kFirstGpus, need.memory_mb)};
-  if (need.gpus() > 0) test.amounts[2] = reached(kFirstGpus, kAlone, need.gpus());
-  const Tenant tenant = needs_.tenant_of(guest);
-  if (tenant.exclusive != 0 && needs_.wants_to_be_alone(tenant)) test.amounts[3] = kAlone;
-  return test;
-}
-
 HoleList* HoleIndex::holes_kept_for(const Tenancy& guest) {
-  const auto found = kept_.find(needs_.tenant_of(guest).id);
+  const auto found = kept_.find(scale_.tenant_of(guest).id);
   return found != kept_.end() ? &found->second : nullptr;
 }
 
@@ -114,19 +68,12 @@ HoleList& HoleIndex::list_of(std::uint32_t keeper) {
 }
 
 void HoleIndex::step_back(Outlook& outlook, const Room& room, Interval time) const {
-  if (room.free.cores == 0) {
+  if (scale_.cores_in(room) == 0) {
     outlook = {};
     return;
   }
-  std::array<std::int32_t, kAmounts> free{};
-  std::fill(free.begin(), free.begin() + kFirstMemory, room.free.cores);
-  std::fill(free.begin() + kFirstMemory, free.begin() + kFirstGpus, room.free.memory_mb);
-  std::fill(free.begin() + kFirstGpus, free.end(), room.free.gpus());
-  const Tenant tenant = needs_.tenant_of(room.tenancy);
-  free[kAlone] = tenant.id == Tenant::kNobody || needs_.wants_to_be_alone(tenant) ? 1 : 0;
-  Lengths is_free{};
-  for (std::size_t i = 0; i < kAmounts; ++i) is_free[i] = free[i] >= amounts_[i] ? -1 : 0;
-
+  const Lengths is_free = scale_.free_in(room);
+  const Tenant tenant = scale_.tenant_of(room.tenancy);
   if (tenant.exclusive != 0) {
     const Lengths& later = outlook.keeper == tenant.id ? outlook.kept : outlook.open;
     outlook = {{}, extended(later, is_free, time), tenant.id};
@@ -160,16 +107,17 @@ void HoleIndex::relist(std::uint32_t member) {
   for (std::size_t step = last == listed.end() ? steps.size() : steps.at(last->start);
        step-- > 0;) {
     const auto& [start, room] = steps[step];
-    if (room.free.cores == 0 && start < entry.changed.start) break;
+    const std::int32_t cores = scale_.cores_in(room);
+    if (cores == 0 && start < entry.changed.start) break;
     step_back(outlook, room, {start, steps.end_of(step)});
     while (first != listed.begin() && std::prev(first)->start >= start) {
       --first;
       __builtin_prefetch(first->hole);
       __builtin_prefetch(&first->hole->lengths.back());
     }
-    if (room.free.cores == 0 || !timeline.gains_at(step)) continue;
+    if (cores == 0 || !timeline.gains_at(step)) continue;
     const auto before = std::ssize(found_);
-    Hole hole{start, member, entry.member.node, room.free.cores, room.free.memory_mb, outlook.kept};
+    Hole hole{start, member, entry.member.node, cores, room.free.memory_mb, outlook.kept};
     if (outlook.keeper != Tenant::kNobody) found_.push_back({hole, outlook.keeper});
     hole.lengths = outlook.open;
     if (outlook.open[0] > 0) found_.push_back({hole});

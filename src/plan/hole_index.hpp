@@ -1,15 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "model/snapshot.hpp"
 #include "plan/hole_list.hpp"
-#include "plan/queue_needs.hpp"
+#include "plan/hole_scale.hpp"
 #include "plan/timeline.hpp"
 
 namespace dovetail {
@@ -22,17 +19,15 @@ class HoleIndex {
     const Timeline* timeline = nullptr;
   };
 
-  /// The members come cheapest first. Their timelines and the needs must outlive the index.
-  HoleIndex(const Snapshot& snapshot, const std::vector<Member>& members, const QueueNeeds& needs);
+  /// The members come cheapest first, and their timelines must outlive the index.
+  HoleIndex(const std::vector<Member>& members, HoleScale scale);
 
   /// Notes that a member's timeline has lost room during this time.
   void note_change(std::uint32_t member, Interval time);
   /// Lists the holes anew where the timelines have changed.
   void update();
 
-  /// Nothing if no member is large enough.
-  [[nodiscard]] std::optional<HoleTest> test_for(const Resources& need, bool whole_node,
-                                                 const Tenancy& guest) const;
+  [[nodiscard]] const HoleScale& scale() const { return scale_; }
   /// The holes that are open to all.
   HoleList& open_holes() { return open_; }
   /// Those beside a class or a user that keeps its nodes to itself. Null if the guest has none.
@@ -68,9 +63,7 @@ class HoleIndex {
   void replace(std::span<const Listed> old);
   HoleList& list_of(std::uint32_t keeper);
 
-  const QueueNeeds& needs_;
-  std::int32_t most_memory_mb_ = 0;
-  std::array<std::int32_t, kAmounts> amounts_{};
+  HoleScale scale_;
   std::vector<Entry> entries_;
   std::vector<std::uint32_t> changed_;
   HoleList open_;

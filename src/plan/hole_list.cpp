@@ -31,10 +31,10 @@ void move_half(std::vector<Item>& items, std::vector<Item>& others) {
 
 /// Counts through all values of HoleTest::amounts, the rare ones last.
 std::size_t number_of(const HoleTest& test) {
-  const auto [cores, memory, gpus, alone] = test.amounts;
-  std::size_t number = gpus == 0 ? 0 : gpus - kFirstGpus + 1;
-  if (alone != 0) number += kAlone - kFirstGpus + 1;
-  return (number * (kFirstGpus - kFirstMemory) + memory - kFirstMemory) * kFirstMemory + cores;
+  const auto [cores, memory, devices, alone] = test.amounts;
+  std::size_t number = devices == 0 ? 0 : devices - kFirstDevices + 1;
+  if (alone != 0) number += kAlone - kFirstDevices + 1;
+  return (number * (kFirstDevices - kFirstMemory) + memory - kFirstMemory) * kFirstMemory + cores;
 }
 
 }  // namespace

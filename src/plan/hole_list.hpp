@@ -32,11 +32,11 @@ constexpr Ticks ticks_in(Seconds length) {
   return static_cast<Ticks>(std::min<Seconds>(kLongTicks + (length >> kTickBits) + 1, kMostTicks));
 }
 
-/// For each of some amounts of cores, memory or GPUs, the ticks for which it stays free.
+/// For each of some amounts of cores, memory or devices, the ticks for which it stays free.
 inline constexpr std::size_t kAmounts = 32;
-/// Where the amounts of memory and of GPUs begin.
+/// Where the amounts of memory and of devices begin.
 inline constexpr std::size_t kFirstMemory = 15;
-inline constexpr std::size_t kFirstGpus = 27;
+inline constexpr std::size_t kFirstDevices = 27;
 /// The last says for how long a job that shares no node with others may be welcome.
 inline constexpr std::size_t kAlone = kAmounts - 1;
 using Lengths = std::array<Ticks, kAmounts>;
@@ -57,8 +57,8 @@ struct Hole {
 
 /// What a search asks of a hole. Every hole that has room for the job passes, and a few others.
 struct HoleTest {
-  /// Positions in Lengths: the largest amounts of cores, memory and GPUs that the job reaches, and
-  /// kAlone. The first amount of cores stands in for those that it does not ask for.
+  /// Positions in Lengths: the largest amounts of cores, memory and devices that the job reaches,
+  /// and kAlone. The first amount of cores stands in for those that it does not ask for.
   std::array<std::uint8_t, 4> amounts{};
   std::int32_t cores = 0;
   std::int32_t memory_mb = 0;

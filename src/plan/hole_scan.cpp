@@ -50,8 +50,9 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
 }
 
 void HoleScan::add_index(const Availability::Source& source) {
-  HoleIndex& index = source.owner->index(source.index);
-  std::optional<HoleTest> test = index.test_for(level_->need, level_->whole_node, query_->tenancy);
+  const Footprint& footprint = query_->shape->shape.footprint;
+  HoleIndex& index = source.owner->index(source.index, Counters::for_job(footprint));
+  std::optional<HoleTest> test = index.scale().test_for(*level_, footprint, query_->tenancy);
   if (!test) return;
   test->from = from_;
   test->duration = query_->duration;

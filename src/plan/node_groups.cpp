@@ -15,7 +15,8 @@ constexpr std::size_t kMostGroups = 16;
 constexpr std::size_t kPartsOfEachNode = 2;
 
 auto hardware(const Node& node) {
-  return std::tuple(node.capacity.cores, node.threads_per_core, node.capacity.gpus(), node.fabric,
+  return std::tuple(node.capacity.cores, node.threads_per_core, node.cores_per_socket,
+                    node.capacity.gpus(), node.fabric,
                     std::bit_width(static_cast<std::uint32_t>(node.capacity.memory_mb)));
 }
 

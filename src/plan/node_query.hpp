@@ -2,7 +2,8 @@
 
 #include "placement/offer.hpp"
 #include "placement/shape.hpp"
-#include "plan/availability.hpp"
+#include "plan/level.hpp"
+#include "plan/timeline.hpp"
 
 namespace dovetail {
 

@@ -34,6 +34,8 @@ std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot) {
 
 QueueNeeds::QueueNeeds(const Snapshot& snapshot)
     : memory_mb_(common_memory_needs(snapshot)), by_class_(!snapshot.classes.empty()) {
+  for (const Request& request : snapshot.requests)
+    any_takes_all_memory_ |= request.footprint.all_memory;
   std::set<std::uint32_t> exclusive;
   for (const WaitingJob& job : snapshot.waiting) {
     const Tenant tenant = tenant_of(Tenancy::of(job.alternatives.front().lead().owner));

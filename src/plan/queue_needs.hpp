@@ -16,6 +16,7 @@ class QueueNeeds {
 
   /// The amounts that single tasks need most often.
   [[nodiscard]] const std::vector<std::int32_t>& common_memory_mb() const { return memory_mb_; }
+  [[nodiscard]] bool any_takes_all_memory() const { return any_takes_all_memory_; }
   /// Nodes are kept by classes if there are any, and otherwise by users.
   [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const {
     return by_class_ ? tenancy.service_class : tenancy.user;
@@ -27,6 +28,7 @@ class QueueNeeds {
 
  private:
   std::vector<std::int32_t> memory_mb_;
+  bool any_takes_all_memory_ = false;
   bool by_class_;
   /// Ascending.
   std::vector<std::uint32_t> exclusive_;

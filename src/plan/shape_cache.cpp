@@ -12,10 +12,7 @@ using Counting = Inventory::Counting;
 
 Level level_of(const Shape& shape, std::int32_t tasks, const NodeSet& nodes,
                const Inventory& inventory) {
-  Level level{&nodes, shape.filter, inventory.least_demand(shape, tasks),
-              shape.fills_nodes || shape.footprint.grain == Grain::node};
-  level.whole_node |= shape.filter.cores > 0 && level.need.cores == shape.filter.cores;
-  return level;
+  return {&nodes, shape.filter, inventory.least_demand(shape, tasks), tasks, shape.fills_nodes};
 }
 
 IndexedShape indexed(const Shape& shape, const Request& request, const NodeSet& members,

@@ -193,8 +193,9 @@ void Victims::update(Vacated& vacated, const Availability& cleared,
 
 std::optional<Preemption> Victims::choose(const Component& job, const Clearing::Views& views,
                                           const NodeQuery& query) {
-  const Candidates& candidates =
+  Candidates& candidates =
       candidates_.try_emplace(job.victim_set, snapshot_, victims_of(snapshot_, job)).first->second;
+  candidates.drop(leaves_, leavers_.size());
   if (!cores_) cores_.emplace(snapshot_);
   Vacated for_once;
   Vacated& vacated =
@@ -207,7 +208,9 @@ std::optional<Preemption> Victims::choose(const Component& job, const Clearing::
     RunningJobs order = candidates.as_listed();
     std::optional<Eviction::Result> latest = best;
     for (std::int32_t tried = 1; tried < snapshot_.victim_reorders; ++tried) {
-      if (!latest || latest->preemption.victims.size() < 2) break;
+      if (!latest || latest->preemption.victims.size() < 2 ||
+          leaves_[latest->preemption.victims.front()])
+        break;
       move_forward(snapshot_, latest->preemption.victims.front(), order);
       latest = eviction.run(order);
       if (latest && latest->harm < best->harm) best = latest;
