@@ -229,6 +229,21 @@ def test_the_gate_opens_while_the_planner_stalls(c):
     settle(c, load)
 
 
+def test_the_jobs_of_a_partition_that_comes_up_wait_for_the_planner(c):
+    def passes():
+        return int(re.search(r"Total cycles: +(\d+)", c.run("sdiag"))[1])
+    c.run("scontrol update PartitionName=p State=DOWN")
+    job = c.submit("-n4 -t 60")
+    time.sleep(2)
+    with c.setting("hang", 2):
+        before = passes()
+        c.run("scontrol update PartitionName=p State=UP")
+        until(lambda: c.get("hanging") and passes() > before, 20, "only Slurm's own loop runs")
+        assert c.job(job)["JobState"] == "PENDING"
+        assert c.attempt("salloc --no-shell --immediate --nice=1000 -t 5").returncode
+    c.expect_running(job, 30)
+
+
 def test_a_planner_that_hangs_holds_up_neither_a_reconfigure_nor_an_exit():
     with Cluster(NODES, f"{disruptions.CONF} MessageTimeout=30") as c:
         load = busy(c)

@@ -150,6 +150,7 @@ std::optional<Cycle::Reading> Cycle::read() {
   reading.held_up_nodes = nodes_of_completing_partitions();
   reading.silent_nodes = silent_nodes();
   failed_starts_.apply(reader_, reading.judged.facts);
+  reading.slept = lock.slept();
   return reading;
 }
 
@@ -194,6 +195,7 @@ Clock::duration Cycle::make_starts(Draft& draft) {
   set_gate_locked(cut_short_ >= kMostCutShort);
   if (!plan.complete || launcher.wants_another_cycle()) draft.due = 0;
   draft.worked = Clock::now() - reading.began;
+  draft.slept = reading.slept + launcher.slept();
   return launcher.time_starting();
 }
 
@@ -254,7 +256,7 @@ void Cycle::conclude(Draft& draft) {
   const auto whole =
       std::make_shared<WholePlan>(WholePlan{std::move(live.snapshot), std::move(plan)});
   plans_.note_whole(whole);
-  publish(whole, waiting);
+  publish(whole, *live.facts, waiting);
   notices_ = notices_of(*whole);
   forecaster_.collect();
   forecaster_.offer(whole, live.facts);
@@ -279,7 +281,7 @@ void Cycle::save() {
 void Cycle::report(const Draft& draft) {
   const auto& [snapshot, plan] = *plans_.latest().whole;
   const Reading& reading = draft.reading;
-  const Clock::duration duration = draft.worked;
+  const Clock::duration duration = draft.worked - draft.slept;
   if (!snapshot.queue.empty()) count_cycle(plan, snapshot, duration);
   if ((reading.debug_flags & DEBUG_FLAG_BACKFILL) != 0) {
     log_plan(plan, snapshot);

@@ -48,6 +48,7 @@ class Cycle {
     std::uint64_t debug_flags = 0;
     std::string state_folder;
     Clock::time_point began;
+    Clock::duration slept{};
   };
 
   /// A plan in the making, with all that it points into.
@@ -60,6 +61,8 @@ class Cycle {
     Seconds due = kNever;
     /// Without the time that later cycles took meanwhile.
     Clock::duration worked{};
+    /// Of that, between two holds of the locks. sdiag leaves it out, as it does for stock Slurm.
+    Clock::duration slept{};
 
     Draft(Reading read, std::shared_ptr<const Settings> site);
   };

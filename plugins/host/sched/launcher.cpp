@@ -9,7 +9,6 @@
 #include "host/records/verdicts.hpp"
 #include "host/release/release.hpp"
 #include "host/sched/job_setup.hpp"
-#include "host/shared/recalls.hpp"
 #include "host/slurm/log.hpp"
 #include "host/slurm/records.hpp"
 
@@ -99,8 +98,6 @@ Epoch Epoch::current() {
 
 void Epoch::advance() { ++host::reconfigurations; }
 
-bool is_stopping() { return stop_requested() || !controller_is_up(); }
-
 bool too_many_rpcs(const BackfillPolicy& policy) {
   if (policy.max_pending_rpcs == 0) return false;
   pthread_mutex_lock(&slurmctld_config.thread_count_lock);
@@ -138,6 +135,7 @@ Outcome Launcher::start(std::span<const Proposal> proposals) {
     return {Kind::enough};
   }
   Outcome outcome = start_locked(proposals);
+  for (const Ousting& ousting : std::exchange(oustings_, {})) carry_out(ousting, lock_);
   const Clock::duration taken = Clock::now() - began;
   time_starting_ += taken;
   turn_ = {turn_.starts + (outcome.kind == Kind::started ? 1 : 0), turn_.time + taken};
@@ -196,7 +194,7 @@ Outcome Launcher::start_all(std::span<const Proposal> proposals) {
   return outcome;
 }
 
-/// Requeues the borrowers in an owner's way. Nothing if there are none.
+/// Has the borrowers in an owner's way requeued. Nothing if there are none.
 std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
   std::optional<Kind> kind;
   for (const Proposal& proposal : proposals) {
@@ -209,12 +207,7 @@ std::optional<Kind> Launcher::reclaim(std::span<const Proposal> proposals) {
     owner.details->preempt_start_time = time(nullptr);
     const auto own = static_cast<std::size_t>(entry_of(proposal).owner.service_class);
     const Seconds grace = live_.snapshot.classes[own].settings.reclaim_grace;
-    for (const std::uint32_t victim : proposal.victims) {
-      job_record_t* borrower = find_job_record(live_.snapshot.running[victim].id);
-      if (borrower == nullptr || !holds_resources(*borrower) || !is_requeueable(*borrower))
-        continue;
-      recall(*borrower, owner, grace);
-    }
+    oustings_.push_back({owner.job_id, victim_ids(proposal, live_.snapshot), grace});
   }
   return kind;
 }
@@ -248,12 +241,18 @@ Launcher::Attempt Launcher::attempt(job_record_t& job, const Proposal& proposal,
   const auto stays = [&](std::uint32_t victim) { return !live_.snapshot.running[victim].leaving; };
   if (!rehearsal && job.array_recs != nullptr && std::ranges::any_of(proposal.victims, stays))
     job.details->preempt_start_time = 0;
-  const PlannedStart start(job, proposal, live_, rehearsal);
+  PlannedStart start(job, proposal, live_, rehearsal);
   if (!rehearsal && fed_mgr_job_lock(&job) != SLURM_SUCCESS) {
     set_reason(job, WAIT_FED_JOB_LOCK);
     return {ESLURM_FED_JOB_LOCK};
   }
+  const time_t preempted_at = job.details->preempt_start_time;
   const int result = select_job_nodes(job, proposal.overtakes && !rehearsal);
+  // By this stamp Slurm says that it has preempted the victims that it was given.
+  if (result != SLURM_SUCCESS && job.details->preempt_start_time != preempted_at) {
+    if (!start.further_victims.empty()) oustings_.push_back({job.job_id, start.further_victims});
+    ++turn_.starts;
+  }
   if (!rehearsal && result == SLURM_SUCCESS) fed_mgr_job_start(&job, job.start_time);
   if (!rehearsal && result != SLURM_SUCCESS) fed_mgr_job_unlock(&job);
   if (start.failure) std::rethrow_exception(start.failure);

@@ -6,13 +6,14 @@
 #include <span>
 #include <string>
 #include <tuple>
-#include <unordered_set>
+#include <vector>
 
 #include "plan/policy.hpp"
 #include "plan/starter.hpp"
 
 // Last: Slurm's macros have everyday names.
 #include "host/sched/failed_starts.hpp"
+#include "host/sched/ousting.hpp"
 #include "host/sched/start_ranks.hpp"
 #include "host/shared/planned_start.hpp"
 #include "host/shared/status.hpp"
@@ -50,6 +51,7 @@ class Launcher final : public Starter {
   /// Whether a job that passed the gate has taken room that the plan believed to be free.
   [[nodiscard]] bool was_overtaken() const { return was_overtaken_; }
   [[nodiscard]] Clock::duration time_starting() const { return time_starting_; }
+  [[nodiscard]] Clock::duration slept() const { return lock_.slept(); }
 
  private:
   struct Attempt {
@@ -59,6 +61,7 @@ class Launcher final : public Starter {
 
   /// Since it has last had enough.
   struct Turn {
+    /// A job that has preempted counts too.
     std::size_t starts = 0;
     Clock::duration time{};
   };
@@ -93,14 +96,14 @@ class Launcher final : public Starter {
   StartRanks ranks_{live_.snapshot};
   /// Kinds of job that Slurm's limits have refused in this cycle, and their reason.
   std::map<LimitKey, std::uint32_t> over_limit_;
+  /// What is left to do of the present start.
+  std::vector<Ousting> oustings_;
   bool wants_another_cycle_ = false;
   bool was_overtaken_ = false;
   Turn turn_;
   Clock::duration time_starting_{};
 };
 
-/// From then on the planner keeps off the locks: Slurm skips its last save if one is held.
-bool is_stopping();
 /// Whether max_rpc_cnt asks the scheduler to stand back.
 bool too_many_rpcs(const BackfillPolicy& policy);
 

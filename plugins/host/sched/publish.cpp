@@ -98,12 +98,28 @@ std::unordered_map<std::string, std::int64_t> booked_of_pools(const Plan& plan,
   return by_name;
 }
 
-PlanSummary summary_of(std::shared_ptr<const WholePlan> whole, std::span<const JobId> waiting) {
+/// Once such a job's partition is up, it is as new to the plan as one that has just come.
+void forget_those_in_closed_partitions(const Facts& facts, PlanSummary& summary) {
+  std::set<std::string_view> closed;
+  for (const PartitionFacts& partition : facts.partitions) {
+    if (!partition.up) closed.insert(partition.name);
+  }
+  if (closed.empty()) return;
+  const auto is_closed = [&](const std::string& name) { return closed.contains(name); };
+  for (const JobFacts& job : facts.jobs) {
+    if (!job.partitions.empty() && std::ranges::all_of(job.partitions, is_closed))
+      summary.by_job.erase(job.id);
+  }
+}
+
+PlanSummary summary_of(std::shared_ptr<const WholePlan> whole, const Facts& facts,
+                       std::span<const JobId> waiting) {
   const auto& [snapshot, plan] = *whole;
   PlanSummary summary{.booked_from = std::vector(snapshot.nodes.size(), kNever),
                       .booked_of_pools = booked_of_pools(plan, snapshot)};
   summary.by_job.reserve(waiting.size());
   for (const JobId job : waiting) summary.by_job.emplace(job, Standing::passed_over);
+  forget_those_in_closed_partitions(facts, summary);
   for (const Booking& booking : plan.bookings) {
     summary.by_job[booking.job] = Standing::planned;
     if (booking.started || !booking.guaranteed) continue;
@@ -147,8 +163,9 @@ const char* cause_of(const Omission& omission) {
 
 }  // namespace
 
-void publish(std::shared_ptr<const WholePlan> whole, std::span<const JobId> waiting) {
-  publish_summary(summary_of(std::move(whole), waiting));
+void publish(std::shared_ptr<const WholePlan> whole, const Facts& facts,
+             std::span<const JobId> waiting) {
+  publish_summary(summary_of(std::move(whole), facts, waiting));
 }
 
 void show_plan(const Notices& notices) {

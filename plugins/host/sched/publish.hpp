@@ -14,7 +14,8 @@
 namespace dovetail::host {
 
 /// Tells the select plugin. `waiting` are the jobs that were neither held nor dependent.
-void publish(std::shared_ptr<const WholePlan> whole, std::span<const JobId> waiting);
+void publish(std::shared_ptr<const WholePlan> whole, const Facts& facts,
+             std::span<const JobId> waiting);
 
 /// Writes start times, planned nodes and reasons into the records. Takes the locks itself.
 void show_plan(const Notices& notices);

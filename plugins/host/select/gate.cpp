@@ -8,6 +8,7 @@
 #include "host/select/ledger.hpp"
 #include "host/select/occupancy.hpp"
 #include "host/select/unplanned_job.hpp"
+#include "host/select/victims.hpp"
 #include "host/shared/settings_check.hpp"
 #include "host/shared/settings_store.hpp"
 #include "host/shared/status.hpp"
@@ -121,6 +122,8 @@ int run_now(const JobTest& test) {
   if (PlannedStart* start = PlannedStart::current(); start != nullptr && &start->job == test.job) {
     try {
       placed = start->placed = place(test, start->proposal, start->live);
+      start->further_victims =
+          placed != Placed::no ? hold_back_victims(test) : std::vector<JobId>();
     } catch (...) {
       start->failure = std::current_exception();
     }

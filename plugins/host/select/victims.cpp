@@ -29,20 +29,12 @@ std::set<JobId> listed_ids(std::span<const JobId> victims) {
 
 std::size_t count_leaving(list_t* victims) {
   std::size_t count = 0;
-  for (job_record_t* victim : each<job_record_t>(victims)) {
-    const std::uint16_t mode = slurm_job_preempt_mode(victim);
-    count += mode == PREEMPT_MODE_CANCEL || mode == PREEMPT_MODE_REQUEUE ? 1 : 0;
-  }
+  for (job_record_t* victim : each<job_record_t>(victims))
+    count += is_ended_by_preemption(*victim) ? 1 : 0;
   return count;
 }
 
 }  // namespace
-
-std::vector<JobId> victim_ids(const Proposal& proposal, const Snapshot& snapshot) {
-  std::vector<JobId> ids;
-  for (const std::uint32_t victim : proposal.victims) ids.push_back(snapshot.running[victim].id);
-  return ids;
-}
 
 OwnedList chosen_victims(list_t* preemptable, std::span<const JobId> victims) {
   const std::set<JobId> ids = listed_ids(victims);
@@ -67,6 +59,23 @@ bool preempt_all(const JobTest& test) {
   free_job_resources(&test.job->job_resrcs);
   OwnedList(std::exchange(*test.preempted, list_shallow_copy(test.preemptable))).reset();
   return true;
+}
+
+std::vector<JobId> hold_back_victims(const JobTest& test) {
+  std::vector<JobId> held_back;
+  // In a reservation, a victim's grace time depends on the one that the job is tried in.
+  if (test.preempted == nullptr || *test.preempted == nullptr || test.job->resv_ptr != nullptr)
+    return held_back;
+  const OwnedList all(std::exchange(*test.preempted, list_create(nullptr)));
+  bool has_one = false;
+  for (job_record_t* victim : each<job_record_t>(all.get())) {
+    if (is_ended_by_preemption(*victim) && std::exchange(has_one, true)) {
+      held_back.push_back(victim->job_id);
+    } else {
+      list_append(*test.preempted, victim);
+    }
+  }
+  return held_back;
 }
 
 }  // namespace dovetail::host

@@ -4,14 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "model/snapshot.hpp"
-#include "plan/starter.hpp"
+#include "model/job.hpp"
 // Last: Slurm's macros have everyday names.
 #include "host/release/release.hpp"
 
 namespace dovetail::host {
-
-std::vector<JobId> victim_ids(const Proposal& proposal, const Snapshot& snapshot);
 
 /// Those of Slurm's preemptable jobs that we chose, or null.
 OwnedList chosen_victims(list_t* preemptable, std::span<const JobId> victims);
@@ -23,5 +20,8 @@ bool victims_go_untried(const JobTest& test, std::span<const JobId> victims, boo
 /// Answers that all of the test's preemptable jobs have to go first. False if none of them would
 /// leave, as slurmctld then starts the job at once.
 bool preempt_all(const JobTest& test);
+
+/// Leaves one of the victims that would be ended in the test's answer, and returns the others.
+std::vector<JobId> hold_back_victims(const JobTest& test);
 
 }  // namespace dovetail::host

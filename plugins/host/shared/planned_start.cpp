@@ -21,6 +21,12 @@ PlannedStart::~PlannedStart() { current_start = nullptr; }
 
 PlannedStart* PlannedStart::current() { return current_start; }
 
+std::vector<JobId> victim_ids(const Proposal& proposal, const Snapshot& snapshot) {
+  std::vector<JobId> ids;
+  for (const std::uint32_t victim : proposal.victims) ids.push_back(snapshot.running[victim].id);
+  return ids;
+}
+
 bool select_is_ours() { return select_in_use; }
 
 void set_select_is_ours(bool ours) { select_in_use = ours; }

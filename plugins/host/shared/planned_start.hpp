@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <vector>
 
 #include "plan/starter.hpp"
 // Last: Slurm's macros have everyday names.
@@ -38,9 +39,13 @@ class PlannedStart {
 
   // The select plugin's answer.
   Placed placed = Placed::no;
+  /// The victims that slurmctld was not given, as it would end them all in one hold of the locks.
+  std::vector<JobId> further_victims;
   /// What the placing threw, which could not pass through Slurm's frames.
   std::exception_ptr failure;
 };
+
+std::vector<JobId> victim_ids(const Proposal& proposal, const Snapshot& snapshot);
 
 /// Whether our select plugin is the one in use.
 bool select_is_ours();

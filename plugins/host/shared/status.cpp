@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "host/release/release.hpp"
 #include "host/shared/wake.hpp"
 #include "host/slurm/boundary.hpp"
 
@@ -99,5 +100,7 @@ void request_stop(bool stop) {
 }
 
 bool stop_requested() { return status().stop; }
+
+bool is_stopping() { return stop_requested() || !controller_is_up(); }
 
 }  // namespace dovetail::host

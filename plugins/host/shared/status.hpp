@@ -58,5 +58,8 @@ bool await_wake(Clock::duration longest);
 void rest(Clock::duration time);
 void request_stop(bool stop);
 bool stop_requested();
+/// The same, or slurmctld is going down. From then on the planner keeps off the locks: Slurm skips
+/// its last save if one is held.
+bool is_stopping();
 
 }  // namespace dovetail::host

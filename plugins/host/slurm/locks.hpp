@@ -53,6 +53,16 @@ class BatchLock {
     return acquire();
   }
 
+  /// Gives the locks up for a moment. A writer that came straight back would get them before the
+  /// readers that it woke.
+  void yield() {
+    lock_.reset();
+    const auto began = std::chrono::steady_clock::now();
+    std::this_thread::sleep_for(kPause);
+    slept_ += std::chrono::steady_clock::now() - began;
+  }
+  [[nodiscard]] std::chrono::steady_clock::duration slept() const { return slept_; }
+
   void release() { lock_.reset(); }
 
  private:
@@ -60,14 +70,9 @@ class BatchLock {
   static constexpr std::chrono::milliseconds kPause{1};
   static constexpr std::size_t kLargeBlock = 4096;
 
-  void yield() {
-    lock_.reset();
-    // A writer that comes straight back would get the locks before the readers that it woke.
-    std::this_thread::sleep_for(kPause);
-  }
-
   slurmctld_lock_t levels_;
   std::optional<ControllerLock> lock_;
+  std::chrono::steady_clock::duration slept_{};
 };
 
 }  // namespace dovetail::host

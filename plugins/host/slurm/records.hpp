@@ -88,4 +88,10 @@ class [[nodiscard]] InQos {
 /// Points a job at its preferred features or its required ones, as Slurm's loops do before a try.
 void use_features(job_record_t& job, bool preferred);
 
+/// Rather than suspended.
+inline bool is_ended_by_preemption(job_record_t& job) {
+  const std::uint16_t mode = slurm_job_preempt_mode(&job);
+  return mode == PREEMPT_MODE_CANCEL || mode == PREEMPT_MODE_REQUEUE;
+}
+
 }  // namespace dovetail::host
