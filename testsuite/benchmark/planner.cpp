@@ -27,7 +27,7 @@ namespace {
 
 using namespace dovetail;
 
-/// Apart from the first two, these are shares of the jobs or of the nodes.
+/// The fractions are shares of the jobs or of the nodes.
 struct Kind {
   const char* name;
   bool mixed = false;
@@ -40,9 +40,12 @@ struct Kind {
   double preemptible_nodes = 0;
   /// Its classes also own GPUs, cores and named nodes, and have goals.
   bool condominium = false;
-  double exclusive_users = 0;
-  /// They are idle, and in no partition that has jobs.
-  double spare_nodes = 0;
+  bool unruly = false;
+  /// Of each account: GrpTRES in CPUs, with MaxJobs and licences; or GrpTRES in nodes.
+  bool limits = false;
+  bool node_limits = false;
+  /// topology/block.
+  bool blocks = false;
 };
 
 constexpr std::array kKinds{
@@ -53,8 +56,10 @@ constexpr std::array kKinds{
     Kind{.name = "arrays", .arrays = 0.02},
     Kind{.name = "reservations", .reserved_nodes = 0.4},
     Kind{.name = "preemption", .urgent = 0.05, .preemptible_nodes = 1},
-    Kind{.name = "exclusive_users", .mixed = true, .exclusive_users = 0.1},
-    Kind{.name = "spare_nodes", .mixed = true, .spare_nodes = 0.2},
+    Kind{.name = "unruly", .mixed = true, .unruly = true},
+    Kind{.name = "limits", .mixed = true, .limits = true},
+    Kind{.name = "node_limits", .mixed = true, .node_limits = true},
+    Kind{.name = "blocks", .mixed = true, .blocks = true},
     Kind{.name = "classes", .mixed = true, .classes = 50},
     Kind{.name = "condominium", .mixed = true, .classes = 50, .condominium = true},
     Kind{"everything", true, 0, 0.03, 0.3, 0.003, 0.01, 0.4, 0.2}};
@@ -86,7 +91,8 @@ class Generator {
       for (const Hardware& hardware : kPlainNodes) add_nodes(hardware, nodes);
     }
     for (NodeIndex node = 0; node < facts_.nodes.size(); ++node) {
-      if (kind.spare_nodes == 0 || !chance(kind.spare_nodes)) busy_nodes_.push_back(node);
+      if (!kind.unruly || !chance(0.2)) busy_nodes_.push_back(node);
+      if (kind.blocks) facts_.nodes[node].topology_block = static_cast<std::int32_t>(1 + node / 16);
     }
     add_partition("batch");
     add_partition("scavenge").preemption = PreemptMode::remove;
@@ -98,6 +104,7 @@ class Generator {
       if (chance(kind.reserved_nodes) && facts_.jobs.size() < total) reserve(node);
     }
     while (facts_.jobs.size() < total) submit();
+    if (kind.limits || kind.node_limits) add_limits();
   }
 
   [[nodiscard]] const Facts& facts() const { return facts_; }
@@ -132,6 +139,8 @@ class Generator {
     PartitionFacts& partition = facts_.partitions.emplace_back();
     partition.name = name;
     partition.nodes = busy_nodes_;
+    if (kind_.blocks) partition.block_sizes = {16, 64};
+    if (kind_.unruly) partition.max_cpus_per_node = 48;
     return partition;
   }
 
@@ -213,6 +222,50 @@ class Generator {
     if (chance(0.3)) job.features = node.features.front();
   }
 
+  void add_odd_options(JobFacts& job) {
+    job.time_limit = between(1, 2880) * kMinute;
+    job.exclusive_user = chance(0.1);
+    if (chance(0.1)) job.eligible_time = facts_.now + between(1, 10'000) * kMinute;
+    if (!job.geometry.memory_is_per_cpu) return;
+    const bool is_small = job.geometry.tasks <= 24;
+    job.geometry.contiguous = !is_small && chance(0.1);
+    if (is_small && chance(0.1)) {
+      job.geometry.memory_mb = 0;
+      job.geometry.memory_is_per_cpu = false;
+    }
+    if (is_small && chance(0.1)) job.required_nodes = {busy_nodes_[random_() % busy_nodes_.size()]};
+  }
+
+  /// The largest accounts would take twice as much.
+  void add_limits() {
+    constexpr std::uint32_t kAccounts = 50;
+    const auto nodes = std::ssize(facts_.nodes);
+    facts_.config.enforces_associations = facts_.config.enforces_limits = true;
+    for (std::uint32_t number = 0; number < kAccounts; ++number) {
+      AssociationFacts& account = facts_.associations.emplace_back();
+      account.id = 1 + number;
+      account.account = "lab" + std::to_string(number);
+      account.limits.group =
+          kind_.limits ? Counts{{"cpu", 2 * nodes}} : Counts{{"node", nodes / 8}};
+    }
+    for (std::uint32_t uid = 1001; uid <= 1300; ++uid) {
+      AssociationFacts& user = facts_.associations.emplace_back();
+      user.id = uid;
+      user.parent = 1 + uid % kAccounts;
+      user.account = "lab" + std::to_string(uid % kAccounts);
+      user.user = "user" + std::to_string(uid);
+      if (kind_.limits) user.max_jobs = nodes / 4;
+    }
+    if (kind_.limits) facts_.licences = {{"solver", nodes / 4}};
+    for (JobFacts& job : facts_.jobs) {
+      job.association = job.uid;
+      job.tres = {{"cpu", job.holdings.empty() ? job.geometry.min_cpus : job.holdings[0].cpus},
+                  {"node", 1}};
+      if (kind_.limits && job.holdings.empty() && chance(0.05))
+        job.licences = {{"solver", between(1, 8)}};
+    }
+  }
+
   void submit() {
     const bool is_array = chance(kind_.arrays);
     const char* partition = chance(kind_.urgent) ? "urgent" : "batch";
@@ -229,7 +282,7 @@ class Generator {
     } else if (kind_.mixed && chance(0.6)) {
       ask_for_threads(job);
     }
-    job.exclusive_user = kind_.exclusive_users > 0 && chance(kind_.exclusive_users);
+    if (kind_.unruly) add_odd_options(job);
     if (!chance(kind_.excludes)) return;
     std::set<NodeIndex> excluded;
     for (std::int32_t count = between(1, 20); count > 0; --count) {

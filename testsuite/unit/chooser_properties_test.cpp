@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "placement/chooser.hpp"
+#include "placement/packing.hpp"
+#include "placement/room_tally.hpp"
 #include "unit/dice.hpp"
 #include "unit/plan_checker.hpp"
 
@@ -84,6 +86,53 @@ std::string chooser_trial(Dice& dice) {
   return broken_rule(shape, offers, *layout);
 }
 
+/// Room comes and goes, as in a search. Counts the cases that only a bond between nodes rules out.
+std::string tally_trial(Dice& dice, int& ruled_out) {
+  Shape shape = random_shape(dice);
+  shape.contiguous = dice.one_in(4);
+  if (dice.one_in(2)) shape.locality = {dice.roll(0, 2) * 2, dice.roll(1, 2), dice.roll(1, 2)};
+  if (shape.locality && dice.one_in(3)) {
+    shape.locality->segment_nodes = dice.roll(1, 2);
+    shape.max_nodes = shape.min_nodes = 2 * dice.roll(1, 2);
+  }
+  const Preferences preferences{.max_switches = dice.roll(0, 2)};
+  std::vector<Node> nodes(12);
+  std::vector<Offer> offers;
+  for (Node& node : nodes) {
+    node.capacity.cores = 12;
+    node.leaf_switch = dice.roll(1, 4);
+    node.topology_block = static_cast<std::int32_t>(offers.size() / 2);
+    offers.push_back({static_cast<NodeIndex>(offers.size())});
+  }
+  RoomTally tally;
+  tally.begin(shape, nodes, preferences);
+  for (int change = 0; change < 25; ++change) {
+    const auto in_blocks = [&](const Offer& each) {
+      return each.tasks < shape.block_tasks ? 0 : each.tasks;
+    };
+    Offer& offer = offers[dice.roll(0, 11)];
+    const std::int32_t before = in_blocks(offer);
+    offer.free.cores = dice.one_in(3) ? 0 : dice.roll(1, 8);
+    offer.tasks = capacity_for(shape, nodes[offer.node], offer.free);
+    tally.add(offer.node, in_blocks(offer) - before);
+    const std::optional<Layout> layout = choose_layout(shape, nodes, offers, preferences);
+    if (!tally.may_hold_job()) {
+      if (layout) return "a layout is ruled out";
+      ruled_out += can_pack(shape, offers) ? 1 : 0;
+    }
+    for (const Share& share : layout.value_or(Layout{})) {
+      if (!tally.may_lie_on(share.node)) return "a node of the layout is ruled out";
+    }
+  }
+  return "";
+}
+
 }  // namespace
+
+TEST(the_tally_of_room_rules_out_no_layout) {
+  int ruled_out = 0;
+  check_trials(2000, [&](Dice& dice) { return tally_trial(dice, ruled_out); });
+  ck_assert_int_gt(ruled_out, 2000);
+}
 
 TEST(the_chooser_agrees_with_brute_force) { check_trials(5000, chooser_trial); }

@@ -98,7 +98,8 @@ std::string trial(Dice& dice, Size size, const Misleading& mislead = nullptr) {
   const Scenario scenario(dice, Variety::everything, size, 25);
   Snapshot state = scenario.submitted();
   Events events(dice, state);
-  const BackfillPolicy policy{.reservation_depth = dice.one_in(4) ? 3U : 0U};
+  const BackfillPolicy policy{
+      .reservation_depth = dice.one_in(4) ? 3U : 0U, .spare_nodes = 1, .first_bookings = 5};
   Snapshot before = state;
   Plan previous;
   for (int cycle = 0; cycle < 20; ++cycle) {

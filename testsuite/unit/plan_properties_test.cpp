@@ -26,7 +26,8 @@ Plan real_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Pla
 std::string earliest_start_trial(Dice& dice, Size size, const Planning& planning) {
   const Scenario scenario(dice, Variety::everything, size, size == Size::large ? 25 : 12);
   const Snapshot snapshot = scenario.snapshot();
-  const Plan plan = planning(snapshot, {}, nullptr);
+  const BackfillPolicy policy{.spare_nodes = 1, .first_bookings = dice.one_in(2) ? 0U : 500U};
+  const Plan plan = planning(snapshot, policy, nullptr);
   return scenario.with(find_forgotten_job(snapshot, plan) + find_needless_wait(snapshot, plan));
 }
 

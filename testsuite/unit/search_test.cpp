@@ -50,6 +50,19 @@ TEST(a_job_that_waits_for_something_else_gets_the_node_that_came_free_last) {
   expect_last_layout("1x24 1x24,busy=24,for=30,weight=2", "-n4 --begin=60", "0:4");
 }
 
+TEST(past_the_first_bookings_a_wide_job_compares_32_more_nodes_than_it_needs) {
+  const auto last_layout = [](int small_nodes, int bookings_ahead) {
+    const std::string nodes =
+        "1x1 1x4 " + std::to_string(small_nodes) + "x4,busy=4,for=30,weight=2";
+    const std::string ahead = "-n1 --on=0 --array=" + std::to_string(bookings_ahead + 1);
+    const Snapshot snapshot = Cluster(nodes).load(ahead + "; -N2 -n8 -x0 --begin=60").snapshot;
+    return describe(make_plan(snapshot, {}).bookings.back().layout);
+  };
+  ck_assert(last_layout(33, 500) == "1-2:4");
+  ck_assert(last_layout(34, 500) == "2-3:4");
+  ck_assert(last_layout(34, 499) == "1-2:4");
+}
+
 TEST(a_throttled_task_follows_the_one_before_it) {
   expect_last_layout("50x24 1x4", "pool throttle 1; -n4 --array=3 -Lthrottle:1", "50:4");
 }
