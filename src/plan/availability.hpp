@@ -90,17 +90,13 @@ class Availability {
     return (base_ != nullptr ? base_ : this)->costs_[node] + (outside ? kOutsideReservation : 0);
   }
 
-  /// Whether no node could admit another job of its class and refuse this one.
-  [[nodiscard]] bool treats_alike(const Tenancy& guest) const {
-    return !log_.has_exclusive_user() && guest.user.exclusive == 0;
-  }
-  /// No job of this shape and class starts earlier.
+  /// No job of this shape starts earlier for such a guest.
   [[nodiscard]] Seconds bound(const Shape& shape, const Tenancy& guest, Seconds duration) const {
-    const auto known = bounds_.find({&shape, std::uint32_t{guest.service_class.id}});
+    const auto known = bounds_.find(need_of(shape, guest));
     return known != bounds_.end() ? known->second.at_least(duration, snapshot_.now) : snapshot_.now;
   }
   void raise_bound(const Shape& shape, const Tenancy& guest, Seconds duration, Seconds start) {
-    bounds_[{&shape, std::uint32_t{guest.service_class.id}}].note(duration, start);
+    bounds_[need_of(shape, guest)].note(duration, start);
   }
 
   /// Where the holes of these nodes are listed. The set must outlive the availability.
@@ -115,10 +111,11 @@ class Availability {
  private:
   static constexpr std::uint32_t kNotHeld = ~std::uint32_t{0};
 
-  using Need = std::pair<const Shape*, std::uint32_t>;
+  using Need = std::pair<const Shape*, Tenancy>;
   struct NeedHash {
     std::size_t operator()(const Need& need) const noexcept {
-      return std::hash<const Shape*>()(need.first) + need.second;
+      return std::hash<const Shape*>()(need.first) + need.second.service_class.id +
+             101 * std::size_t{need.second.user.id};
     }
   };
 
@@ -135,6 +132,11 @@ class Availability {
     QueueNeeds needs;
   };
 
+  /// Nodes treat all users alike that have none to themselves, and want none.
+  [[nodiscard]] Need need_of(const Shape& shape, Tenancy guest) const {
+    if (guest.user.exclusive == 0 && !log_.keeps_nodes_for(guest.user)) guest.user = {};
+    return {&shape, guest};
+  }
   /// In nodes_.
   [[nodiscard]] std::uint32_t position_of(NodeIndex node) const {
     if (!positions_.empty()) return positions_[node];

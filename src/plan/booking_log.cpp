@@ -24,7 +24,8 @@ BookingLog::BookingLog(const Snapshot& snapshot) : last_stays_(snapshot.nodes.si
 }
 
 void BookingLog::add(const Occupation& occupation) {
-  has_exclusive_user_ |= occupation.tenancy.user.exclusive != 0;
+  if (const Tenant user = occupation.tenancy.user; user.exclusive != 0)
+    exclusive_users_.insert(user.id);
   for (const Share& share : occupation.layout) {
     std::int32_t& last = last_stays_[share.node];
     stays_.push_back({&share, static_cast<std::uint32_t>(occupations_.size()), last});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -38,7 +39,10 @@ class BookingLog {
   [[nodiscard]] const std::vector<Stay>& stays() const { return stays_; }
   /// In stays(), or -1.
   [[nodiscard]] std::int32_t last_stay(NodeIndex node) const { return last_stays_[node]; }
-  [[nodiscard]] bool has_exclusive_user() const { return has_exclusive_user_; }
+  /// Whether one of them keeps its nodes to this user.
+  [[nodiscard]] bool keeps_nodes_for(Tenant user) const {
+    return exclusive_users_.contains(user.id);
+  }
 
   /// A node of a reservation.
   struct Reserved {
@@ -55,7 +59,7 @@ class BookingLog {
   std::vector<std::int32_t> last_stays_;
   /// By node.
   std::vector<Reserved> reserved_;
-  bool has_exclusive_user_ = false;
+  std::set<std::uint32_t> exclusive_users_;
 };
 
 }  // namespace dovetail

@@ -52,10 +52,9 @@ Seconds when_required_are_free(const Availability& availability, const NodeQuery
   return from;
 }
 
-/// Whether any job with this shape would get the same answer.
-bool is_general(const Availability& availability, const NodeQuery& query) {
-  return query.excluded == nullptr && query.only == nullptr &&
-         query.preferences.max_switches == 0 && availability.treats_alike(query.tenancy);
+/// Whether any job with this shape and tenancy would get the same answer.
+bool is_general(const NodeQuery& query) {
+  return query.excluded == nullptr && query.only == nullptr && query.preferences.max_switches == 0;
 }
 
 }  // namespace
@@ -89,7 +88,7 @@ std::optional<Placement> NodeSearch::earliest(Availability& availability, const 
           ? on_one_node(availability, query, from, from > bound)
           : on_several(availability, query, from);
   const Seconds start = found ? found->start : std::min(query.until + 1, kNever);
-  if (from == bound && start > bound && is_general(availability, query))
+  if (from == bound && start > bound && is_general(query))
     availability.raise_bound(shape, query.tenancy, query.duration, start);
   return found;
 }
