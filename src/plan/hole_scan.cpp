@@ -37,8 +37,8 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   if (range == Range::back) met_in_.resize(nodes.size());
   ++scans_;
 
-  if (query.only != nullptr && 4 * query.only->size() <= level.nodes->size()) {
-    add_nodes(*query.only);
+  if (query.only != nullptr && 4 * query.only->nodes.size() <= level.nodes->size()) {
+    add_nodes(query.only->nodes);
   } else if (are_quicker_to_read(availability, *level.nodes)) {
     add_nodes(*level.nodes);
   } else {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "placement/offer.hpp"
 #include "placement/shape.hpp"
 #include "plan/level.hpp"
@@ -16,12 +18,19 @@ struct IndexedShape {
   bool operator==(const IndexedShape&) const = default;
 };
 
+/// A node set that is asked about many nodes.
+struct MarkedNodes {
+  NodeSet nodes;
+  /// By node.
+  std::vector<bool> has;
+};
+
 struct NodeQuery {
   const IndexedShape* shape = nullptr;
   const NodeSet* required = nullptr;
   /// The nodes that it may not have, and the only ones that it may. Either may be null.
   const NodeSet* excluded = nullptr;
-  const NodeSet* only = nullptr;
+  const MarkedNodes* only = nullptr;
   Tenancy tenancy;
   Preferences preferences;
   Seconds duration = 0;
@@ -33,7 +42,7 @@ struct NodeQuery {
 
   [[nodiscard]] bool excludes(NodeIndex node) const {
     return (excluded != nullptr && contains(*excluded, node)) ||
-           (only != nullptr && !contains(*only, node));
+           (only != nullptr && !only->has[node]);
   }
 };
 

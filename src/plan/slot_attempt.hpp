@@ -20,8 +20,9 @@ struct SlotFinder::Attempt {
   Seconds closes_at = kNever;
   /// What nodes.excluded is while it holds only what the job itself excludes.
   const NodeSet* own_excluded = nullptr;
-  /// What nodes.excluded and nodes.only point to, unless that lives elsewhere.
+  /// What nodes.excluded points to, unless that lives elsewhere; and nodes.only.
   std::list<NodeSet> lists = {};
+  MarkedNodes kept_to = {};
 
   /// Leaves these nodes out too. To undo it, put nodes.excluded back.
   void exclude(const NodeSet& more) {
@@ -33,11 +34,14 @@ struct SlotFinder::Attempt {
       nodes.excluded = &lists.back();
     }
   }
-  /// Leaves all other nodes out too. To undo it, put nodes.only back.
+  /// Leaves all other nodes out too, until nodes.only is null again.
   void keep_to(NodeSet allowed) {
     if (nodes.only != nullptr)
-      std::erase_if(allowed, [&](NodeIndex node) { return !contains(*nodes.only, node); });
-    nodes.only = &lists.emplace_back(std::move(allowed));
+      std::erase_if(allowed, [&](NodeIndex node) { return !kept_to.has[node]; });
+    kept_to.has.assign(availability.snapshot().nodes.size(), false);
+    for (const NodeIndex node : allowed) kept_to.has[node] = true;
+    kept_to.nodes = std::move(allowed);
+    nodes.only = &kept_to;
   }
 };
 
