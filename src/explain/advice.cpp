@@ -69,8 +69,8 @@ class Adviser {
     Snapshot snapshot = cluster_.without_classes();
     std::erase_if(snapshot.waiting, leaves);
     order_queue(snapshot);
-    return {snapshot, cluster_.policy(), &cluster_.published(), entries_ahead(snapshot, rank),
-            requests};
+    const std::size_t entries = entries_ahead(snapshot, rank);
+    return {std::move(snapshot), cluster_.policy(), &cluster_.published(), entries, requests};
   }
 
   /// An array's other tasks stay as they are.

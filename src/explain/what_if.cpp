@@ -1,17 +1,12 @@
 #include "explain/what_if.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "classes/apply_classes.hpp"
 
 namespace dovetail::explain {
 namespace {
-
-Snapshot prepared(Snapshot snapshot, std::size_t spare_requests) {
-  apply_classes(snapshot);
-  snapshot.requests.resize(snapshot.requests.size() + spare_requests);
-  return snapshot;
-}
 
 /// Slurm has not accepted this request, so if no shape fits it, that is no fault of the model.
 Request unproven(Request request) {
@@ -30,17 +25,23 @@ Component with_margin(Component job) {
 
 }  // namespace
 
-WhatIf::WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
+WhatIf::WhatIf(Snapshot snapshot, const BackfillPolicy& policy, const Plan* previous,
                std::size_t entries, std::size_t requests)
     : policy_(policy),
       previous_(previous),
       known_node_sets_(snapshot.node_sets.size()),
-      snapshot_(prepared(snapshot, requests)),
-      next_request_(snapshot_.requests.size() - requests),
-      entries_(entries < snapshot.queue.size() ? std::min(entries, snapshot_.queue.size())
-                                               : snapshot_.queue.size()),
-      planner_(snapshot_, policy, {previous}) {
-  if (has_classes_or_limits(snapshot)) without_classes_ = snapshot;
+      most_requests_(requests),
+      entries_(entries < snapshot.queue.size() ? entries : SIZE_MAX) {
+  (has_classes_or_limits(snapshot) ? without_classes_.emplace() : snapshot_) = std::move(snapshot);
+}
+
+Planner& WhatIf::planner() {
+  if (planner_) return *planner_;
+  if (without_classes_) apply_classes(snapshot_ = *without_classes_);
+  entries_ = std::min(entries_, snapshot_.queue.size());
+  next_request_ = snapshot_.requests.size();
+  snapshot_.requests.resize(next_request_ + most_requests_);
+  return planner_.emplace(snapshot_, policy_, Previous{previous_});
 }
 
 std::optional<Layout> WhatIf::start_now(const Candidate& candidate) {
@@ -54,17 +55,18 @@ std::optional<Layout> WhatIf::start_now(const Candidate& candidate) {
 }
 
 std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
+  Planner& ahead = planner();
   const auto [position, added] =
       positions_.try_emplace(candidate.request, static_cast<std::uint32_t>(next_request_));
   if (added) snapshot_.requests.at(next_request_++) = unproven(candidate.request);
   Component job = with_margin(candidate.job);
   job.request = position->second;
-  planner_.keep_promises_from(job.rank);
+  ahead.keep_promises_from(job.rank);
   std::optional<Slot> slot;
   const auto has_room = [&] {
-    return (slot = planner_.finder().find(job, {.until = snapshot_.now})).has_value();
+    return (slot = ahead.finder().find(job, {.until = snapshot_.now})).has_value();
   };
-  if (!planner_.plan_while(entries_, has_room) || !slot) return std::nullopt;
+  if (!ahead.plan_while(entries_, has_room) || !slot) return std::nullopt;
   return std::move(slot->booking.layout);
 }
 
@@ -81,20 +83,18 @@ std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) cons
   };
   order_queue(snapshot);
   apply_classes(snapshot);
-  Planner planner(snapshot, policy_, {previous_});
+  Planner anew(snapshot, policy_, {previous_});
   for (std::size_t entry = 0; entry < snapshot.queue.size(); ++entry) {
     if (!is_its(snapshot.queue[entry])) continue;
     const auto has_room = [&] {
-      return planner.finder()
-          .find(snapshot.component_at(entry), {.until = snapshot.now})
-          .has_value();
+      return anew.finder().find(snapshot.component_at(entry), {.until = snapshot.now}).has_value();
     };
-    if (!planner.plan_while(entry, has_room)) continue;
+    if (!anew.plan_while(entry, has_room)) continue;
     // Neighbouring entries of one job are planned together.
     while (entry + 1 < snapshot.queue.size() && is_its(snapshot.queue[entry + 1])) ++entry;
-    planner.plan_until(entry + 1);
+    anew.plan_until(entry + 1);
   }
-  for (const Booking& booking : planner.plan().bookings) {
+  for (const Booking& booking : anew.plan().bookings) {
     if (booking.job == candidate.job.id && booking.started) return booking.layout;
   }
   return std::nullopt;
@@ -118,7 +118,7 @@ std::optional<Seconds> WhatIf::longest_limit(Candidate candidate) {
 
 std::int32_t WhatIf::idle_cpus(const Candidate& candidate) {
   const Availability& availability =
-      planner_.finder().calendar().availability(plain_view(candidate.job));
+      planner().finder().calendar().availability(plain_view(candidate.job));
   const Interval run{snapshot_.now, snapshot_.now + candidate.job.time_limit};
   std::int64_t cpus = 0;
   for (const NodeIndex node : snapshot_.node_sets[candidate.request.node_set]) {

@@ -29,8 +29,8 @@ class WhatIf {
  public:
   /// The snapshot is from before apply_classes. `requests` is the most distinct ones that will be
   /// tried.
-  WhatIf(const Snapshot& snapshot, const BackfillPolicy& policy, const Plan* previous,
-         std::size_t entries, std::size_t requests);
+  WhatIf(Snapshot snapshot, const BackfillPolicy& policy, const Plan* previous, std::size_t entries,
+         std::size_t requests);
   WhatIf(const WhatIf&) = delete;
   WhatIf& operator=(const WhatIf&) = delete;
 
@@ -45,18 +45,21 @@ class WhatIf {
 
  private:
   [[nodiscard]] std::optional<Layout> start_in_new_plan(const Candidate& candidate) const;
+  /// Made on first use, as a new plan has no need of it.
+  Planner& planner();
 
   const BackfillPolicy& policy_;
   const Plan* previous_;
   std::size_t known_node_sets_;
+  std::size_t most_requests_;
   /// Only with classes or soft limits.
   std::optional<Snapshot> without_classes_;
-  /// The planner keeps pointers into the table of requests, so its room is made beforehand.
+  /// The planner's. It keeps pointers into the table of requests, so its room is made beforehand.
   Snapshot snapshot_;
-  std::size_t next_request_;
+  std::size_t next_request_ = 0;
   /// How far the planner may go. It goes no further than a candidate makes it.
   std::size_t entries_;
-  Planner planner_;
+  std::optional<Planner> planner_;
   /// From new plans.
   std::vector<std::pair<Candidate, std::optional<Layout>>> answers_;
   std::map<Request, std::uint32_t> positions_;
