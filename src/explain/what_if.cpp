@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <stdexcept>
 
 #include "classes/apply_classes.hpp"
 
@@ -39,8 +40,7 @@ Planner& WhatIf::planner() {
   if (planner_) return *planner_;
   if (without_classes_) apply_classes(snapshot_ = *without_classes_);
   entries_ = std::min(entries_, snapshot_.queue.size());
-  next_request_ = snapshot_.requests.size();
-  snapshot_.requests.resize(next_request_ + most_requests_);
+  snapshot_.requests.reserve(snapshot_.requests.size() + most_requests_);
   return planner_.emplace(snapshot_, policy_, Previous{previous_});
 }
 
@@ -56,9 +56,11 @@ std::optional<Layout> WhatIf::start_now(const Candidate& candidate) {
 
 std::optional<Layout> WhatIf::room_now(const Candidate& candidate) {
   Planner& ahead = planner();
+  std::vector<Request>& requests = snapshot_.requests;
   const auto [position, added] =
-      positions_.try_emplace(candidate.request, static_cast<std::uint32_t>(next_request_));
-  if (added) snapshot_.requests.at(next_request_++) = unproven(candidate.request);
+      positions_.try_emplace(candidate.request, static_cast<std::uint32_t>(requests.size()));
+  if (positions_.size() > most_requests_) throw std::length_error("too many requests are tried");
+  if (added) requests.push_back(unproven(candidate.request));
   Component job = with_margin(candidate.job);
   job.request = position->second;
   ahead.keep_promises_from(job.rank);

@@ -56,7 +56,6 @@ class WhatIf {
   std::optional<Snapshot> without_classes_;
   /// The planner's. It keeps pointers into the table of requests, so its room is made beforehand.
   Snapshot snapshot_;
-  std::size_t next_request_ = 0;
   /// How far the planner may go. It goes no further than a candidate makes it.
   std::size_t entries_;
   std::optional<Planner> planner_;

@@ -31,6 +31,7 @@ const RequestShapes& ShapeCache::of(std::uint32_t request, std::int32_t reservat
       reservation >= 0 && snapshot_.reservations[position].confines_to_cores()) {
     return within_cores(request, position);
   }
+  by_request_.resize(snapshot_.requests.size());
   const RequestShapes*& known = by_request_[request];
   if (known == nullptr) {
     const Request& asked = snapshot_.requests[request];

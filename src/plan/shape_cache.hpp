@@ -42,8 +42,7 @@ struct RequestShapes {
 /// most are that differ only in --exclude, share them and so what searches have learnt about them.
 class ShapeCache {
  public:
-  explicit ShapeCache(const Snapshot& snapshot)
-      : snapshot_(snapshot), by_request_(snapshot.requests.size()) {}
+  explicit ShapeCache(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
   const RequestShapes& of(std::uint32_t request, std::int32_t reservation = kNoReservation);
 
