@@ -24,8 +24,8 @@ int messages_under_way() { return get_agent_count() + retry_list_size(); }
 /// Slurm starts a thread for each message. On a small machine they would take the processor from
 /// whoever holds the locks next. Nodes that do not answer must not hold the planner up, though.
 void let_messages_leave(int others, std::size_t victims, BatchLock& lock) {
-  lock.yield();
-  for (; victims > 1 && messages_under_way() > others && !is_stopping(); --victims) lock.yield();
+  for (; victims > 0 && messages_under_way() > others && !is_stopping(); --victims) lock.yield();
+  lock.yield_if_due();
 }
 
 }  // namespace
@@ -33,6 +33,7 @@ void let_messages_leave(int others, std::size_t victims, BatchLock& lock) {
 void carry_out(const Ousting& ousting, BatchLock& lock) {
   constexpr std::size_t kInOneHold = 8;
   const int others = messages_under_way();
+  const Clock::duration slept = lock.slept();
   for (std::span left(ousting.victims); !left.empty() && !is_stopping();) {
     const std::span batch = left.first(std::min(left.size(), kInOneHold));
     left = left.subspan(batch.size());
@@ -45,7 +46,8 @@ void carry_out(const Ousting& ousting, BatchLock& lock) {
     note_alive(Clock::now());
     let_messages_leave(others, batch.size(), lock);
   }
-  lock.release();
+  // Whoever takes them anew checks what has changed meanwhile.
+  if (lock.slept() != slept) lock.release();
 }
 
 }  // namespace dovetail::host

@@ -19,7 +19,7 @@ struct Ousting {
 };
 
 /// Each victim takes a message to its nodes, and a wide job has thousands. So the locks are given
-/// up between them, and in the end. It stops once the waiting job no longer wants to start.
+/// up between them. It stops once the waiting job no longer wants to start.
 void carry_out(const Ousting& ousting, BatchLock& lock);
 
 }  // namespace dovetail::host
