@@ -33,7 +33,11 @@ WhatIf::WhatIf(Snapshot snapshot, const BackfillPolicy& policy, const Plan* prev
       known_node_sets_(snapshot.node_sets.size()),
       most_requests_(requests),
       entries_(entries < snapshot.queue.size() ? entries : SIZE_MAX) {
-  (has_classes_or_limits(snapshot) ? without_classes_.emplace() : snapshot_) = std::move(snapshot);
+  if (has_classes_or_limits(snapshot)) {
+    without_classes_ = std::move(snapshot);
+  } else {
+    snapshot_ = std::move(snapshot);
+  }
 }
 
 Planner& WhatIf::planner() {

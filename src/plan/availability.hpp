@@ -57,7 +57,7 @@ class Availability {
     std::uint32_t index = 0;
     /// A node of the index's group.
     NodeIndex sample = 0;
-    /// How many of them the search may use, and whether that is all.
+    /// How many of the index's nodes the search may use, and whether that is all.
     std::size_t wanted = 0;
     bool whole = false;
   };

@@ -78,12 +78,11 @@ std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number, Counte
   }
   std::ranges::sort(by_cost);
   std::vector<HoleIndex::Member> members;
-  NodeSet nodes;
+  std::vector<NodeIndex> nodes;
   for (const auto& [price, own] : by_cost) {
     members.push_back({nodes_[own], &timelines_[own]});
     nodes.push_back(nodes_[own]);
   }
-  std::ranges::sort(nodes);
   auto index =
       std::make_unique<HoleIndex>(members, HoleScale(snapshot_.nodes, nodes, counters, needs));
   for (std::uint32_t member = 0; member < by_cost.size(); ++member) {

@@ -16,8 +16,8 @@ Counters Counters::for_job(const Footprint& footprint) {
 
 /// A job is tested against the largest amount that it reaches, so these are what jobs often ask
 /// for.
-HoleScale::HoleScale(std::span<const Node> nodes, const NodeSet& members, Counters counters,
-                     const QueueNeeds& needs)
+HoleScale::HoleScale(std::span<const Node> nodes, std::span<const NodeIndex> members,
+                     Counters counters, const QueueNeeds& needs)
     : needs_(needs), counters_(counters), least_(nodes[members.front()]) {
   least_.threads_per_core = std::max(1, least_.threads_per_core);
   for (const NodeIndex node : members) {

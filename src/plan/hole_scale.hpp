@@ -30,7 +30,7 @@ struct Counters {
 class HoleScale {
  public:
   /// The needs must outlive the scale.
-  HoleScale(std::span<const Node> nodes, const NodeSet& members, Counters counters,
+  HoleScale(std::span<const Node> nodes, std::span<const NodeIndex> members, Counters counters,
             const QueueNeeds& needs);
 
   [[nodiscard]] const Counters& counters() const { return counters_; }

@@ -20,19 +20,21 @@ struct SlotFinder::Attempt {
   Seconds closes_at = kNever;
   /// What nodes.excluded is while it holds only what the job itself excludes.
   const NodeSet* own_excluded = nullptr;
-  /// What nodes.excluded points to, unless that lives elsewhere; and nodes.only.
-  std::list<NodeSet> lists = {};
+  /// What nodes.excluded points to, once it is made of several lists.
+  std::list<NodeSet> exclusions = {};
+  /// What nodes.only points to.
   MarkedNodes kept_to = {};
 
   /// Leaves these nodes out too. To undo it, put nodes.excluded back.
   void exclude(const NodeSet& more) {
     if (more.empty()) return;
+    NodeSet& all = exclusions.emplace_back();
     if (nodes.excluded == nullptr) {
-      nodes.excluded = &lists.emplace_back(more);
+      all = more;
     } else {
-      std::ranges::set_union(*nodes.excluded, more, std::back_inserter(lists.emplace_back()));
-      nodes.excluded = &lists.back();
+      std::ranges::set_union(*nodes.excluded, more, std::back_inserter(all));
     }
+    nodes.excluded = &all;
   }
   /// Leaves all other nodes out too, until nodes.only is null again.
   void keep_to(NodeSet allowed) {

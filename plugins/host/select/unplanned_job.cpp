@@ -235,9 +235,7 @@ int predict_unplanned_job(const JobTest& test, const WholePlan* plan) {
       slot->booking.time.start - (plan != nullptr ? delay_that_slurm_adds(*test.job) : 0);
   if (asks_ledger) return SLURM_SUCCESS;
 
-  NodeSet nodes;
-  for (const Share& share : slot->booking.layout) nodes.push_back(share.node);
-  bit_copybits(test.nodes, node_bitmap(nodes).get());
+  bit_copybits(test.nodes, node_bitmap(nodes_of(slot->booking.layout)).get());
   test.job->total_cpus = static_cast<std::uint32_t>(amount_of(
       {.measure = Claim::Measure::cpus}, slot->booking.layout, alone.live.snapshot.nodes));
   return SLURM_SUCCESS;
