@@ -204,7 +204,7 @@ std::string describe_hold(const PlannedCluster& cluster, const JobFacts& job) {
   return "Slurm gives the reason " + job.reason;
 }
 
-std::string node_list(const Snapshot& snapshot, const Layout& layout) {
+std::string node_list(const Snapshot& snapshot, std::span<const Share> layout) {
   Names names;
   for (const Share& share : layout) names.push_back(snapshot.nodes[share.node].name);
   return compress_names(names);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 
 namespace dovetail::explain {
 
+/// It points into the cluster that it was made from.
 struct Item {
   enum class Kind : std::uint8_t { running, starts_now, planned, estimated };
 
@@ -19,7 +21,7 @@ struct Item {
   Kind kind = Kind::running;
   std::string partition;
   Interval time;
-  Layout layout;
+  std::span<const Share> layout;
   /// For a job that waits: what decides its start.
   std::string waits_for;
   /// Which of an array's waiting tasks it is, if that is known.
@@ -73,7 +75,7 @@ std::string describe(Omission::Cause cause);
 /// Why a waiting job is not in the queue.
 std::string describe_hold(const PlannedCluster& cluster, const JobFacts& job);
 /// "a[1-4]".
-std::string node_list(const Snapshot& snapshot, const Layout& layout);
+std::string node_list(const Snapshot& snapshot, std::span<const Share> layout);
 
 /// What the reader must know to judge an answer: what is hidden, missing or only a trial.
 Names caveats_of(const Facts& facts);

@@ -50,7 +50,7 @@ void judge(const PlannedCluster& cluster, Status& status) {
   }
 }
 
-void add_layout(const Layout& layout, std::int64_t times, CoresAndGpus& sum) {
+void add_layout(std::span<const Share> layout, std::int64_t times, CoresAndGpus& sum) {
   for (const Share& share : layout) {
     sum.cores += times * share.taken.cores;
     sum.gpus += times * share.taken.gpus();

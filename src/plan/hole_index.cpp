@@ -110,11 +110,7 @@ void HoleIndex::relist(std::uint32_t member) {
     const std::int32_t cores = scale_.cores_in(room);
     if (cores == 0 && start < entry.changed.start) break;
     step_back(outlook, room, {start, steps.end_of(step)});
-    while (first != listed.begin() && std::prev(first)->start >= start) {
-      --first;
-      __builtin_prefetch(first->hole);
-      __builtin_prefetch(&first->hole->lengths.back());
-    }
+    while (first != listed.begin() && std::prev(first)->start >= start) (--first)->hole->prefetch();
     if (cores == 0 || !timeline.gains_at(step)) continue;
     const auto before = std::ssize(found_);
     Hole hole{start, member, entry.member.node, cores, room.free.memory_mb, outlook.kept};

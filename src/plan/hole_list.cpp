@@ -165,6 +165,9 @@ const Hole* HoleList::next(Position& position, const HoleTest& test, Seconds unt
 
 const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const HoleTest& test) {
   Page& page = chapter.parts[position.page];
+  if (position.hole == 0) {
+    for (const Line& line : page.lines) line.hole->prefetch();
+  }
   for (std::size_t rank = position.hole; rank < page.lines.size(); ++rank) {
     Line& line = page.lines[rank];
     if (!line.passes(test)) continue;

@@ -52,6 +52,10 @@ struct Hole {
   std::int32_t memory_mb = 0;
   Lengths lengths{};
 
+  [[gnu::always_inline]] void prefetch() const {
+    __builtin_prefetch(this);
+    __builtin_prefetch(&lengths.back());
+  }
   bool operator==(const Hole&) const = default;
 };
 

@@ -135,6 +135,8 @@ bool HoleScan::take_next(Stream& stream, Seconds until) {
     }
     stream.start = hole->start;
     stream.node = hole->node;
+    availability_->timeline(hole->node).steps().prefetch();
+    __builtin_prefetch(&availability_->snapshot().nodes[hole->node].capacity);
     return true;
   }
   return false;

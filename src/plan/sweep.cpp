@@ -30,10 +30,11 @@ Seconds Sweep::next_time() const {
 
 void Sweep::advance_to(Seconds time, std::size_t most_holes) {
   time_ = time;
-  for (; holes_.start() <= time && most_holes > 0; holes_.pop(), --most_holes) {
+  for (; holes_.start() <= time && most_holes > 0; --most_holes) {
     const NodeIndex node = holes_.node();
-    if (traced_until_[node] > time) continue;
-    trace(node, time);
+    // The next node's timeline is loaded meanwhile.
+    holes_.pop();
+    if (traced_until_[node] <= time) trace(node, time);
   }
   apply_changes();
 }
