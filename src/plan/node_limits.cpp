@@ -21,6 +21,7 @@ void NodeLimits::Use::add(Interval time, std::int32_t sign, Steps<std::int64_t>&
                  [&](std::int64_t& nodes) { nodes += sign; });
   }
   jobs_.update(time, [&](std::int32_t& count) { count += sign; });
+  span_ = {std::min(span_.start, time.start), std::max(span_.end, time.end)};
   last_ = {};
 }
 
@@ -62,6 +63,34 @@ Seconds NodeLimits::Counted::first_past(std::int64_t most, const Booking& slot) 
   return kNever;
 }
 
+Seconds NodeLimits::Counted::last_full(std::int64_t most, Interval time) const {
+  std::size_t step = total.at(time.end - 1);
+  while (total[step].value < most && total[step].start > time.start) --step;
+  return total[step].value < most ? time.start : std::min(time.end, total.end_of(step)) - 1;
+}
+
+NodeLimitExcess NodeLimits::Counted::excess(std::uint32_t pool, std::int64_t most,
+                                            const Booking& slot, Seconds time) {
+  NodeLimitExcess excess{pool, {}, kNever};
+  // A node that counts no longer by then would only be tried, and found to pass the limit later.
+  const Seconds last = last_full(most, {time, slot.time.end});
+  for (Use& use : uses) {
+    if (!use.may_count_at(time)) continue;
+    const Use::Run& run = use.run_at(time);
+    if (!run.counts) continue;
+    excess.eases_at = std::min(excess.eases_at, run.time.end);
+    if (run.time.end > last || use.counts_at(last)) excess.allowed.push_back(use.node);
+  }
+  Layout others = slot.layout;
+  std::erase_if(others, [&](const Share& share) { return run_at(share.node, time).counts; });
+  std::ranges::stable_sort(others, std::greater(), &Share::tasks);
+  others.resize(
+      static_cast<std::size_t>(std::max<std::int64_t>(0, most - total[total.at(time)].value)));
+  for (const Share& share : others)
+    excess.allowed.insert(std::ranges::lower_bound(excess.allowed, share.node), share.node);
+  return excess;
+}
+
 NodeLimits::Counted& NodeLimits::entry_of(std::uint32_t pool) {
   const auto known = by_pool_.find(pool);
   if (known != by_pool_.end()) return known->second;
@@ -98,23 +127,7 @@ std::optional<NodeLimitExcess> NodeLimits::excess(const Component& job, const Bo
     Counted& counted = counted_in(claim.pool);
     const std::int64_t room = snapshot_.pools[claim.pool].capacity / kNodeParts;
     const Seconds time = counted.first_past(room, slot);
-    if (time >= kNever) continue;
-
-    NodeLimitExcess excess{claim.pool, {}, kNever};
-    NodeSet& allowed = excess.allowed;
-    for (Use& use : counted.uses) {
-      const Use::Run& run = use.run_at(time);
-      if (!run.counts) continue;
-      allowed.push_back(use.node);
-      excess.eases_at = std::min(excess.eases_at, run.time.end);
-    }
-    Layout others = slot.layout;
-    std::erase_if(others, [&](const Share& share) { return contains(allowed, share.node); });
-    std::ranges::stable_sort(others, std::greater(), &Share::tasks);
-    others.resize(static_cast<std::size_t>(std::max<std::int64_t>(0, room - std::ssize(allowed))));
-    for (const Share& share : others)
-      allowed.insert(std::ranges::lower_bound(allowed, share.node), share.node);
-    return excess;
+    if (time < kNever) return counted.excess(claim.pool, room, slot, time);
   }
   return std::nullopt;
 }

@@ -18,7 +18,8 @@ namespace dovetail {
 /// What a job has to do to stay within a limit that its layout passes.
 struct NodeLimitExcess {
   std::uint32_t pool = 0;
-  /// The nodes that count already, and as many of the layout's others as there is room for.
+  /// The nodes that count already and for long enough, and as many of the layout's others as there
+  /// is room for.
   NodeSet allowed;
   /// When the limit next has more room, or kNever.
   Seconds eases_at = kNever;
@@ -58,12 +59,20 @@ class NodeLimits {
       if (time < last_.time.start || time >= last_.time.end) find_run(time);
       return last_;
     }
+    [[nodiscard]] bool may_count_at(Seconds time) const {
+      return time >= span_.start && time < span_.end;
+    }
+    [[nodiscard]] bool counts_at(Seconds time) const {
+      return may_count_at(time) && jobs_[jobs_.at(time)].value > 0;
+    }
 
     NodeIndex node;
 
    private:
     void find_run(Seconds time);
 
+    /// Holds all its jobs.
+    Interval span_{kNever, 0};
     Run last_;
     Steps<std::int32_t> jobs_;
   };
@@ -77,6 +86,10 @@ class NodeLimits {
     Use::Run run_at(NodeIndex node, Seconds time);
     /// The first moment of the slot at which it adds nodes past this number, or kNever.
     Seconds first_past(std::int64_t most, const Booking& slot);
+    /// The last moment at which this many count, or else the first of the interval.
+    [[nodiscard]] Seconds last_full(std::int64_t most, Interval time) const;
+    NodeLimitExcess excess(std::uint32_t pool, std::int64_t most, const Booking& slot,
+                           Seconds time);
   };
 
   void catch_up();
