@@ -18,18 +18,18 @@ Seconds TimeToRun::earliest(Seconds from, Seconds duration, std::int64_t amount)
   const auto rate = static_cast<double>(amount);
   const double need = rate * static_cast<double>(duration);
   if (need > capacity_) return kNever;
-  for (std::size_t step = use_.at(from); step < use_.size(); ++step) {
-    Seconds start = std::max(from, use_[step].start);
-    if (const double lack = need - spare_at(step, start); lack > 0) {
-      const double wait = std::ceil(lack / std::max(1.0, use_[step].value.amount));
-      if (wait >= static_cast<double>(use_.end_of(step) - start)) continue;
-      start += static_cast<Seconds>(wait);
-    }
-    // Within a step, a later start would only leave more of it to count against the starts that
-    // follow.
-    if (holds_until({start, start + duration}, amount) == start + duration) return start;
+  Seconds start = from;
+  for (std::size_t step = use_.at(from); step < use_.size() && use_[step].start < start + duration;
+       ++step) {
+    const Seconds at = std::max(start, use_[step].start);
+    if (rate * static_cast<double>(start + duration - at) <= spare_at(step, at)) continue;
+    // Until then, a later start would only leave more of the job to count against this step.
+    const double wait =
+        std::ceil((need - spare_at(step, at)) / std::max(1.0, use_[step].value.amount));
+    const Seconds end = use_.end_of(step);
+    start = wait < static_cast<double>(end - at) ? at + static_cast<Seconds>(wait) : end;
   }
-  return kNever;
+  return start;
 }
 
 Seconds TimeToRun::holds_until(Interval time, std::int64_t amount) const {
