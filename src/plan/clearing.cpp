@@ -33,6 +33,7 @@ Clearing::Clearing(const Views& views, const NodeQuery& query, const Running& ru
       gone_(running.leaves.size()),
       seen_(snapshot_.nodes.size()),
       enough_holders_(enough_holders(query)) {
+  room_.begin(shape_, snapshot_.nodes, query.preferences);
   const Seconds now = snapshot_.now;
   NodeQuery at_once = query;
   at_once.until = now;
@@ -50,7 +51,7 @@ void Clearing::see(NodeIndex node) {
   if (position != kUnseen) return;
   const std::optional<Spot> spot = look_at(node);
   position = spot ? static_cast<std::uint32_t>(spots_.size()) : kUseless;
-  if (spot) count(spots_.emplace_back(*spot).now, 1);
+  if (spot) count(spots_.emplace_back(*spot).now.offer, 0);
 }
 
 std::optional<Clearing::Spot> Clearing::look_at(NodeIndex node) const {
@@ -114,27 +115,26 @@ void Clearing::change(std::uint32_t job, std::size_t share, std::int32_t sign) {
   const RunningJob& victim = snapshot_.running[job];
   const Resources freed = freed_by(victim, victim.layout[share]);
   State& state = spot.now;
-  count(state, -1);
+  const std::int32_t tasks_before = state.offer.tasks;
   if (sign > 0) state.held += freed;
   if (sign < 0) state.held.take(freed);
   state.unwilling += held.tenancy.admits(query_.tenancy) ? 0 : sign;
   refresh(spot, state);
-  count(state, 1);
+  count(state.offer, tasks_before);
 }
 
-void Clearing::count(const State& state, std::int32_t sign) {
-  const std::int32_t blocks = shape_.blocks_in(state.offer.tasks);
-  if (sign > 0) blocks_.add(blocks);
-  if (sign < 0) blocks_.remove(blocks);
-  if (state.offer.tasks >= shape_.remainder_tasks) holders_ += sign;
+void Clearing::count(const Offer& offer, std::int32_t tasks_before) {
+  room_.add(offer.node, offer.tasks - tasks_before);
+  if (offer.tasks >= shape_.remainder_tasks) ++holders_;
+  if (tasks_before >= shape_.remainder_tasks) --holders_;
 }
 
 void Clearing::put_all_back() {
   gone_.assign(gone_.size(), false);
   for (Seen& seen : seen_) seen.cores_gone = 0;
-  blocks_.clear();
+  room_.begin(shape_, snapshot_.nodes, query_.preferences);
   holders_ = 0;
-  for (Spot& spot : spots_) count(spot.now = spot.at_first, 1);
+  for (Spot& spot : spots_) count((spot.now = spot.at_first).offer, 0);
 }
 
 void Clearing::refresh(const Spot& spot, State& state) const {
@@ -148,7 +148,7 @@ void Clearing::refresh(const Spot& spot, State& state) const {
 }
 
 bool Clearing::has_room() {
-  return has_the_blocks() && collect_offers() && has_layout(shape_, snapshot_.nodes, offers_);
+  return may_have_room() && collect_offers() && has_layout(shape_, snapshot_.nodes, offers_);
 }
 
 std::optional<Layout> Clearing::best_layout() {

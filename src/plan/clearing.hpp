@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "placement/block_counts.hpp"
+#include "placement/room_tally.hpp"
 #include "plan/availability.hpp"
 #include "plan/candidates.hpp"
 #include "plan/node_query.hpp"
@@ -40,9 +40,7 @@ class Clearing {
   void put_all_back();
 
   /// A cheap test without which has_room() is false.
-  [[nodiscard]] bool has_the_blocks() const {
-    return blocks_.held_by_largest(shape_.max_nodes) >= shape_.blocks;
-  }
+  [[nodiscard]] bool may_have_room() { return room_.may_hold_job(); }
   [[nodiscard]] bool has_room();
   [[nodiscard]] std::optional<Layout> best_layout();
   /// Of a node of that layout.
@@ -83,7 +81,7 @@ class Clearing {
   [[nodiscard]] std::optional<Spot> look_at(NodeIndex node) const;
   [[nodiscard]] std::int32_t least_cores_of_use() const;
   void change(std::uint32_t job, std::size_t share, std::int32_t sign);
-  void count(const State& state, std::int32_t sign);
+  void count(const Offer& offer, std::int32_t tasks_before);
   void refresh(const Spot& spot, State& state) const;
   bool collect_offers();
 
@@ -97,7 +95,7 @@ class Clearing {
   std::vector<Spot> spots_;
   /// By node.
   std::vector<Seen> seen_;
-  BlockCounts blocks_;
+  RoomTally room_;
   /// How many spots have room for the remainder, and how many are enough to choose from.
   std::int32_t holders_ = 0;
   std::int32_t enough_holders_ = 0;

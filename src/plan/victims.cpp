@@ -38,7 +38,7 @@ class Eviction {
     order_ = order;
     evicted_ = 0;
     const std::size_t all = order.size();
-    while (evicted_ < all && !clearing_.has_the_blocks()) evict(evicted_ + 1);
+    while (evicted_ < all && !clearing_.may_have_room()) evict(evicted_ + 1);
     std::size_t least = evicted_;
     std::size_t most = evicted_;
     for (std::size_t step = 1; most < all && !has_room_without(most); step *= 2) {

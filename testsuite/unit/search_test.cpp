@@ -75,6 +75,15 @@ TEST(strict_order_takes_the_first_victims_although_a_later_one_would_do_alone) {
   ck_assert(victims_in(cluster.snapshot) == "10");
 }
 
+TEST(a_preemptor_takes_the_first_victims_that_make_room_under_one_switch) {
+  Cluster cluster("2x4,leaf=1 2x4,leaf=2");
+  cluster.load(
+      "run on=2 cores=4; run on=0 cores=4; run on=1 cores=4; run on=3 cores=4;"
+      "-n8 --switches=1 --switches-until=900 --preempts");
+  cluster.snapshot.strict_victim_order = true;
+  ck_assert(victims_in(cluster.snapshot) == "21");
+}
+
 TEST(a_preemptor_chooses_among_32_nodes_for_its_last_tasks) {
   const std::string job = "-n15 --ptile=12 --preempts";
   expect_last_layout("32x4,busy=4,weight=2 1x4,busy=4 1x12,busy=12", job, "32:3 33:12");
