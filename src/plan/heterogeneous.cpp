@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -100,12 +101,26 @@ std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Component> co
   return slots;
 }
 
+/// An easy component may take the one node that suits another, so each gets to choose first. But
+/// Slurm starts them in order, and a reserved licence that one has taken counts twice against a
+/// later one from outside the reservation.
+std::size_t orders_to_try(const Snapshot& snapshot, std::span<const Component> components) {
+  constexpr std::size_t kMostOrders = 8;
+  const auto has_reserved_licences = [&](const Component& each) {
+    return each.reservation >= 0 &&
+           !snapshot.reservations[static_cast<std::size_t>(each.reservation)].licences.empty();
+  };
+  const bool order_matters =
+      std::ranges::any_of(components, has_reserved_licences) &&
+      std::ranges::adjacent_find(components, std::not_equal_to(), &Component::reservation) !=
+          components.end();
+  return order_matters ? 1 : std::min(components.size(), kMostOrders);
+}
+
 }  // namespace
 
 std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Component> components,
                                      Seconds until, std::span<const Booking* const> previous) {
-  // An easy component may take the one node that suits another, so each gets to choose first.
-  constexpr std::size_t kMaxOrders = 8;
   std::vector<Slot> best;
   // A search from an earlier time may step over the slot that the job already has.
   if (!previous.empty() && previous.front() != nullptr) {
@@ -115,7 +130,7 @@ std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Compone
       best = find_as_before(finder, components, planned, previous);
     if (!best.empty()) until = planned - 1;
   }
-  for (std::size_t first = 0; first < std::min(components.size(), kMaxOrders); ++first) {
+  for (std::size_t first = 0; first < orders_to_try(finder.snapshot(), components); ++first) {
     std::vector<Slot> slots = find_in_turn(finder, components, first, 0, until, previous);
     if (slots.empty()) continue;
     best = std::move(slots);

@@ -258,6 +258,10 @@ TEST(heterogeneous_jobs_start_together) {
        "1:no_slot 2:no_slot"},
       {"a short one gives back its licence", "3x24",
        "pool l 2; -Ll:1 --begin=30; --het=2 -Ll:1 -t10; --het=2 -Ll:1", "1@30 2@0 3@0"},
+      {"the first takes a reserved licence, which then counts twice", "3x24",
+       "pool l 4; run on=2 for=30 -Ll:1; reserve from=0 to=200 on=0, -Ll:1;"
+       "--het=1 -Ll:1 --reservation=0 --on=0; --het=1 -Ll:2",
+       "1@30 2@30"},
   });
 }
 
