@@ -40,8 +40,13 @@ std::vector<Candidate> as_submitted(const PlannedCluster& cluster, const JobFact
 /// Tries changed jobs in a queue without the job itself, each no further ahead than it would be.
 class Adviser {
  public:
-  Adviser(PlannedCluster& cluster, const JobFacts& job)
-      : cluster_(cluster), facts_(cluster.facts()), job_(job), own_(as_submitted(cluster, job)) {}
+  Adviser(PlannedCluster& cluster, const Why& why)
+      : cluster_(cluster),
+        facts_(cluster.facts()),
+        job_(*why.job),
+        own_(as_submitted(cluster, job_)),
+        waits_for_nodes_(job_.copies == 1 && why.slot && why.slot->guaranteed &&
+                         why.obstacles.lacks_nodes) {}
 
   Advice advise() {
     for (const Candidate& own : own_) try_in_place(own);
@@ -50,17 +55,20 @@ class Adviser {
       try_other_requests();
       try_top();
     }
-    // A user cannot raise a limit again, so one that would not do the job's work is a trap.
-    Seconds limit = job_.min_time > 0 ? job_.min_time : job_.time_limit;
-    if (const PartitionFacts* first = cluster_.partition(first_partition()))
-      limit = std::min(limit, cluster_.longest_limit(job_, *first));
-    if (advice_.time_limit < least_useful_limit(limit)) advice_.time_limit.reset();
     return advice_;
   }
 
  private:
   [[nodiscard]] std::string first_partition() const {
     return job_.partitions.empty() ? "" : job_.partitions.front();
+  }
+
+  /// A user cannot raise a limit again, so one that would not do the job's work is a trap.
+  [[nodiscard]] Seconds least_limit() const {
+    Seconds limit = job_.min_time > 0 ? job_.min_time : job_.time_limit;
+    if (const PartitionFacts* first = cluster_.partition(first_partition()))
+      limit = std::min(limit, cluster_.longest_limit(job_, *first));
+    return least_useful_limit(limit);
   }
 
   template <typename Predicate>
@@ -86,11 +94,11 @@ class Adviser {
         own.request, cluster_.without_classes().partitions[own.request.partition].rules);
     WhatIf what_if = what_if_at(own.job.rank, spans.size() + 1);
     // Something that the calendar does not show holds it back, such as bf_max_job_user.
-    if (what_if.start_now(own)) {
+    if (!waits_for_nodes_ && what_if.start_now(own)) {
       is_held_unseen_ = true;
       return;
     }
-    advice_.time_limit = std::max(advice_.time_limit, what_if.longest_limit(own));
+    advice_.time_limit = std::max(advice_.time_limit, what_if.shorter_limit(own, least_limit()));
     Candidate changed = own;
     changed.job.not_before = 0;
     // Slurm itself sets the begin time of a job that it has requeued.
@@ -98,7 +106,8 @@ class Adviser {
                          what_if.start_now(changed).has_value();
     // If the smallest blocks do not fit, no others do.
     changed = own;
-    if (!spans.empty()) changed.request.span = spans.back();
+    if (spans.empty()) return;
+    changed.request.span = spans.back();
     if (!what_if.start_now(changed)) return;
     for (const Span& span : spans) {
       changed.request.span = span;
@@ -217,7 +226,8 @@ class Adviser {
       } else if (held) {
         advice_.release |= what_if.start_now(candidate).has_value();
       } else {
-        advice_.time_limit = std::max(advice_.time_limit, what_if.longest_limit(candidate));
+        advice_.time_limit =
+            std::max(advice_.time_limit, what_if.longest_limit(candidate, least_limit()));
       }
     }
   }
@@ -230,15 +240,17 @@ class Adviser {
   const Facts& facts_;
   const JobFacts& job_;
   std::vector<Candidate> own_;
+  /// The plan has shown that it cannot start as it is.
+  bool waits_for_nodes_;
   bool is_held_unseen_ = false;
   Advice advice_;
 };
 
 }  // namespace
 
-Advice advise(PlannedCluster& cluster, const JobFacts& job) {
+Advice advise(PlannedCluster& cluster, const Why& why) {
   // The components of a heterogeneous job start together, whatever is done to one of them.
-  return job.group != 0 ? Advice() : Adviser(cluster, job).advise();
+  return why.job->group != 0 ? Advice() : Adviser(cluster, why).advise();
 }
 
 }  // namespace dovetail::explain

@@ -4,7 +4,7 @@
 
 namespace dovetail::explain {
 
-/// Tries changes to a waiting job.
-Advice advise(PlannedCluster& cluster, const JobFacts& job);
+/// Tries changes to a waiting job, whose slot and obstacles are known.
+Advice advise(PlannedCluster& cluster, const Why& why);
 
 }  // namespace dovetail::explain

@@ -106,20 +106,33 @@ std::optional<Layout> WhatIf::start_in_new_plan(const Candidate& candidate) cons
   return std::nullopt;
 }
 
-std::optional<Seconds> WhatIf::longest_limit(Candidate candidate) {
-  candidate.job.min_time = 0;
-  Seconds least = 0;
-  // Most jobs start with their whole limit, or with none at all.
-  for (Seconds most = candidate.job.time_limit / kMinute, tries = 0; least < most; ++tries) {
-    const Seconds minutes = tries == 0 ? most : tries == 1 ? 1 : (least + most + 1) / 2;
+std::optional<Seconds> WhatIf::longest_limit(Candidate candidate, Seconds least) {
+  Component& job = candidate.job;
+  job.min_time = 0;
+  job.time_limit = job.time_limit / kMinute * kMinute;
+  if (job.time_limit > 0 && start_now(candidate)) return job.time_limit;
+  return shorter_limit(std::move(candidate), least);
+}
+
+std::optional<Seconds> WhatIf::shorter_limit(Candidate candidate, Seconds least) {
+  Seconds most = (candidate.job.time_limit - 1) / kMinute;
+  const auto starts_with = [&](Seconds minutes) {
+    candidate.job.min_time = 0;
     candidate.job.time_limit = minutes * kMinute;
-    if (start_now(candidate)) {
-      least = minutes;
+    return start_now(candidate).has_value();
+  };
+  // Most jobs that cannot start with their own limit can with none.
+  Seconds best = std::max<Seconds>(1, (least + kMinute - 1) / kMinute);
+  if (best > most || !starts_with(best)) return std::nullopt;
+  while (best < most) {
+    const Seconds minutes = (best + most + 1) / 2;
+    if (starts_with(minutes)) {
+      best = minutes;
     } else {
       most = minutes - 1;
     }
   }
-  return least > 0 ? std::optional(least * kMinute) : std::nullopt;
+  return best * kMinute;
 }
 
 std::int32_t WhatIf::idle_cpus(const Candidate& candidate) {

@@ -38,8 +38,10 @@ class WhatIf {
   std::optional<Layout> start_now(const Candidate& candidate);
   /// The same without regard to who owns the nodes, which is always quick.
   std::optional<Layout> room_now(const Candidate& candidate);
-  /// The longest limit in whole minutes, up to its own, with which it would start now.
-  std::optional<Seconds> longest_limit(Candidate candidate);
+  /// The longest limit in whole minutes, from `least` up to its own, with which it would start now.
+  std::optional<Seconds> longest_limit(Candidate candidate, Seconds least = 0);
+  /// The same for one that is known not to start with its own.
+  std::optional<Seconds> shorter_limit(Candidate candidate, Seconds least);
   /// An upper bound for the CPUs that the candidate's nodes could give it now.
   std::int32_t idle_cpus(const Candidate& candidate);
 

@@ -174,7 +174,7 @@ Why explain_job(PlannedCluster& cluster, const NamedJob& job) {
   if (why.job->state != JobFacts::State::pending) return why;
   why.levels = levels_of(cluster.facts(), why.job->association);
   const bool starts = why.slot && why.slot->started;
-  if (!starts && !cluster.facts().hides_the_queue()) why.advice = advise(cluster, *why.job);
+  if (!starts && !cluster.facts().hides_the_queue()) why.advice = advise(cluster, why);
   return why;
 }
 
