@@ -104,9 +104,9 @@ class Adviser {
     // Slurm itself sets the begin time of a job that it has requeued.
     advice_.begin_now |= job_.restarts == 0 && own.job.not_before > facts_.now &&
                          what_if.start_now(changed).has_value();
+    if (spans.empty()) return;
     // If the smallest blocks do not fit, no others do.
     changed = own;
-    if (spans.empty()) return;
     changed.request.span = spans.back();
     if (!what_if.start_now(changed)) return;
     for (const Span& span : spans) {

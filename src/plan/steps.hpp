@@ -40,7 +40,7 @@ class Steps {
     return last_found_ = static_cast<std::size_t>(after - steps_.data()) - 1;
   }
 
-  /// Begins to load the steps that at() will look at first. The compiler would drop a call.
+  /// Begins to load the steps that at() will look at first. GCC drops a call that does no more.
   [[gnu::always_inline]] void prefetch() const {
     const std::size_t end = std::min(last_found_ + 3, steps_.size());
     for (std::size_t step = end - std::min<std::size_t>(end, 4); step < end; ++step)
