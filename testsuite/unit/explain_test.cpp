@@ -169,7 +169,8 @@ TEST(a_published_plan_breaks_ties_between_nodes) {
   for (const NodeIndex node : {0U, 1U}) {
     facts.jobs.back().planned_nodes = {node};
     PlannedCluster cluster(facts);
-    ck_assert_uint_eq(agenda_of(cluster).waiting.at(0).layout.at(0).node, node);
+    const std::span<const Share> layout = agenda_of(cluster).waiting.at(0).layout;
+    ck_assert(layout.size() == 1 && layout.front().node == node);
   }
 }
 
