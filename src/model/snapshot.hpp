@@ -81,6 +81,10 @@ struct Snapshot {
   [[nodiscard]] const Component& component_at(std::size_t entry, std::size_t component = 0) const {
     return alternative_at(entry).components[component];
   }
+  /// Null for kNoReservation.
+  [[nodiscard]] const Reservation* reservation_at(std::int32_t position) const {
+    return position < 0 ? nullptr : &reservations[static_cast<std::size_t>(position)];
+  }
   /// Of a Booking, an Omission or a Proposal.
   [[nodiscard]] const Component& component_of(const auto& decision) const {
     return component_at(decision.entry, decision.component);

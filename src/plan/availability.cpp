@@ -9,10 +9,6 @@
 namespace dovetail {
 namespace {
 
-const Reservation* reservation_at(const Snapshot& snapshot, std::int32_t position) {
-  return position < 0 ? nullptr : &snapshot.reservations[static_cast<std::size_t>(position)];
-}
-
 bool confines_to_cores(const Reservation* reservation) {
   return reservation != nullptr && reservation->confines_to_cores();
 }
@@ -89,7 +85,7 @@ Availability::Availability(Availability& base, const View& view, const Disregard
     charge(occupation, -1);
   }
   // Slurm checks licences and limits before it preempts, so a victim's do not come free.
-  const Reservation* own = reservation_at(snapshot_, view.reservation);
+  const Reservation* own = snapshot_.reservation_at(view.reservation);
   if (own == nullptr) return;
   if (own->flex) flex_nodes_ = &own->nodes;
   for (const Claim& licence : own->licences) {
@@ -102,7 +98,7 @@ PoolTimeline& Availability::own_pool(std::uint32_t pool) {
 }
 
 NodeSet Availability::nodes_that_differ() const {
-  const Reservation* own = reservation_at(snapshot_, view_.reservation);
+  const Reservation* own = snapshot_.reservation_at(view_.reservation);
   NodeSet nodes = own != nullptr ? own->nodes : NodeSet{};
   for (const std::uint32_t victim : victims_) {
     for (const Share& share : snapshot_.running[victim].layout) nodes.push_back(share.node);
@@ -135,7 +131,7 @@ void Availability::add_timelines() {
 
 void Availability::add_reservations(NodeIndex node, Timeline& timeline) const {
   for (const BookingLog::Reserved& reserved : log_.reservations_on(node)) {
-    const Reservation& reservation = *reservation_at(snapshot_, reserved.reservation);
+    const Reservation& reservation = *snapshot_.reservation_at(reserved.reservation);
     const std::int32_t all = snapshot_.nodes[node].capacity.cores;
     const std::int32_t cores =
         reservation.cores.empty() ? all : reservation.cores[reserved.position];
@@ -149,7 +145,7 @@ void Availability::add_reservations(NodeIndex node, Timeline& timeline) const {
 }
 
 bool Availability::must_avoid(const Reservation& other) const {
-  const Reservation* own = reservation_at(snapshot_, view_.reservation);
+  const Reservation* own = snapshot_.reservation_at(view_.reservation);
   if (own == nullptr) return view_.leaves_within > other.max_start_delay;
   if (own->maintenance || (own->may_overlap && !other.maintenance)) return false;
   return other.cores.empty() || !confines_to_cores(own);
@@ -158,8 +154,8 @@ bool Availability::must_avoid(const Reservation& other) const {
 /// The cores of a core reservation and the other cores of its nodes are two separate stocks.
 bool Availability::counts_cores_of(std::int32_t reservation) const {
   return reservation == view_.reservation ||
-         (!confines_to_cores(reservation_at(snapshot_, reservation)) &&
-          !confines_to_cores(reservation_at(snapshot_, view_.reservation)));
+         (!confines_to_cores(snapshot_.reservation_at(reservation)) &&
+          !confines_to_cores(snapshot_.reservation_at(view_.reservation)));
 }
 
 void Availability::update() {

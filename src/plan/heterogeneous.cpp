@@ -107,8 +107,8 @@ std::vector<Slot> find_in_turn(SlotFinder& finder, std::span<const Component> co
 std::size_t orders_to_try(const Snapshot& snapshot, std::span<const Component> components) {
   constexpr std::size_t kMostOrders = 8;
   const auto has_reserved_licences = [&](const Component& each) {
-    return each.reservation >= 0 &&
-           !snapshot.reservations[static_cast<std::size_t>(each.reservation)].licences.empty();
+    const Reservation* own = snapshot.reservation_at(each.reservation);
+    return own != nullptr && !own->licences.empty();
   };
   const bool order_matters =
       std::ranges::any_of(components, has_reserved_licences) &&
@@ -130,7 +130,8 @@ std::vector<Slot> find_heterogeneous(SlotFinder& finder, std::span<const Compone
       best = find_as_before(finder, components, planned, previous);
     if (!best.empty()) until = planned - 1;
   }
-  for (std::size_t first = 0; first < orders_to_try(finder.snapshot(), components); ++first) {
+  const std::size_t orders = orders_to_try(finder.snapshot(), components);
+  for (std::size_t first = 0; first < orders; ++first) {
     std::vector<Slot> slots = find_in_turn(finder, components, first, 0, until, previous);
     if (slots.empty()) continue;
     best = std::move(slots);

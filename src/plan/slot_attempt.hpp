@@ -58,9 +58,8 @@ inline Seconds shortest_run(const Component& job) {
 
 /// Null unless the job must start within a reservation's windows.
 inline const Reservation* binding_reservation(const Snapshot& snapshot, const Component& job) {
-  if (job.reservation < 0) return nullptr;
-  const Reservation& reservation = snapshot.reservations[static_cast<std::size_t>(job.reservation)];
-  return reservation.flex ? nullptr : &reservation;
+  const Reservation* reservation = snapshot.reservation_at(job.reservation);
+  return reservation != nullptr && reservation->flex ? nullptr : reservation;
 }
 
 inline Seconds boot_time(const Snapshot& snapshot, const Layout& layout) {
