@@ -11,9 +11,9 @@ namespace {
 
 /// Users may put a running job into a reservation, so only one on its nodes counts as in it.
 bool runs_in_reservation(const RunningJob& job, const Snapshot& snapshot) {
-  if (job.reservation == kNoReservation) return false;
-  const Reservation& own = snapshot.reservations[static_cast<std::size_t>(job.reservation)];
-  return own.windows.front().start <= snapshot.now && cores_on(job.layout, own.nodes) > 0;
+  const Reservation* own = snapshot.reservation_at(job.reservation);
+  return own != nullptr && own->windows.front().start <= snapshot.now &&
+         cores_on(job.layout, own->nodes) > 0;
 }
 
 }  // namespace

@@ -206,9 +206,9 @@ class VictimLists {
       preemptor.priority =
           level_of(std::uint64_t{job.rank.priority} + (config_.preempts_by_qos ? 0 : 1));
     }
-    if (job.reservation != kNoReservation && reservation(job.reservation).max_start_delay > 0) {
+    const Reservation* reservation = snapshot_.reservation_at(job.reservation);
+    if (reservation != nullptr && reservation->max_start_delay > 0)
       preemptor.reservation = job.reservation;
-    }
     return preemptor;
   }
 
@@ -221,15 +221,11 @@ class VictimLists {
     return *std::prev(levels_.upper_bound(level));
   }
 
-  [[nodiscard]] const Reservation& reservation(std::int32_t position) const {
-    return snapshot_.reservations[static_cast<std::size_t>(position)];
-  }
-
   [[nodiscard]] bool may_preempt(const Preemptor& preemptor, const Running& other) const {
     if (other.exempt) return false;
     if (preemptor.reservation != kNoReservation && other.job->leaves_within < kNever &&
         cores_on(snapshot_.running[other.position].layout,
-                 reservation(preemptor.reservation).nodes) > 0) {
+                 snapshot_.reservation_at(preemptor.reservation)->nodes) > 0) {
       return true;
     }
     const bool outranks = other.job->priority < preemptor.priority;

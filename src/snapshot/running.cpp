@@ -95,10 +95,8 @@ void SnapshotBuilder::add_running(const JobFacts& job) {
       job.end_time +
       (suspended && job.suspend_time != 0 ? std::max<Seconds>(0, now - job.suspend_time) : 0);
   if (!job.reservations.empty()) running.reservation = site_.reservation(job.reservations.front());
-  if (running.reservation != kNoReservation) {
-    const Reservation& own = snapshot_.reservations[static_cast<std::size_t>(running.reservation)];
-    if (!own.flex) end = std::min(end, own.windows.front().end + own.overrun);
-  }
+  const Reservation* own = snapshot_.reservation_at(running.reservation);
+  if (own != nullptr && !own->flex) end = std::min(end, own->windows.front().end + own->overrun);
   running.end = expected_end(
       now, end,
       running.leaving || terms.partition == nullptr ? 0 : terms.partition->over_time_limit);
