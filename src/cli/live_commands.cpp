@@ -31,7 +31,9 @@ std::string contents_of(const std::string& path, std::size_t max_bytes) {
 
 Facts facts_for(const LiveOptions& options) {
   constexpr std::size_t kLargestSnapshot = 2048 * kMebibyte;
+  constexpr std::size_t kHeapForMostQueues = 112 * kMebibyte;
   constexpr std::size_t kHeapPerByte = 10;
+  prepare_heap(kHeapForMostQueues);
   std::optional<Settings> settings;
   if (!options.config.empty()) {
     settings = parse_settings(contents_of(options.config, kMaxFileBytes), options.config);

@@ -8,7 +8,6 @@
 #include <variant>
 
 #include "cli/check.hpp"
-#include "cli/heap.hpp"
 #include "cli/live_commands.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/sbatch_options.hpp"
@@ -223,8 +222,6 @@ int run(int argc, char** argv) {
 }  // namespace dovetail::cli
 
 int main(int argc, char** argv) {
-  constexpr std::size_t kForMostQueues = std::size_t{112} << 20U;
-  dovetail::cli::prepare_heap(kForMostQueues);
   try {
     const int status = dovetail::cli::run(argc, argv);
     dovetail::cli::flush_output();
