@@ -8,13 +8,15 @@
 #include <vector>
 
 #include "forecast/forward_run.hpp"
+#include "model/hash.hpp"
 #include "plan/booking_budget.hpp"
 
 namespace dovetail {
 namespace {
 
-constexpr std::size_t kMostRuns = 21;
-constexpr std::size_t kMostPlans = 48;
+constexpr std::size_t kMostRuns = 41;
+/// With fewer, the runs start jobs later than the real planner would.
+constexpr std::size_t kMostPlans = 120;
 /// How many jobs one forecast may plan in all. A long queue gets fewer runs and fewer plans.
 constexpr std::size_t kMostPlanned = 400'000;
 
@@ -77,29 +79,50 @@ class Draws {
     for (const auto& [job, traits] : query.jobs) {
       auto kind = kinds_.find(traits);
       if (kind == kinds_.end()) kind = kinds_.emplace(traits, history.run_times(traits)).first;
-      jobs_.emplace(job, &kind->second);
+      jobs_.emplace(job, draw(kind->second, seed_of(job, traits)));
     }
   }
 
-  /// Over the runs, each job goes once through all parts of its range, in an order of its own.
   [[nodiscard]] Seconds run_time(std::size_t run, JobId job, Seconds elapsed) const {
     const auto found = jobs_.find(job);
     if (found == jobs_.end()) return kNever;
-    constexpr std::uint32_t kOffsets = 1 << 16;
-    std::minstd_rand random(job + 1);
-    // The first numbers of neighbouring seeds are alike.
-    random.discard(2);
-    const double offset = static_cast<double>(random() % kOffsets) / kOffsets;
-    std::size_t stride = 1 + random() % runs_;
-    while (std::gcd(stride, runs_) != 1) ++stride;
+    const auto& [times, offset, stride] = found->second;
     const double step = static_cast<double>(run * stride % runs_) / static_cast<double>(runs_);
-    return found->second->quantile(std::fmod(offset + step, 1.0), elapsed);
+    return times->quantile(std::fmod(offset + step, 1.0), elapsed);
   }
 
  private:
+  /// Over the runs, a job goes once through all parts of its range, in this order.
+  struct Draw {
+    const RunTimes* times = nullptr;
+    double offset = 0;
+    std::size_t stride = 1;
+  };
+
+  static std::minstd_rand random_from(std::uint64_t seed) {
+    std::minstd_rand random(seed + 1);
+    // The first numbers of neighbouring seeds are alike.
+    random.discard(2);
+    return random;
+  }
+
+  /// A user's like jobs tend to be all short or all long, so seven in ten share their order.
+  static std::uint64_t seed_of(JobId job, const JobTraits& traits) {
+    if (random_from(job)() % 10 >= 7) return job;
+    return combine(combine(traits.user, static_cast<std::uint64_t>(traits.limit)), traits.cpus);
+  }
+
+  [[nodiscard]] Draw draw(const RunTimes& times, std::uint64_t seed) const {
+    constexpr std::uint32_t kOffsets = 1 << 16;
+    std::minstd_rand random = random_from(seed);
+    Draw result{&times, static_cast<double>(random() % kOffsets) / kOffsets, 1 + random() % runs_};
+    while (std::gcd(result.stride, runs_) != 1) ++result.stride;
+    return result;
+  }
+
   std::size_t runs_;
   std::map<JobTraits, RunTimes> kinds_;
-  std::unordered_map<JobId, const RunTimes*> jobs_;
+  std::unordered_map<JobId, Draw> jobs_;
 };
 
 }  // namespace

@@ -10,12 +10,12 @@ namespace {
 constexpr double kShortestRun = 60;
 
 /// A job may also run for any time up to its limit, whatever its user has done so far.
-constexpr double kWeightOfTheUnseen = 0.05;
+constexpr double kWeightOfTheUnseen = 1;
 
 /// Calls visit(run, weight). A run counts less for each later one of its user, and more if it is
 /// like the job.
 void weigh(const auto& runs, const JobTraits& job, const auto& visit) {
-  constexpr double kPerLaterRun = 0.8;
+  constexpr double kPerLaterRun = 0.88;
   constexpr double kSameLimit = 10;
   constexpr double kSameCpus = 3;
   double recency = 1;

@@ -158,6 +158,25 @@ TEST(a_job_that_has_outlasted_its_kind_is_not_expected_to_end_at_once) {
   ck_assert_int_gt(OneNode(kMinute).forecast().likely, kNow + kHour);
 }
 
+TEST(a_users_like_jobs_tend_to_be_all_short_or_all_long) {
+  const auto spread_behind_thirty = [](std::uint32_t users) {
+    Cluster cluster("1x8");
+    std::string queue = "-n8 -t600";
+    for (int job = 0; job < 30; ++job) queue += "; -n8 -t600";
+    cluster.load(queue);
+    Learning learning;
+    ForecastQuery query;
+    for (std::uint32_t job = 1; job <= 30; ++job) {
+      const JobTraits traits{job % users, 10 * kHour, 8};
+      query.jobs[job] = traits;
+      for (int run = 0; run < 20; ++run)
+        learning.history.record({traits, run % 2 == 0 ? kHour : 9 * kHour});
+    }
+    return forecast_starts(cluster.snapshot, learning, query).at(31).spread;
+  };
+  ck_assert_double_gt(spread_behind_thirty(1), spread_behind_thirty(30) + 0.2);
+}
+
 TEST(the_range_learns_from_the_errors) {
   OneNode site(3 * kHour);
   const Forecast first = site.forecast();
