@@ -2,6 +2,7 @@
 import contextlib
 import re
 import secrets
+import signal
 import struct
 import time
 from pathlib import Path
@@ -38,6 +39,25 @@ class FaultCluster(Cluster):
     def spawn(self, name: str, *command: str) -> None:
         env = self._controller_env("primary") if name == "slurmctld" else self.env
         self.daemons.spawn(name, list(command), env)
+        if name == "slurmctld" and self.build.slurm_release >= 2411 and self._backup_has_control():
+            self._hold_primary_until_the_backup_has_saved()
+
+    def _backup_has_control(self) -> bool:
+        return "backup" in self.daemons and "Running as primary" in self._backups_term()
+
+    def _backups_term(self) -> str:
+        """Its log since it last began to stand by."""
+        return self.log("backup").rpartition("in background mode")[2]
+
+    def _hold_primary_until_the_backup_has_saved(self) -> None:
+        """The backup answers it first, so it might find no jobs: see doc/releases.md."""
+        until(lambda: "REQUEST_CONTROL" in self._backups_term() or not self._backup_has_control(),
+              30, "the primary asks for control")
+        self.daemons["slurmctld"].send_signal(signal.SIGSTOP)
+        try:
+            until(lambda: not self._backup_has_control(), 60, "the backup stands by")
+        finally:
+            self.daemons["slurmctld"].send_signal(signal.SIGCONT)
 
     def start_backup(self) -> None:
         # With the same pid file, each controller would end the other.
