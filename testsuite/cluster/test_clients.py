@@ -6,6 +6,7 @@ import socket
 
 import pytest
 from rig import OVERLAY, PLUGINS, Cluster, needs_root, the_build, until
+from testbed.ports import listening_at
 
 pytestmark = needs_root
 
@@ -104,7 +105,7 @@ def test_slurmrestd(site):
     path = site.dir / "rest/socket"
     site.run("install -d -o nobody rest")
     site.spawn("slurmrestd", *NOBODY.split(), "slurmrestd", "-a", "rest_auth/local", f"unix:{path}")
-    site.daemons.wait_for("slurmrestd", path.exists)
+    site.daemons.wait_for("slurmrestd", lambda: listening_at(path))
     rest = Rest(path)
     version = max(re.findall(r"/slurm/(v[\d.]+)/jobs", " ".join(rest.ask("/openapi/v3")["paths"])))
     jobs = {job["name"]: job for job in rest.ask(f"/slurm/{version}/jobs")["jobs"]}

@@ -13,6 +13,12 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def listening_at(path: Path) -> bool:
+    """A socket's file is there before its daemon listens."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
 def _candidates() -> list[int]:
     """The kernel hands out its ephemeral range to any client, so try the other ports first."""
     low, high = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())

@@ -7,7 +7,7 @@ from typing import Mapping
 from . import environment
 from .daemons import Daemons
 from .environment import USER
-from .ports import listening
+from .ports import listening, listening_at
 from .shell import sh
 
 # Small, and never waiting for the disk: the database is thrown away.
@@ -30,7 +30,7 @@ def start_munge(daemons: Daemons, folder: Path) -> None:
                              f"--key-file={folder}/key", f"--socket={folder}/munge",
                              f"--pid-file={folder}/munged.pid", f"--seed-file={folder}/seed"],
                   environment.plain())
-    daemons.wait_for("munged", (folder / "munge").exists)
+    daemons.wait_for("munged", lambda: listening_at(folder / "munge"))
 
 
 def start_database(daemons: Daemons, folder: Path, port: int) -> dict[str, object]:
