@@ -9,6 +9,9 @@
 namespace dovetail {
 namespace {
 
+/// To read a node's timeline takes about as long as to pass over the holes of so many others.
+constexpr std::size_t kHolesPerTimeline = 10;
+
 /// An index would also hold many other nodes, or be made for this one set.
 bool are_quicker_to_read(const Availability& availability, const NodeSet& nodes) {
   constexpr std::size_t kMostNodes = 32;
@@ -37,7 +40,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   if (range == Range::back) met_in_.resize(nodes.size());
   ++scans_;
 
-  if (query.only != nullptr && 4 * query.only->nodes.size() <= level.nodes->size()) {
+  if (query.only != nullptr && query.only->nodes.size() * kHolesPerTimeline <= nodes.size()) {
     add_nodes(query.only->nodes);
   } else if (are_quicker_to_read(availability, *level.nodes)) {
     add_nodes(*level.nodes);
@@ -77,11 +80,10 @@ void HoleScan::add_list(Stream stream) {
 
 void HoleScan::add_nodes(const NodeSet& nodes) {
   for (const NodeIndex node : nodes) {
+    if (!level_->has(node, availability_->snapshot().nodes) || query_->excludes(node)) continue;
     const Seconds start =
         range_ == Range::back ? last_on_timeline(node) : next_on_timeline(node, from_);
-    if (start < kNever && level_->has(node, availability_->snapshot().nodes) &&
-        !query_->excludes(node))
-      add({start, node});
+    if (start < kNever) add({start, node});
   }
 }
 

@@ -11,6 +11,16 @@ bool limits_nodes(const Claim& claim) {
   return claim.measure == Claim::Measure::node_parts && claim.binding;
 }
 
+/// The last moment of the interval at which more than so many nodes count.
+std::optional<Seconds> last_above(const Steps<std::int64_t>& total, std::int64_t nodes,
+                                  Interval time) {
+  if (time.length() <= 0) return std::nullopt;
+  std::size_t step = total.at(time.end - 1);
+  while (total[step].value <= nodes && total[step].start > time.start) --step;
+  if (total[step].value <= nodes) return std::nullopt;
+  return std::min(time.end, total.end_of(step)) - 1;
+}
+
 }  // namespace
 
 void NodeLimits::Use::add(Interval time, std::int32_t sign, Steps<std::int64_t>& total) {
@@ -34,67 +44,65 @@ void NodeLimits::Use::find_run(Seconds time) {
 }
 
 NodeLimits::Use& NodeLimits::Counted::use_of(NodeIndex node) {
-  const auto use = std::ranges::lower_bound(uses, node, {}, &Use::node);
-  return use != uses.end() && use->node == node ? *use : *uses.emplace(use, node, total[0].start);
+  const auto [known, is_new] = positions.try_emplace(node, uses.size());
+  return is_new ? uses.emplace_back(node, total[0].start) : uses[known->second];
 }
 
 NodeLimits::Use::Run NodeLimits::Counted::run_at(NodeIndex node, Seconds time) {
-  const auto use = std::ranges::lower_bound(uses, node, {}, &Use::node);
-  return use != uses.end() && use->node == node ? use->run_at(time) : Use::Run{{time, kNever}};
+  const auto known = positions.find(node);
+  return known != positions.end() ? uses[known->second].run_at(time) : Use::Run{{0, kNever}};
 }
 
-Seconds NodeLimits::Counted::first_past(std::int64_t most, const Booking& slot) {
-  const auto is_ample = [&](std::int64_t nodes) { return nodes + std::ssize(slot.layout) <= most; };
-  const Seconds end = slot.time.end;
-  for (Seconds time = total.holds_until(slot.time.start, end, is_ample); time < end;) {
-    // The same nodes are added until one of them begins or ceases to count.
-    Seconds next = end;
+std::optional<Seconds> NodeLimits::Counted::tightest_moment(std::int64_t most,
+                                                            const Booking& slot) {
+  std::optional<Seconds> tightest;
+  // Only a moment at which more count can be tighter.
+  std::int64_t nodes = most - std::ssize(slot.layout);
+  for (Interval rest = slot.time; nodes < most;) {
+    const std::optional<Seconds> time = last_above(total, nodes, rest);
+    if (!time) break;
+    // The same nodes are added since one of them last began or ceased to count.
+    Interval alike{rest.start, *time + 1};
     std::int64_t added = 0;
     for (const Share& share : slot.layout) {
-      const Use::Run run = run_at(share.node, time);
+      const Use::Run run = run_at(share.node, *time);
       added += run.counts ? 0 : 1;
-      next = std::min(next, run.time.end);
+      alike.start = std::max(alike.start, run.time.start);
     }
-    const auto has_room = [&](std::int64_t nodes) { return nodes + added <= most; };
-    const Seconds past = added > 0 ? total.holds_until(time, next, has_room) : next;
-    if (past < next) return past;
-    time = next < end ? total.holds_until(next, end, is_ample) : end;
+    const auto past =
+        added > 0 ? last_above(total, std::max(nodes, most - added), alike) : std::nullopt;
+    rest.end = past.value_or(alike.start);
+    if (!past) continue;
+    tightest = past;
+    nodes = total[total.at(*past)].value;
   }
-  return kNever;
-}
-
-Seconds NodeLimits::Counted::last_full(std::int64_t most, Interval time) const {
-  std::size_t step = total.at(time.end - 1);
-  while (total[step].value < most && total[step].start > time.start) --step;
-  return total[step].value < most ? time.start : std::min(time.end, total.end_of(step)) - 1;
+  return tightest;
 }
 
 NodeLimitExcess NodeLimits::Counted::excess(std::uint32_t pool, std::int64_t most,
                                             const Booking& slot, Seconds time) {
   NodeLimitExcess excess{pool, {}, kNever};
-  // A node that counts no longer by then would only be tried, and found to pass the limit later.
-  const Seconds last = last_full(most, {time, slot.time.end});
+  const std::int64_t counted = total[total.at(time)].value;
+  excess.allowed.reserve(static_cast<std::size_t>(counted) + slot.layout.size());
   for (Use& use : uses) {
     if (!use.may_count_at(time)) continue;
     const Use::Run& run = use.run_at(time);
     if (!run.counts) continue;
     excess.eases_at = std::min(excess.eases_at, run.time.end);
-    if (run.time.end > last || use.counts_at(last)) excess.allowed.push_back(use.node);
+    excess.allowed.push_back(use.node);
   }
   Layout others = slot.layout;
   std::erase_if(others, [&](const Share& share) { return run_at(share.node, time).counts; });
   std::ranges::stable_sort(others, std::greater(), &Share::tasks);
-  others.resize(
-      static_cast<std::size_t>(std::max<std::int64_t>(0, most - total[total.at(time)].value)));
-  for (const Share& share : others)
-    excess.allowed.insert(std::ranges::lower_bound(excess.allowed, share.node), share.node);
+  others.resize(static_cast<std::size_t>(std::max<std::int64_t>(0, most - counted)));
+  for (const Share& share : others) excess.allowed.push_back(share.node);
   return excess;
 }
 
 NodeLimits::Counted& NodeLimits::entry_of(std::uint32_t pool) {
   const auto known = by_pool_.find(pool);
   if (known != by_pool_.end()) return known->second;
-  return by_pool_.emplace(pool, Counted{{}, {snapshot_.now, 0}}).first->second;
+  return by_pool_.emplace(pool, Counted{{}, {}, {snapshot_.now, 0}}).first->second;
 }
 
 void NodeLimits::count(const Occupation& job, std::int32_t sign) {
@@ -126,8 +134,8 @@ std::optional<NodeLimitExcess> NodeLimits::excess(const Component& job, const Bo
     if (!limits_nodes(claim)) continue;
     Counted& counted = counted_in(claim.pool);
     const std::int64_t room = snapshot_.pools[claim.pool].capacity / kNodeParts;
-    const Seconds time = counted.first_past(room, slot);
-    if (time < kNever) return counted.excess(claim.pool, room, slot, time);
+    if (const auto time = counted.tightest_moment(room, slot))
+      return counted.excess(claim.pool, room, slot, *time);
   }
   return std::nullopt;
 }

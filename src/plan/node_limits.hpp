@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "model/snapshot.hpp"
@@ -15,13 +16,12 @@
 
 namespace dovetail {
 
-/// What a job has to do to stay within a limit that its layout passes.
+/// What a job has to do to stay within a limit that its layout passes at some moment.
 struct NodeLimitExcess {
   std::uint32_t pool = 0;
-  /// The nodes that count already and for long enough, and as many of the layout's others as there
-  /// is room for.
-  NodeSet allowed;
-  /// When the limit next has more room, or kNever.
+  /// The nodes that count then, and as many of the layout's others as there is room for.
+  std::vector<NodeIndex> allowed;
+  /// When one of those that count first ceases to, or kNever. No earlier start finds more room.
   Seconds eases_at = kNever;
 };
 
@@ -32,7 +32,7 @@ class NodeLimits {
 
   /// Counts one that is not in the log. With sign -1, takes one out.
   void charge(const Occupation& job, std::int32_t sign);
-  /// At the first moment of the slot at which the job would pass one of its limits.
+  /// At the moment that rules out the most: every start up to it meets it too, so it is a late one.
   std::optional<NodeLimitExcess> excess(const Component& job, const Booking& slot);
   /// The first start, from the slot's on, at which the limit has room for as many more nodes as the
   /// slot has, or else at which none counts.
@@ -62,9 +62,6 @@ class NodeLimits {
     [[nodiscard]] bool may_count_at(Seconds time) const {
       return time >= span_.start && time < span_.end;
     }
-    [[nodiscard]] bool counts_at(Seconds time) const {
-      return may_count_at(time) && jobs_[jobs_.at(time)].value > 0;
-    }
 
     NodeIndex node;
 
@@ -77,17 +74,16 @@ class NodeLimits {
     Steps<std::int32_t> jobs_;
   };
   struct Counted {
-    /// Ascending by node.
     std::vector<Use> uses;
+    /// In uses.
+    std::unordered_map<NodeIndex, std::size_t> positions;
     /// How many nodes count.
     Steps<std::int64_t> total;
 
     Use& use_of(NodeIndex node);
     Use::Run run_at(NodeIndex node, Seconds time);
-    /// The first moment of the slot at which it adds nodes past this number, or kNever.
-    Seconds first_past(std::int64_t most, const Booking& slot);
-    /// The last moment at which this many count, or else the first of the interval.
-    [[nodiscard]] Seconds last_full(std::int64_t most, Interval time) const;
+    /// Of the moments at which the slot adds nodes past this number, the last with the least room.
+    std::optional<Seconds> tightest_moment(std::int64_t most, const Booking& slot);
     NodeLimitExcess excess(std::uint32_t pool, std::int64_t most, const Booking& slot,
                            Seconds time);
   };

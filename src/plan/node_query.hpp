@@ -20,7 +20,8 @@ struct IndexedShape {
 
 /// A node set that is asked about many nodes.
 struct MarkedNodes {
-  NodeSet nodes;
+  /// In any order.
+  std::vector<NodeIndex> nodes;
   /// By node.
   std::vector<bool> has;
 };

@@ -37,7 +37,7 @@ struct SlotFinder::Attempt {
     nodes.excluded = &all;
   }
   /// Leaves all other nodes out too, until nodes.only is null again.
-  void keep_to(NodeSet allowed) {
+  void keep_to(std::vector<NodeIndex> allowed) {
     if (nodes.only != nullptr)
       std::erase_if(allowed, [&](NodeIndex node) { return !kept_to.has[node]; });
     kept_to.has.assign(availability.snapshot().nodes.size(), false);

@@ -343,6 +343,18 @@ TEST(a_lesser_job_adds_no_node_that_a_booked_one_needs_of_their_limit) {
   expect_slot(site, lesser, 0, "n4");
 }
 
+TEST(a_job_finds_the_room_beside_a_later_one_however_often_their_limit_changes_hands_before) {
+  ExampleFacts site(4);
+  site.limits_of(ExampleFacts::kPhysics).group = {{"node", 1}};
+  for (NodeIndex turn = 0; turn < 12; ++turn) site.submit(5, 5).required_nodes = {turn % 2};
+  JobFacts& later = site.submit(5, 120);
+  later.required_nodes = {3};
+  JobFacts& beside = site.submit(1, 90);
+  beside.excluded_nodes = {0, 1};
+  expect_slot(site, later, 60, "n4");
+  expect_slot(site, beside, 60, "n4");
+}
+
 TEST(a_long_queue_keeps_within_its_limit_on_nodes) {
   ExampleFacts site(8);
   site.limits_of(ExampleFacts::kPhysics).group = {{"node", 3}};
