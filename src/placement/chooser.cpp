@@ -190,7 +190,8 @@ std::optional<Layout> place_job(const Shape& shape, std::span<const Node> nodes,
                                 std::span<const Offer> offers, const Preferences& preferences) {
   std::optional<std::vector<Offer>> narrowed;
   if (shape.contiguous || !shape.node_counts.empty()) {
-    narrowed = shape.contiguous ? contiguous_nodes(shape, offers) : counted_nodes(shape, offers);
+    narrowed = shape.contiguous ? contiguous_nodes(shape, nodes, offers, preferences)
+                                : counted_nodes(shape, offers);
     if (!narrowed) return std::nullopt;
     offers = *narrowed;
   }

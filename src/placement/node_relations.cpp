@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -17,10 +18,19 @@ std::vector<Offer> all_required(std::span<const Offer> offers) {
   return required;
 }
 
+bool keeps_to_switches(std::span<const Offer> offers, std::span<const Node> nodes,
+                       const Preferences& preferences) {
+  if (preferences.max_switches == 0) return true;
+  std::set<std::int32_t> leaves;
+  for (const Offer& offer : offers) leaves.insert(nodes[offer.node].leaf_switch);
+  return std::ssize(leaves) <= preferences.max_switches;
+}
+
 }  // namespace
 
-std::optional<std::vector<Offer>> contiguous_nodes(const Shape& shape,
-                                                   std::span<const Offer> offers) {
+std::optional<std::vector<Offer>> contiguous_nodes(const Shape& shape, std::span<const Node> nodes,
+                                                   std::span<const Offer> offers,
+                                                   const Preferences& preferences) {
   std::vector<Offer> line(offers.begin(), offers.end());
   const auto named = std::ranges::count(line, true, &Offer::required);
   std::erase_if(line, [](const Offer& offer) { return offer.tasks == 0; });
@@ -45,7 +55,8 @@ std::optional<std::vector<Offer>> contiguous_nodes(const Shape& shape,
     if (is_enough()) {
       const auto run = std::span<const Offer>(line).subspan(first, end - first);
       const std::pair cost(std::ranges::max(run, {}, &Offer::cost).cost, run.size());
-      if ((!best || cost < best_cost) && can_pack(shape, all_required(run))) {
+      if ((!best || cost < best_cost) && keeps_to_switches(run, nodes, preferences) &&
+          can_pack(shape, all_required(run))) {
         best = all_required(run);
         best_cost = cost;
       }

@@ -11,9 +11,10 @@
 
 namespace dovetail {
 
-/// The cheapest and shortest run of consecutive nodes that holds the shape.
-std::optional<std::vector<Offer>> contiguous_nodes(const Shape& shape,
-                                                   std::span<const Offer> offers);
+/// The cheapest and shortest run of consecutive nodes that holds the shape, within --switches.
+std::optional<std::vector<Offer>> contiguous_nodes(const Shape& shape, std::span<const Node> nodes,
+                                                   std::span<const Offer> offers,
+                                                   const Preferences& preferences);
 
 /// All the offers, with enough required for each of the shape's node_counts.
 std::optional<std::vector<Offer>> counted_nodes(const Shape& shape, std::span<const Offer> offers);
