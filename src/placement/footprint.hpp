@@ -129,6 +129,16 @@ inline std::int32_t sockets_of(const Node& node) {
   return divide_up(node.capacity.cores, std::max(1, node.cores_per_socket));
 }
 
+/// How many tasks, up to `wanted`, so many of the node's cores have CPUs for.
+inline std::int32_t tasks_on_cores(const Footprint& footprint, const Node& node, std::int32_t cores,
+                                   std::int32_t wanted) {
+  const std::int32_t threads = usable_threads(footprint, node);
+  const std::int32_t cpus = std::min(cores * threads, footprint.max_cpus);
+  const std::int32_t each = task_cpus(footprint, threads);
+  if (each == 0) return cpus < footprint.min_cpus ? 0 : wanted;
+  return std::min(wanted, each == 1 ? cpus : cpus / each);
+}
+
 /// How many tasks, up to `wanted`, fit in what is free of the node.
 inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
                                    const Resources& free, std::int32_t wanted) {
@@ -143,14 +153,7 @@ inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
     wanted = std::min(wanted,
                       saturated(std::int64_t{footprint.max_tasks_per_socket} * sockets_of(node)));
   }
-  const std::int32_t cpus =
-      std::min(free.cores * usable_threads(footprint, node), footprint.max_cpus);
-  std::int32_t most = wanted;
-  if (const std::int32_t each = task_cpus(footprint, usable_threads(footprint, node)); each > 0) {
-    most = std::min(most, each == 1 ? cpus : cpus / each);
-  } else if (cpus < footprint.min_cpus) {
-    return 0;
-  }
+  std::int32_t most = tasks_on_cores(footprint, node, free.cores, wanted);
   if (most == 0 || fits(most)) return most;
   std::int32_t least = 0;
   for (--most; least < most;) {

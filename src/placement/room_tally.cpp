@@ -12,16 +12,21 @@ void RoomTally::begin(const Shape& shape, std::span<const Node> nodes,
                       const Preferences& preferences) {
   for (const NodeIndex node : seen_) tasks_[node] = kNeverSeen;
   tasks_.resize(nodes.size(), kNeverSeen);
+  guesses_.resize(nodes.size());
   seen_.clear();
   blocks_.clear();
   for (Area* area : used_) {
     area->blocks.clear();
     area->cells.clear();
-    area->is_used = area->has_changed = area->may_hold_job = false;
+    for (const NodeIndex node : area->guessed) guesses_[node] = 0;
+    area->guessed.clear();
+    area->is_used = area->has_changed = false;
+    area->nodes_of_use = 0;
   }
   used_.clear();
   changed_.clear();
-  areas_that_may_hold_ = 0;
+  in_doubt_.clear();
+  nodes_of_use_ = 0;
   gainers_.clear();
 
   shape_ = &shape;
@@ -51,12 +56,41 @@ void RoomTally::add(NodeIndex node, std::int32_t tasks) {
   if (after > before) gainers_.push_back(node);
 }
 
+bool RoomTally::has_areas() const {
+  return bond_ == Bond::one_leaf || (bond_ == Bond::blocks && shape_->locality->outer_size > 0);
+}
+
+void RoomTally::guess(NodeIndex node, std::int32_t tasks) {
+  if (shape_->blocks_in(tasks) == 0) return;
+  const std::int32_t before = std::exchange(guesses_[node], tasks);
+  add(node, tasks - before);
+  if (before > 0) return;
+  Area& area = areas_[place_of(node).area];
+  area.guessed.push_back(node);
+  if (area.nodes_of_use > 0) in_doubt_.push_back(&area);
+}
+
+std::optional<NodeIndex> RoomTally::withdraw_guess() {
+  if (!has_areas() || !may_hold_job()) return std::nullopt;
+  for (; !in_doubt_.empty(); in_doubt_.pop_back()) {
+    Area& area = *in_doubt_.back();
+    if (area.nodes_of_use == 0 || area.guessed.empty()) continue;
+    const NodeIndex node = area.guessed.back();
+    area.guessed.pop_back();
+    add(node, -std::exchange(guesses_[node], 0));
+    return node;
+  }
+  return std::nullopt;
+}
+
 RoomTally::Place RoomTally::place_of(NodeIndex node) const {
   if (bond_ == Bond::one_leaf) return {.area = nodes_[node].leaf_switch};
   if (bond_ == Bond::leaves) return {.cell = nodes_[node].leaf_switch};
   const std::optional<Blocks> blocks = blocks_of(nodes_[node], *shape_->locality);
   if (!blocks) return {.area = -1};
-  return bond_ == Bond::segments ? Place{0, blocks->outer} : Place{blocks->outer, blocks->inner};
+  if (bond_ == Bond::segments) return {0, blocks->outer};
+  const bool is_one_cell = shape_->locality->outer_size == shape_->locality->inner_size;
+  return {blocks->outer, is_one_cell ? -1 : blocks->inner};
 }
 
 void RoomTally::add_in_area(NodeIndex node, std::int32_t before, std::int32_t after) {
@@ -82,17 +116,23 @@ bool RoomTally::may_hold_job() {
   }
   for (Area* area : changed_) {
     const bool may = are_enough(area->blocks) && (area->cells.empty() || are_enough(area->cells));
-    areas_that_may_hold_ += (may ? 1 : 0) - (std::exchange(area->may_hold_job, may) ? 1 : 0);
+    const std::int32_t nodes = may ? area->blocks.nodes() : 0;
+    nodes_of_use_ += nodes - std::exchange(area->nodes_of_use, nodes);
     area->has_changed = false;
+    if (may && !area->guessed.empty()) in_doubt_.push_back(area);
   }
   changed_.clear();
-  return areas_that_may_hold_ > 0;
+  return nodes_of_use_ > 0;
 }
 
 bool RoomTally::may_lie_on(NodeIndex node) const {
   if (bond_ == Bond::none || bond_ == Bond::neighbours) return true;
   const auto area = areas_.find(place_of(node).area);
-  return area != areas_.end() && area->second.may_hold_job;
+  return area != areas_.end() && area->second.nodes_of_use > 0;
+}
+
+std::int32_t RoomTally::nodes_of_use() const {
+  return bond_ == Bond::none || bond_ == Bond::neighbours ? blocks_.nodes() : nodes_of_use_;
 }
 
 bool RoomTally::are_enough(std::int64_t nodes, std::int64_t blocks) const {

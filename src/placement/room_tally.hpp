@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -20,7 +21,16 @@ class RoomTally {
   /// The node has room for so many more tasks, or fewer.
   void add(NodeIndex node, std::int32_t tasks);
 
-  [[nodiscard]] bool has_room(NodeIndex node) const { return tasks_[node] > 0; }
+  /// Whether the job's nodes lie in one of many switches or blocks. Most of the room is then in
+  /// those that have too little, and a guess rules them out.
+  [[nodiscard]] bool has_areas() const;
+  /// Adds no less than the node has room for, in place of its last guess. It needs has_areas().
+  void guess(NodeIndex node, std::int32_t tasks);
+  /// Takes back a guess in an area that may hold the job, and returns its node.
+  std::optional<NodeIndex> withdraw_guess();
+
+  /// Guesses do not count here.
+  [[nodiscard]] bool has_room(NodeIndex node) const { return tasks_[node] > guesses_[node]; }
   /// Holds every node that has room, and some that have had.
   [[nodiscard]] const NodeSet& seen() const { return seen_; }
   [[nodiscard]] const BlockCounts& blocks() const { return blocks_; }
@@ -28,6 +38,8 @@ class RoomTally {
   bool may_hold_job();
   /// After may_hold_job(): whether a layout could have this node.
   [[nodiscard]] bool may_lie_on(NodeIndex node) const;
+  /// After may_hold_job(): how many such nodes have room.
+  [[nodiscard]] std::int32_t nodes_of_use() const;
 
  private:
   static constexpr std::int32_t kNeverSeen = -1;
@@ -44,9 +56,11 @@ class RoomTally {
   struct Area {
     BlockCounts blocks;
     std::vector<Cell> cells;
+    std::vector<NodeIndex> guessed;
     bool is_used = false;
     bool has_changed = false;
-    bool may_hold_job = false;
+    /// Those with room if it may hold the job, and otherwise none.
+    std::int32_t nodes_of_use = 0;
   };
   struct Place {
     std::int32_t area = 0;
@@ -68,15 +82,18 @@ class RoomTally {
   /// One if a node without a block may take the remainder.
   std::int32_t holders_ = 0;
 
-  /// By node.
+  /// By node: all its room, and the part that is a guess.
   std::vector<std::int32_t> tasks_;
+  std::vector<std::int32_t> guesses_;
   NodeSet seen_;
   BlockCounts blocks_;
   /// Kept from one job to the next, to save allocations.
   std::unordered_map<std::int32_t, Area> areas_;
   std::vector<Area*> used_;
   std::vector<Area*> changed_;
-  std::int32_t areas_that_may_hold_ = 0;
+  /// Holds each that may hold the job and has guesses.
+  std::vector<Area*> in_doubt_;
+  std::int32_t nodes_of_use_ = 0;
   /// Each run of neighbours that is long enough has one of these.
   NodeSet gainers_;
 };

@@ -74,6 +74,13 @@ Lengths HoleScale::free_in(const Room& room) const {
   return is_free;
 }
 
+std::int32_t HoleScale::most_cores(const Hole& hole, const HoleTest& test) const {
+  const Ticks ticks = test.ticks_from(hole.start);
+  std::size_t lasting = 0;
+  for (std::size_t i = 0; i < kFirstMemory; ++i) lasting += hole.lengths[i] >= ticks ? 1U : 0U;
+  return lasting == kFirstMemory ? hole.cores : std::min(hole.cores, amounts_[lasting] - 1);
+}
+
 std::optional<HoleTest> HoleScale::test_for(const Level& level, const Footprint& footprint,
                                             const Tenancy& guest) const {
   // Sockets, threads and --mem=0 come to more on some kinds of node than on others.

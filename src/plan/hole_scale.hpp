@@ -43,6 +43,8 @@ class HoleScale {
   }
   /// For each amount, all bits set if it is free, and otherwise none.
   [[nodiscard]] Lengths free_in(const Room& room) const;
+  /// No more of the hole's cores than these last for as long as the test asks.
+  [[nodiscard]] std::int32_t most_cores(const Hole& hole, const HoleTest& test) const;
   /// Nothing if no member is large enough.
   [[nodiscard]] std::optional<HoleTest> test_for(const Level& level, const Footprint& footprint,
                                                  const Tenancy& guest) const;

@@ -31,6 +31,7 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
   query_ = &query;
   level_ = &level;
   range_ = range;
+  loads_timelines_ = true;
   from_ = from;
   since_ = range == Range::ahead ? from : 0;
   until_ = query.until;
@@ -60,11 +61,12 @@ void HoleScan::add_index(const Availability::Source& source) {
   test->from = from_;
   test->duration = query_->duration;
   const Seconds last_of_use = range_ == Range::back ? from_ : until_;
+  HoleList* kept = index.holes_kept_for(query_->tenancy);
   Stream open{.list = &index.open_holes(), .source = &source, .test = *test};
+  if (kept == nullptr) open.scale = &index.scale();
   open.since = open.list->first_start(open.position, *test, last_of_use);
   if (open.since <= last_of_use && open.since < kNever) add_list(open);
-  if (HoleList* kept = index.holes_kept_for(query_->tenancy))
-    add_list({.list = kept, .source = &source, .test = *test});
+  if (kept != nullptr) add_list({.list = kept, .source = &source, .test = *test});
 }
 
 void HoleScan::add_list(Stream stream) {
@@ -88,6 +90,12 @@ void HoleScan::add_nodes(const NodeSet& nodes) {
 }
 
 void HoleScan::stop_after(Seconds start) { since_ = until_ = start; }
+
+std::int32_t HoleScan::most_cores() const {
+  const Stream& stream = streams_[order_.back()];
+  if (stream.scale != nullptr) return stream.scale->most_cores(*stream.hole, stream.test);
+  return availability_->snapshot().nodes[stream.node].capacity.cores;
+}
 
 void HoleScan::pop() {
   const auto hole = std::pair(start(), node());
@@ -137,7 +145,8 @@ bool HoleScan::take_next(Stream& stream, Seconds until) {
     }
     stream.start = hole->start;
     stream.node = hole->node;
-    availability_->timeline(hole->node).steps().prefetch();
+    stream.hole = hole;
+    if (loads_timelines_) availability_->timeline(hole->node).steps().prefetch();
     __builtin_prefetch(&availability_->snapshot().nodes[hole->node].capacity);
     return true;
   }

@@ -29,6 +29,8 @@ class HoleScan {
              Range range);
   /// The caller wants no more than the holes with this start.
   void stop_after(Seconds start);
+  /// The caller will look at few of the nodes' timelines, so they are not loaded ahead.
+  void skim() { loads_timelines_ = false; }
   void pop();
 
   [[nodiscard]] bool done() const { return start() == kNever; }
@@ -37,6 +39,8 @@ class HoleScan {
     return order_.empty() ? kNever : streams_[order_.back()].start;
   }
   [[nodiscard]] NodeIndex node() const { return streams_[order_.back()].node; }
+  /// Until the node next gains room, no start finds more of its cores free for long enough.
+  [[nodiscard]] std::int32_t most_cores() const;
 
  private:
   /// The holes of one list, or with no list those of one node.
@@ -45,6 +49,9 @@ class HoleScan {
     NodeIndex node = 0;
     HoleList* list = nullptr;
     const Availability::Source* source = nullptr;
+    /// Null unless the list has all that the query's job may use of its holes.
+    const HoleScale* scale = nullptr;
+    const Hole* hole = nullptr;
     HoleTest test = {};
     HoleList::Position position = {};
     /// Going back: before the holes with its present start.
@@ -73,6 +80,7 @@ class HoleScan {
   const NodeQuery* query_ = nullptr;
   const Level* level_ = nullptr;
   Range range_ = Range::ahead;
+  bool loads_timelines_ = true;
   Seconds from_ = 0;
   /// The holes of interest begin within these two.
   Seconds since_ = 0;

@@ -158,7 +158,7 @@ std::optional<Layout> NodeSearch::layout_at(Availability& availability, const No
   const std::int32_t fewest =
       std::max(room.blocks().nodes_to_hold(shape.blocks), least_to_compare(shape));
   const bool has_few =
-      sweep_.next_time() > start && room.blocks().nodes() - fewest <= query.spare_nodes;
+      sweep_.next_time() > start && room.nodes_of_use() - fewest <= query.spare_nodes;
   if (!has_few && !compares_all(availability, start)) {
     if (auto layout = choose_among_latest(availability, query, start)) return layout;
   }
@@ -191,10 +191,12 @@ std::optional<Layout> NodeSearch::choose_among_latest(Availability& availability
   std::int64_t most = kUnlimited;
   for (holes_.begin(availability, query, level, start, HoleScan::Range::back); !holes_.done();
        holes_.pop()) {
-    if (most == kUnlimited && latest_.may_hold_job())
-      most =
-          std::max<std::int64_t>(std::ssize(offers_), least_to_compare(shape)) + query.spare_nodes;
-    if (std::ssize(offers_) >= most) break;
+    if (latest_.may_hold_job()) {
+      const std::int64_t nodes = latest_.nodes_of_use();
+      most = std::min(most,
+                      std::max<std::int64_t>(nodes, least_to_compare(shape)) + query.spare_nodes);
+      if (nodes >= most) break;
+    }
     if (!latest_.has_room(holes_.node())) take(holes_.node());
   }
   if (!latest_.may_hold_job()) return std::nullopt;

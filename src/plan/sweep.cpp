@@ -15,6 +15,7 @@ void Sweep::begin(Availability& availability, const NodeQuery& query, Seconds fr
   availability_ = &availability;
   query_ = &query;
   holes_.begin(availability, query, query.shape->block_level, from, HoleScan::Range::all);
+  if (room_.has_areas()) holes_.skim();
   time_ = from;
   // Their holes may be the last of many.
   const Level& level = query.shape->block_level;
@@ -32,11 +33,20 @@ void Sweep::advance_to(Seconds time, std::size_t most_holes) {
   time_ = time;
   for (; holes_.start() <= time && most_holes > 0; --most_holes) {
     const NodeIndex node = holes_.node();
+    const bool is_new = traced_until_[node] <= time;
+    if (is_new && room_.has_areas()) room_.guess(node, most_tasks_in_hole());
     // The next node's timeline is loaded meanwhile.
     holes_.pop();
-    if (traced_until_[node] <= time) trace(node, time);
+    if (is_new && !room_.has_areas()) trace(node, time);
   }
   apply_changes();
+  while (const std::optional<NodeIndex> node = room_.withdraw_guess()) trace(*node, time);
+}
+
+std::int32_t Sweep::most_tasks_in_hole() const {
+  const Shape& shape = query_->shape->shape;
+  return tasks_on_cores(shape.footprint, availability_->snapshot().nodes[holes_.node()],
+                        holes_.most_cores(), shape.fills_nodes ? kUnlimited : shape.tasks());
 }
 
 /// Room for a task or two more is no change, unless it makes a block or the remainder.

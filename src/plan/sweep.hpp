@@ -37,6 +37,7 @@ class Sweep {
     std::int32_t tasks;
   };
 
+  [[nodiscard]] std::int32_t most_tasks_in_hole() const;
   void trace(NodeIndex node, Seconds from);
   [[nodiscard]] std::int32_t useful_tasks(NodeIndex node, const Room& room) const;
   void expect(const Change& change);

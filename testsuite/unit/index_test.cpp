@@ -1,6 +1,7 @@
 // The hole indexes decide only how fast a search is. A few nodes of a large cluster are searched on
 // their timelines, and some more in an index of their own, so other nodes beside them must change
 // no plan.
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -57,8 +58,55 @@ std::string planned(const Snapshot& snapshot) {
   return text;
 }
 
-std::string trial(Dice& dice, int nodes_of_each_kind) {
-  Snapshot snapshot = random_queue(dice, nodes_of_each_kind);
+/// Every job keeps to one of many small switches, or to as few small blocks as it needs.
+Snapshot queue_in_areas(Dice& dice, bool has_blocks) {
+  Snapshot snapshot = random_queue(dice, 8);
+  const int threads = dice.roll(1, 2);
+  for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
+    snapshot.nodes[node].threads_per_core = threads;
+    snapshot.nodes[node].leaf_switch = static_cast<std::int32_t>(node / 4);
+    snapshot.nodes[node].topology_block = static_cast<std::int32_t>(1 + node / 2);
+  }
+  for_each_component(snapshot, [&](Component& job) {
+    job.max_switches = has_blocks ? 0 : 1;
+    job.switches_until = kNever;
+    if (has_blocks) snapshot.requests[job.request].block_sizes = {2, 8};
+  });
+  return snapshot;
+}
+
+Seconds last_jobs_start(const Snapshot& snapshot) {
+  const Plan plan = make_plan(snapshot, {.spare_nodes = 2, .first_bookings = 0});
+  const auto own = std::ranges::find(plan.bookings, snapshot.waiting.back().id, &Booking::job);
+  return own != plan.bookings.end() ? own->time.start : kNever;
+}
+
+/// The search for one switch only guesses at the room on most, and that on given nodes does not.
+std::string one_switch_trial(Dice& dice) {
+  Snapshot snapshot = queue_in_areas(dice, false);
+  // A rule gives way if no nodes at all can keep it, and so sooner on given ones.
+  snapshot.partitions[0].rules.enabled = false;
+  Component& job = snapshot.waiting.back().alternatives[0].components[0];
+  Request& own = snapshot.requests.emplace_back(Request(snapshot.requests[job.request]));
+  job.request = static_cast<std::uint32_t>(snapshot.requests.size() - 1);
+  job.victim_set = -1;
+  // Or it would take whole nodes where it fits on none.
+  own.confined = true;
+  own.required_nodes.clear();
+  const Seconds on_any = last_jobs_start(snapshot);
+  job.max_switches = 0;
+  Seconds earliest = kNever;
+  for (NodeIndex leaf = 0; leaf < 4; ++leaf) {
+    own.excluded_nodes.clear();
+    for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
+      if (node / 4 != leaf) own.excluded_nodes.push_back(node);
+    }
+    earliest = std::min(earliest, last_jobs_start(snapshot));
+  }
+  return on_any == earliest ? "" : std::to_string(on_any - earliest) + " s late";
+}
+
+std::string trial(Snapshot snapshot) {
   const std::string alone = planned(snapshot);
   const std::array kinds{snapshot.nodes.front(), snapshot.nodes.back()};
   for (std::size_t added = 0; added < 700; ++added) snapshot.nodes.push_back(kinds.at(added % 2));
@@ -70,9 +118,17 @@ std::string trial(Dice& dice, int nodes_of_each_kind) {
 }  // namespace
 
 TEST(an_index_finds_what_the_timelines_hold) {
-  check_trials(150, [](Dice& dice) { return trial(dice, 7); });
+  check_trials(150, [](Dice& dice) { return trial(random_queue(dice, 7)); });
 }
 
 TEST(an_index_of_a_small_part_finds_what_that_of_the_whole_does) {
-  check_trials(30, [](Dice& dice) { return trial(dice, 18); });
+  check_trials(30, [](Dice& dice) { return trial(random_queue(dice, 18)); });
+}
+
+TEST(an_index_finds_what_the_timelines_hold_for_jobs_that_keep_to_a_switch_or_block) {
+  check_trials(100, [](Dice& dice) { return trial(queue_in_areas(dice, dice.one_in(2))); });
+}
+
+TEST(a_job_that_wants_one_switch_starts_as_soon_as_any_has_room) {
+  check_trials(200, one_switch_trial);
 }
