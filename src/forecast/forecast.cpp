@@ -14,7 +14,7 @@
 namespace dovetail {
 namespace {
 
-constexpr std::size_t kMostRuns = 41;
+constexpr std::size_t kMostRuns = 21;
 /// With fewer, the runs start jobs later than the real planner would.
 constexpr std::size_t kMostPlans = 120;
 /// How many jobs one forecast may plan in all. A long queue gets fewer runs and fewer plans.
