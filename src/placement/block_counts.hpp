@@ -35,6 +35,7 @@ class BlockCounts {
   }
 
   [[nodiscard]] std::int32_t nodes() const { return nodes_; }
+  [[nodiscard]] std::int64_t blocks() const { return blocks_; }
 
   /// The blocks that the roomiest nodes hold together.
   [[nodiscard]] std::int64_t held_by_largest(std::int32_t nodes) const {

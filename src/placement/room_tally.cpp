@@ -15,13 +15,14 @@ void RoomTally::begin(const Shape& shape, std::span<const Node> nodes,
   guesses_.resize(nodes.size());
   seen_.clear();
   blocks_.clear();
-  for (Area* area : used_) {
-    area->blocks.clear();
-    area->cells.clear();
-    for (const NodeIndex node : area->guessed) guesses_[node] = 0;
-    area->guessed.clear();
-    area->is_used = area->has_changed = false;
-    area->nodes_of_use = 0;
+  for (const std::uint32_t number : used_) {
+    Area& area = areas_[number];
+    area.by_room.clear();
+    area.cells.clear();
+    for (const NodeIndex node : area.guessed) guesses_[node] = 0;
+    area.guessed.clear();
+    area.is_used = area.has_changed = false;
+    area.blocks = area.nodes = area.nodes_of_use = 0;
   }
   used_.clear();
   changed_.clear();
@@ -65,15 +66,15 @@ void RoomTally::guess(NodeIndex node, std::int32_t tasks) {
   const std::int32_t before = std::exchange(guesses_[node], tasks);
   add(node, tasks - before);
   if (before > 0) return;
-  Area& area = areas_[place_of(node).area];
-  area.guessed.push_back(node);
-  if (area.nodes_of_use > 0) in_doubt_.push_back(&area);
+  const std::uint32_t number = place_of(node).area;
+  areas_[number].guessed.push_back(node);
+  if (areas_[number].nodes_of_use > 0) in_doubt_.push_back(number);
 }
 
 std::optional<NodeIndex> RoomTally::withdraw_guess() {
   if (!has_areas() || !may_hold_job()) return std::nullopt;
   for (; !in_doubt_.empty(); in_doubt_.pop_back()) {
-    Area& area = *in_doubt_.back();
+    Area& area = areas_[in_doubt_.back()];
     if (area.nodes_of_use == 0 || area.guessed.empty()) continue;
     const NodeIndex node = area.guessed.back();
     area.guessed.pop_back();
@@ -83,43 +84,58 @@ std::optional<NodeIndex> RoomTally::withdraw_guess() {
   return std::nullopt;
 }
 
+/// Switches and blocks are numbered from zero, and seldom outnumber the nodes. Any beyond that
+/// share an area, which can only make too much of their room.
+std::uint32_t RoomTally::area_of(std::int32_t number) const {
+  return static_cast<std::uint32_t>(std::min(static_cast<std::size_t>(number), 2 * nodes_.size())) +
+         1;
+}
+
 RoomTally::Place RoomTally::place_of(NodeIndex node) const {
-  if (bond_ == Bond::one_leaf) return {.area = nodes_[node].leaf_switch};
+  if (bond_ == Bond::one_leaf) return {.area = area_of(nodes_[node].leaf_switch)};
   if (bond_ == Bond::leaves) return {.cell = nodes_[node].leaf_switch};
   const std::optional<Blocks> blocks = blocks_of(nodes_[node], *shape_->locality);
-  if (!blocks) return {.area = -1};
-  if (bond_ == Bond::segments) return {0, blocks->outer};
+  if (!blocks) return {};
+  if (bond_ == Bond::segments) return {area_of(0), blocks->outer};
   const bool is_one_cell = shape_->locality->outer_size == shape_->locality->inner_size;
-  return {blocks->outer, is_one_cell ? -1 : blocks->inner};
+  return {area_of(blocks->outer), is_one_cell ? -1 : blocks->inner};
 }
 
 void RoomTally::add_in_area(NodeIndex node, std::int32_t before, std::int32_t after) {
   const Place place = place_of(node);
+  if (place.area >= areas_.size()) areas_.resize(place.area + 1);
   Area& area = areas_[place.area];
-  if (!std::exchange(area.is_used, true)) used_.push_back(&area);
-  if (!std::exchange(area.has_changed, true)) changed_.push_back(&area);
-  area.blocks.remove(before);
-  area.blocks.add(after);
+  if (!std::exchange(area.is_used, true)) used_.push_back(place.area);
+  if (!std::exchange(area.has_changed, true)) changed_.push_back(place.area);
+  const std::int32_t nodes = (after > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
+  area.nodes += nodes;
+  area.blocks += after - before;
+  if (has_few_nodes()) {
+    area.by_room.remove(before);
+    area.by_room.add(after);
+  }
   if (place.cell < 0) return;
   auto cell = std::ranges::find(area.cells, place.cell, &Cell::number);
   if (cell == area.cells.end()) cell = area.cells.insert(cell, {place.cell});
-  cell->nodes += (after > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
+  cell->nodes += nodes;
   cell->blocks += after - before;
 }
 
 bool RoomTally::may_hold_job() {
-  if (!are_enough(blocks_)) return false;
+  if (!are_enough(blocks_.nodes(), blocks_.blocks()) || !are_roomy_enough(blocks_)) return false;
   if (bond_ == Bond::none) return true;
   if (bond_ == Bond::neighbours) {
     while (!gainers_.empty() && !has_enough_neighbours(gainers_.back())) gainers_.pop_back();
     return !gainers_.empty();
   }
-  for (Area* area : changed_) {
-    const bool may = are_enough(area->blocks) && (area->cells.empty() || are_enough(area->cells));
-    const std::int32_t nodes = may ? area->blocks.nodes() : 0;
-    nodes_of_use_ += nodes - std::exchange(area->nodes_of_use, nodes);
-    area->has_changed = false;
-    if (may && !area->guessed.empty()) in_doubt_.push_back(area);
+  for (const std::uint32_t number : changed_) {
+    Area& area = areas_[number];
+    const bool may = are_enough(area.nodes, area.blocks) && are_roomy_enough(area.by_room) &&
+                     (area.cells.empty() || are_enough(area.cells));
+    const std::int32_t nodes = may ? area.nodes : 0;
+    nodes_of_use_ += nodes - std::exchange(area.nodes_of_use, nodes);
+    area.has_changed = false;
+    if (may && !area.guessed.empty()) in_doubt_.push_back(number);
   }
   changed_.clear();
   return nodes_of_use_ > 0;
@@ -127,8 +143,8 @@ bool RoomTally::may_hold_job() {
 
 bool RoomTally::may_lie_on(NodeIndex node) const {
   if (bond_ == Bond::none || bond_ == Bond::neighbours) return true;
-  const auto area = areas_.find(place_of(node).area);
-  return area != areas_.end() && area->second.nodes_of_use > 0;
+  const std::uint32_t number = place_of(node).area;
+  return number < areas_.size() && areas_[number].nodes_of_use > 0;
 }
 
 std::int32_t RoomTally::nodes_of_use() const {
@@ -139,8 +155,8 @@ bool RoomTally::are_enough(std::int64_t nodes, std::int64_t blocks) const {
   return nodes + holders_ >= shape_->min_nodes && blocks >= shape_->blocks;
 }
 
-bool RoomTally::are_enough(const BlockCounts& blocks) const {
-  return are_enough(blocks.nodes(), blocks.held_by_largest(shape_->max_nodes));
+bool RoomTally::are_roomy_enough(const BlockCounts& blocks) const {
+  return !has_few_nodes() || blocks.held_by_largest(shape_->max_nodes) >= shape_->blocks;
 }
 
 bool RoomTally::are_enough(std::vector<Cell>& cells) const {

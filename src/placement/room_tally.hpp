@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "placement/block_counts.hpp"
@@ -54,23 +53,30 @@ class RoomTally {
   };
   /// A layout lies within one area, and in few of its cells.
   struct Area {
-    BlockCounts blocks;
-    std::vector<Cell> cells;
-    std::vector<NodeIndex> guessed;
-    bool is_used = false;
-    bool has_changed = false;
+    std::int64_t blocks = 0;
+    std::int32_t nodes = 0;
     /// Those with room if it may hold the job, and otherwise none.
     std::int32_t nodes_of_use = 0;
+    bool is_used = false;
+    bool has_changed = false;
+    std::vector<NodeIndex> guessed;
+    std::vector<Cell> cells;
+    /// Empty unless has_few_nodes().
+    BlockCounts by_room;
   };
   struct Place {
-    std::int32_t area = 0;
+    /// In areas_.
+    std::uint32_t area = 0;
     /// Negative in an area whose cells do not matter.
     std::int32_t cell = -1;
   };
 
+  [[nodiscard]] std::uint32_t area_of(std::int32_t number) const;
   [[nodiscard]] Place place_of(NodeIndex node) const;
   void add_in_area(NodeIndex node, std::int32_t before, std::int32_t after);
-  [[nodiscard]] bool are_enough(const BlockCounts& blocks) const;
+  /// Whether the job may have fewer nodes than blocks, so that it matters how the room is spread.
+  [[nodiscard]] bool has_few_nodes() const { return shape_->max_nodes < shape_->blocks; }
+  [[nodiscard]] bool are_roomy_enough(const BlockCounts& blocks) const;
   [[nodiscard]] bool are_enough(std::int64_t nodes, std::int64_t blocks) const;
   bool are_enough(std::vector<Cell>& cells) const;
   [[nodiscard]] bool has_enough_neighbours(NodeIndex node) const;
@@ -88,11 +94,11 @@ class RoomTally {
   NodeSet seen_;
   BlockCounts blocks_;
   /// Kept from one job to the next, to save allocations.
-  std::unordered_map<std::int32_t, Area> areas_;
-  std::vector<Area*> used_;
-  std::vector<Area*> changed_;
+  std::vector<Area> areas_;
+  std::vector<std::uint32_t> used_;
+  std::vector<std::uint32_t> changed_;
   /// Holds each that may hold the job and has guesses.
-  std::vector<Area*> in_doubt_;
+  std::vector<std::uint32_t> in_doubt_;
   std::int32_t nodes_of_use_ = 0;
   /// Each run of neighbours that is long enough has one of these.
   NodeSet gainers_;
