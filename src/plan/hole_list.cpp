@@ -99,7 +99,7 @@ Hole* HoleList::add(const Hole& hole) {
   *place = hole;
   const Position at = find({hole.start, hole.order});
   std::vector<Line>& lines = chapters_.parts[at.chapter].parts[at.page].lines;
-  lines.insert(nth(lines, at.hole), {hole.start, hole.order, 0, place});
+  lines.insert(nth(lines, at.hole), {hole.start, hole.order, hole.node, 0, place});
   raise_summaries(at, hole);
   if (lines.size() == kPageLines) split(at);
   return place;
@@ -165,7 +165,8 @@ const Hole* HoleList::next(Position& position, const HoleTest& test, Seconds unt
 
 const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const HoleTest& test) {
   Page& page = chapter.parts[position.page];
-  if (position.hole == 0) {
+  const bool reads_all = position.hole == 0 && test.only == nullptr;
+  if (reads_all) {
     for (const Line& line : page.lines) line.hole->prefetch();
   }
   for (std::size_t rank = position.hole; rank < page.lines.size(); ++rank) {
@@ -174,7 +175,7 @@ const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const H
     position.hole = rank + 1;
     return line.hole;
   }
-  if (position.hole == 0 && page.summarise()) chapter.is_exact = false;
+  if (reads_all && page.summarise()) chapter.is_exact = false;
   return nullptr;
 }
 
@@ -201,12 +202,12 @@ const Hole* HoleList::previous(Position& position, const HoleTest& test, Seconds
 
 const Hole* HoleList::previous_on_page(Chapter& chapter, Position& position, const HoleTest& test) {
   Page& page = chapter.parts[position.page];
-  const bool is_whole = position.hole == page.lines.size();
+  const bool reads_all = position.hole == page.lines.size() && test.only == nullptr;
   while (position.hole > 0) {
     Line& line = page.lines[--position.hole];
     if (line.passes(test)) return line.hole;
   }
-  if (is_whole && page.summarise()) chapter.is_exact = false;
+  if (reads_all && page.summarise()) chapter.is_exact = false;
   return nullptr;
 }
 

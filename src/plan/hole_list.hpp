@@ -69,6 +69,8 @@ struct HoleTest {
   /// The job starts no earlier than this.
   Seconds from = 0;
   Seconds duration = 0;
+  /// By node: whether the job may have it. Null if it may have any.
+  const std::vector<bool>* only = nullptr;
 
   [[nodiscard]] Ticks ticks_from(Seconds start) const {
     return ticks_in(duration + std::max<Seconds>(0, from - start));
@@ -124,11 +126,13 @@ class HoleList {
   struct Line {
     Seconds start = 0;
     std::uint32_t order = 0;
+    NodeIndex node = 0;
     /// No less than any of its lengths that a test asks for.
     Ticks longest = 0;
     Hole* hole = nullptr;
 
     bool passes(const HoleTest& test) {
+      if (test.only != nullptr && !(*test.only)[node]) return false;
       if (longest < test.ticks_from(start)) return false;
       longest = hole->lengths.front();
       return test.passes(*hole);

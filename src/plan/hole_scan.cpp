@@ -59,6 +59,7 @@ void HoleScan::add_index(const Availability::Source& source) {
   std::optional<HoleTest> test = index.scale().test_for(*level_, footprint, query_->tenancy);
   if (!test) return;
   test->from = from_;
+  if (query_->only != nullptr) test->only = &query_->only->has;
   test->duration = query_->duration;
   const Seconds last_of_use = range_ == Range::back ? from_ : until_;
   HoleList* kept = index.holes_kept_for(query_->tenancy);

@@ -36,6 +36,10 @@ void NodeLimits::Use::add(Interval time, std::int32_t sign, Steps<std::int64_t>&
 }
 
 void NodeLimits::Use::find_run(Seconds time) {
+  if (time < span_.start || time >= span_.end) {
+    last_ = {time < span_.start ? Interval{0, span_.start} : Interval{span_.end, kNever}};
+    return;
+  }
   std::size_t first = jobs_.at(time);
   const bool counts = jobs_[first].value > 0;
   const auto is_alike = [&](std::int32_t jobs) { return (jobs > 0) == counts; };
@@ -83,13 +87,18 @@ NodeLimitExcess NodeLimits::Counted::excess(std::uint32_t pool, std::int64_t mos
                                             const Booking& slot, Seconds time) {
   NodeLimitExcess excess{pool, {}, kNever};
   const std::int64_t counted = total[total.at(time)].value;
-  excess.allowed.reserve(static_cast<std::size_t>(counted) + slot.layout.size());
-  for (Use& use : uses) {
-    if (!use.may_count_at(time)) continue;
-    const Use::Run& run = use.run_at(time);
-    if (!run.counts) continue;
-    excess.eases_at = std::min(excess.eases_at, run.time.end);
-    excess.allowed.push_back(use.node);
+  // No branch depends on whether a node counts, as the processor could not foresee it.
+  std::vector<std::uint32_t> counting(uses.size());
+  std::size_t found = 0;
+  for (std::uint32_t use = 0; use < uses.size(); ++use) {
+    counting[found] = use;
+    found += uses[use].run_at(time).counts ? 1U : 0U;
+  }
+  excess.allowed.resize(found);
+  for (std::size_t i = 0; i < found; ++i) {
+    Use& use = uses[counting[i]];
+    excess.eases_at = std::min(excess.eases_at, use.run_at(time).time.end);
+    excess.allowed[i] = use.node;
   }
   Layout others = slot.layout;
   std::erase_if(others, [&](const Share& share) { return run_at(share.node, time).counts; });

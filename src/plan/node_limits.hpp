@@ -59,9 +59,6 @@ class NodeLimits {
       if (time < last_.time.start || time >= last_.time.end) find_run(time);
       return last_;
     }
-    [[nodiscard]] bool may_count_at(Seconds time) const {
-      return time >= span_.start && time < span_.end;
-    }
 
     NodeIndex node;
 

@@ -12,6 +12,10 @@ Seconds PoolTimeline::earliest(Seconds from, Seconds duration, std::int64_t amou
   constexpr std::size_t kWorthRemembering = 64;
   if (amount <= 0) return from;
   if (!time_to_run_ && free_.size() < kWorthRemembering) return scan(from, duration, amount);
+  // Most often a search asks about the slot that it has found, and the pool has room.
+  if (!time_to_run_ && from > free_[0].start &&
+      holds_until({from, from + duration}, amount) == from + duration)
+    return from;
   LowerBounds& bounds = bounds_[amount];
   const Seconds first = scan(bounds.at_least(duration, free_[0].start), duration, amount);
   bounds.note(duration, first);
