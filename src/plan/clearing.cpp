@@ -24,15 +24,23 @@ std::int32_t enough_holders(const NodeQuery& query) {
 
 }  // namespace
 
-Clearing::Clearing(const Views& views, const NodeQuery& query, const Running& running)
+Clearing::Clearing(const Views& views, const NodeQuery& query, const Running& running,
+                   Tables& tables)
     : cleared_(views.cleared),
       snapshot_(cleared_.snapshot()),
       query_(query),
       shape_(query.shape->shape),
       running_(running),
       gone_(running.leaves.size()),
-      seen_(snapshot_.nodes.size()),
+      spots_(tables.spots_),
+      seen_(tables.seen_),
+      touched_(tables.touched_),
+      room_(tables.room_),
       enough_holders_(enough_holders(query)) {
+  for (const NodeIndex node : touched_) seen_[node] = {};
+  seen_.resize(snapshot_.nodes.size());
+  touched_.clear();
+  spots_.clear();
   room_.begin(shape_, snapshot_.nodes, query.preferences);
   const Seconds now = snapshot_.now;
   NodeQuery at_once = query;
@@ -46,8 +54,13 @@ Clearing::Clearing(const Views& views, const NodeQuery& query, const Running& ru
   for (const NodeIndex node : running.vacated) see(node);
 }
 
+Clearing::Seen& Clearing::touch(NodeIndex node) {
+  if (!std::exchange(seen_[node].is_touched, true)) touched_.push_back(node);
+  return seen_[node];
+}
+
 void Clearing::see(NodeIndex node) {
-  std::uint32_t& position = seen_[node].spot;
+  std::uint32_t& position = touch(node).spot;
   if (position != kUnseen) return;
   const std::optional<Spot> spot = look_at(node);
   position = spot ? static_cast<std::uint32_t>(spots_.size()) : kUseless;
@@ -89,7 +102,7 @@ void Clearing::remove(std::uint32_t job) {
   const std::span<const HeldCores::Held> shares = running_.cores.of(job);
   for (std::size_t share = 0; share < shares.size(); ++share) {
     const auto& [node, cores, tenancy] = shares[share];
-    Seen& seen = seen_[node];
+    Seen& seen = touch(node);
     seen.cores_gone += cores;
     if (seen.spot != kUnseen) {
       change(job, share, -1);
@@ -131,7 +144,7 @@ void Clearing::count(const Offer& offer, std::int32_t tasks_before) {
 
 void Clearing::put_all_back() {
   gone_.assign(gone_.size(), false);
-  for (Seen& seen : seen_) seen.cores_gone = 0;
+  for (const NodeIndex node : touched_) seen_[node].cores_gone = 0;
   room_.begin(shape_, snapshot_.nodes, query_.preferences);
   holders_ = 0;
   for (Spot& spot : spots_) count((spot.now = spot.at_first).offer, 0);

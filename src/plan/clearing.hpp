@@ -32,7 +32,9 @@ class Clearing {
     const std::set<NodeIndex>& vacated;
   };
 
-  Clearing(const Views& views, const NodeQuery& query, const Running& running);
+  class Tables;
+
+  Clearing(const Views& views, const NodeQuery& query, const Running& running, Tables& tables);
 
   /// Positions in Snapshot::running.
   void remove(std::uint32_t job);
@@ -75,8 +77,10 @@ class Clearing {
     std::uint32_t spot = kUnseen;
     /// While it is unseen, it has no more room than these.
     std::int32_t cores_gone = 0;
+    bool is_touched = false;
   };
 
+  Seen& touch(NodeIndex node);
   void see(NodeIndex node);
   [[nodiscard]] std::optional<Spot> look_at(NodeIndex node) const;
   [[nodiscard]] std::int32_t least_cores_of_use() const;
@@ -92,14 +96,25 @@ class Clearing {
   Running running_;
   /// Beside Running::leaves: those that have been removed.
   std::vector<bool> gone_;
-  std::vector<Spot> spots_;
-  /// By node.
-  std::vector<Seen> seen_;
-  RoomTally room_;
+  std::vector<Spot>& spots_;
+  /// By node, and the nodes whose entries may have changed.
+  std::vector<Seen>& seen_;
+  std::vector<NodeIndex>& touched_;
+  RoomTally& room_;
   /// How many spots have room for the remainder, and how many are enough to choose from.
   std::int32_t holders_ = 0;
   std::int32_t enough_holders_ = 0;
   std::vector<Offer> offers_;
+};
+
+/// One clearing after another uses these, so that none pays for the nodes that it leaves alone.
+class Clearing::Tables {
+  friend Clearing;
+
+  std::vector<Spot> spots_;
+  std::vector<Seen> seen_;
+  std::vector<NodeIndex> touched_;
+  RoomTally room_;
 };
 
 }  // namespace dovetail

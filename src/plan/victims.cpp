@@ -24,12 +24,12 @@ class Eviction {
   };
 
   Eviction(const Component& job, const Clearing::Views& views, const NodeQuery& query,
-           const Clearing::Running& running)
+           const Clearing::Running& running, Clearing::Tables& tables)
       : snapshot_(views.cleared.snapshot()),
         job_(job),
         candidates_(running.candidates),
         leaves_(running.leaves),
-        clearing_(views, query, running) {}
+        clearing_(views, query, running, tables) {}
 
   /// Preempts the shortest head of the order that makes room, less those that prove needless.
   /// The victim that came last is the first of the result.
@@ -201,7 +201,7 @@ std::optional<Preemption> Victims::choose(const Component& job, const Clearing::
   Vacated& vacated =
       views.cleared.disregards_bookings() ? for_once : vacated_[views.cleared.view()];
   update(vacated, views.cleared, candidates);
-  Eviction eviction(job, views, query, {candidates, *cores_, leaves_, vacated.nodes});
+  Eviction eviction(job, views, query, {candidates, *cores_, leaves_, vacated.nodes}, tables_);
   std::optional<Eviction::Result> best = eviction.run(candidates.as_listed());
   if (best && snapshot_.victim_reorders > 1) {
     // The victim that completed the room may make most of the earlier ones needless.

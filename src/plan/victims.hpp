@@ -60,6 +60,7 @@ class Victims {
   std::optional<HeldCores> cores_;
   /// By victim set.
   std::map<std::int32_t, Candidates> candidates_;
+  Clearing::Tables tables_;
 };
 
 /// Under reclaim_licenses: what the job's possible victims hold of the licences that it needs.
