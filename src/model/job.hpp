@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <tuple>
@@ -132,6 +133,15 @@ struct Component {
 
   bool operator==(const Component&) const = default;
 };
+
+/// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.
+inline Seconds longest_run(const Component& job) {
+  return std::clamp<Seconds>(job.time_limit, 1, 10'000 * kYear);
+}
+
+inline Seconds shortest_run(const Component& job) {
+  return job.min_time > 0 ? std::min(job.min_time, longest_run(job)) : longest_run(job);
+}
 
 /// One way for a waiting job to run.
 struct Alternative {

@@ -105,8 +105,8 @@ class Availability {
   [[nodiscard]] bool relies_on(const Source& source, NodeIndex node) const {
     return source.owner == this || position_of(node) == kNotHeld;
   }
-  /// Up to date, and made on first use.
-  HoleIndex& index(std::uint32_t number, Counters counters);
+  /// For jobs of this duration. Up to date, and made on first use.
+  HoleIndex& index(std::uint32_t number, Counters counters, Seconds duration);
 
  private:
   static constexpr std::uint32_t kNotHeld = ~std::uint32_t{0};
@@ -156,7 +156,7 @@ class Availability {
   const Indexing& indexing();
   std::vector<Source> default_sources(const NodeSet& nodes);
   std::vector<Source> sources_beside_default(const NodeSet& nodes);
-  std::unique_ptr<HoleIndex> make_index(std::uint32_t number, Counters counters);
+  std::unique_ptr<HoleIndex> make_index(std::uint32_t number, Counters counters, Seconds duration);
 
   const Snapshot& snapshot_;
   const BookingLog& log_;

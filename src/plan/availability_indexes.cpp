@@ -56,17 +56,18 @@ std::vector<Availability::Source> Availability::sources_beside_default(const Nod
   return sources;
 }
 
-HoleIndex& Availability::index(std::uint32_t number, Counters counters) {
+HoleIndex& Availability::index(std::uint32_t number, Counters counters, Seconds duration) {
   if (indexes_.size() <= number) indexes_.resize(number + 1);
   auto& made = indexes_[number];
   auto index =
-      std::ranges::find(made, counters, [](auto& each) { return each->scale().counters(); });
-  if (index == made.end()) index = made.insert(index, make_index(number, counters));
+      std::ranges::find_if(made, [&](auto& each) { return each->serves(counters, duration); });
+  if (index == made.end()) index = made.insert(index, make_index(number, counters, duration));
   (*index)->update();
   return **index;
 }
 
-std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number, Counters counters) {
+std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number, Counters counters,
+                                                    Seconds duration) {
   const auto& [groups, needs] = indexing();
   std::vector<std::pair<std::uint64_t, std::uint32_t>> by_cost;
   if (base_ == nullptr) {
@@ -83,8 +84,10 @@ std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number, Counte
     members.push_back({nodes_[own], &timelines_[own]});
     nodes.push_back(nodes_[own]);
   }
-  auto index =
-      std::make_unique<HoleIndex>(members, HoleScale(snapshot_.nodes, nodes, counters, needs));
+  // A search may be for a job that is not in the snapshot.
+  const Seconds shortest = duration >= needs.shortest() ? needs.shortest() : 0;
+  auto index = std::make_unique<HoleIndex>(
+      members, HoleScale(snapshot_.nodes, nodes, counters, needs), shortest);
   for (std::uint32_t member = 0; member < by_cost.size(); ++member) {
     Listing& listing = listings_[by_cost[member].second];
     if (listing.index != nullptr) {

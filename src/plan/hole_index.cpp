@@ -34,8 +34,8 @@ void splice(auto& items, auto first, auto last, const auto& fresh) {
 
 }  // namespace
 
-HoleIndex::HoleIndex(const std::vector<Member>& members, HoleScale scale)
-    : scale_(std::move(scale)) {
+HoleIndex::HoleIndex(const std::vector<Member>& members, HoleScale scale, Seconds shortest)
+    : scale_(std::move(scale)), shortest_(ticks_in(shortest)) {
   entries_.reserve(members.size());
   for (const Member& member : members) {
     changed_.push_back(static_cast<std::uint32_t>(entries_.size()));
@@ -111,7 +111,7 @@ void HoleIndex::relist(std::uint32_t member) {
     if (cores == 0 && start < entry.changed.start) break;
     step_back(outlook, room, {start, steps.end_of(step)});
     while (first != listed.begin() && std::prev(first)->start >= start) (--first)->hole->prefetch();
-    if (cores == 0 || !timeline.gains_at(step)) continue;
+    if (cores == 0 || outlook.longest() < shortest_ || !timeline.gains_at(step)) continue;
     const auto before = std::ssize(found_);
     Hole hole{start, member, entry.member.node, cores, room.free.memory_mb, outlook.kept};
     if (outlook.keeper != Tenant::kNobody) found_.push_back({hole, outlook.keeper});

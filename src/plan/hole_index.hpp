@@ -19,8 +19,9 @@ class HoleIndex {
     const Timeline* timeline = nullptr;
   };
 
-  /// The members come cheapest first, and their timelines must outlive the index.
-  HoleIndex(const std::vector<Member>& members, HoleScale scale);
+  /// The members come cheapest first, and their timelines must outlive the index. On a large
+  /// cluster, many holes are shorter than any job: those below `shortest` are left out.
+  HoleIndex(const std::vector<Member>& members, HoleScale scale, Seconds shortest);
 
   /// Notes that a member's timeline has lost room during this time.
   void note_change(std::uint32_t member, Interval time);
@@ -28,6 +29,9 @@ class HoleIndex {
   void update();
 
   [[nodiscard]] const HoleScale& scale() const { return scale_; }
+  [[nodiscard]] bool serves(Counters counters, Seconds duration) const {
+    return counters == scale_.counters() && ticks_in(duration) >= shortest_;
+  }
   /// The holes that are open to all.
   HoleList& open_holes() { return open_; }
   /// Those beside a class or a user that keeps its nodes to itself. Null if the guest has none.
@@ -39,6 +43,8 @@ class HoleIndex {
     Lengths open{};
     Lengths kept{};
     std::uint32_t keeper = Tenant::kNobody;
+
+    [[nodiscard]] Ticks longest() const { return (keeper == Tenant::kNobody ? open : kept)[0]; }
   };
   struct Listed {
     Seconds start = 0;
@@ -64,6 +70,7 @@ class HoleIndex {
   HoleList& list_of(std::uint32_t keeper);
 
   HoleScale scale_;
+  Ticks shortest_;
   std::vector<Entry> entries_;
   std::vector<std::uint32_t> changed_;
   HoleList open_;

@@ -55,7 +55,8 @@ void HoleScan::begin(Availability& availability, const NodeQuery& query, const L
 
 void HoleScan::add_index(const Availability::Source& source) {
   const Footprint& footprint = query_->shape->shape.footprint;
-  HoleIndex& index = source.owner->index(source.index, Counters::for_job(footprint));
+  HoleIndex& index =
+      source.owner->index(source.index, Counters::for_job(footprint), query_->duration);
   std::optional<HoleTest> test = index.scale().test_for(*level_, footprint, query_->tenancy);
   if (!test) return;
   test->from = from_;

@@ -17,6 +17,8 @@ class QueueNeeds {
   /// The amounts that single tasks need most often.
   [[nodiscard]] const std::vector<std::int32_t>& common_memory_mb() const { return memory_mb_; }
   [[nodiscard]] bool any_takes_all_memory() const { return any_takes_all_memory_; }
+  /// No job of the snapshot runs for less.
+  [[nodiscard]] Seconds shortest() const { return shortest_; }
   /// Nodes are kept by classes if there are any, and otherwise by users.
   [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const {
     return by_class_ ? tenancy.service_class : tenancy.user;
@@ -29,6 +31,7 @@ class QueueNeeds {
  private:
   std::vector<std::int32_t> memory_mb_;
   bool any_takes_all_memory_ = false;
+  Seconds shortest_ = kNever;
   bool by_class_;
   /// Ascending.
   std::vector<std::uint32_t> exclusive_;

@@ -47,15 +47,6 @@ struct SlotFinder::Attempt {
   }
 };
 
-/// Every job takes some time, and kMaxBookings of the longest in a row end before kNever.
-inline Seconds longest_run(const Component& job) {
-  return std::clamp<Seconds>(job.time_limit, 1, 10'000 * kYear);
-}
-
-inline Seconds shortest_run(const Component& job) {
-  return job.min_time > 0 ? std::min(job.min_time, longest_run(job)) : longest_run(job);
-}
-
 /// Null unless the job must start within a reservation's windows.
 inline const Reservation* binding_reservation(const Snapshot& snapshot, const Component& job) {
   const Reservation* reservation = snapshot.reservation_at(job.reservation);
