@@ -7,6 +7,8 @@
 namespace dovetail {
 namespace {
 
+constexpr std::size_t kListedToLoad = 32;
+
 /// The lengths at the start of a step, from those at its end. `is_free` has all bits set or none.
 Lengths extended(Lengths later, Lengths is_free, Interval step) {
   const auto seconds = static_cast<Ticks>(std::min<Seconds>(step.length(), kExactTicks));
@@ -14,7 +16,7 @@ Lengths extended(Lengths later, Lengths is_free, Interval step) {
       std::min<Seconds>((step.end >> kTickBits) - (step.start >> kTickBits), kMostTicks));
   const auto most = static_cast<Ticks>(kMostTicks - ticks);
   const auto into_tick = static_cast<Ticks>(step.end & ((1 << kTickBits) - 1));
-  for (std::size_t i = 0; i < kAmounts; ++i) {
+  for (std::size_t i = 0; i < later.size(); ++i) {
     const Ticks exact = std::min(later[i], kExactTicks);
     const auto touched =
         static_cast<Ticks>(kLongTicks + 1 + (static_cast<Ticks>(exact + into_tick) >> kTickBits));
@@ -47,6 +49,10 @@ void HoleIndex::note_change(std::uint32_t member, Interval time) {
   Interval& changed = entries_[member].changed;
   if (time.length() <= 0) return;
   if (changed.length() == 0) {
+    // The next search will look through them, and most changes are late.
+    const std::vector<Listed>& listed = entries_[member].listed;
+    for (std::size_t back = 1; back <= std::min(listed.size(), kListedToLoad); back += 2)
+      __builtin_prefetch(&listed[listed.size() - back]);
     changed_.push_back(member);
     changed = time;
   }
@@ -95,12 +101,12 @@ void HoleIndex::relist(std::uint32_t member) {
   const auto last = std::ranges::upper_bound(listed, entry.changed.end, {}, &Listed::start);
   Outlook outlook;
   for (auto each = last; each != listed.end() && each->start == last->start; ++each) {
-    (each->keeper == Tenant::kNobody ? outlook.open : outlook.kept) = each->hole->lengths;
+    (each->keeper == Tenant::kNobody ? outlook.open : outlook.kept) = *each->lengths;
     outlook.keeper = each->keeper;
   }
 
   const auto is_same = [](const Listed& old, const Found& found) {
-    return old.keeper == found.keeper && *old.hole == found.hole;
+    return old.start == found.start && old.keeper == found.keeper && *old.lengths == found.lengths;
   };
   found_.clear();
   auto first = last;
@@ -110,41 +116,43 @@ void HoleIndex::relist(std::uint32_t member) {
     const std::int32_t cores = scale_.cores_in(room);
     if (cores == 0 && start < entry.changed.start) break;
     step_back(outlook, room, {start, steps.end_of(step)});
-    while (first != listed.begin() && std::prev(first)->start >= start) (--first)->hole->prefetch();
+    while (first != listed.begin() && std::prev(first)->start >= start)
+      __builtin_prefetch((--first)->lengths);
     if (cores == 0 || outlook.longest() < shortest_ || !timeline.gains_at(step)) continue;
     const auto before = std::ssize(found_);
-    Hole hole{start, member, entry.member.node, cores, room.free.memory_mb, outlook.kept};
-    if (outlook.keeper != Tenant::kNobody) found_.push_back({hole, outlook.keeper});
-    hole.lengths = outlook.open;
-    if (outlook.open[0] > 0) found_.push_back({hole});
+    if (outlook.keeper != Tenant::kNobody)
+      found_.push_back({scale_.starting_with(room, outlook.kept), start, outlook.keeper});
+    if (outlook.open[0] > 0) found_.push_back({scale_.starting_with(room, outlook.open), start});
     if (start >= entry.changed.start) continue;
     const auto past = std::find_if(first, last, [&](auto& each) { return each.start > start; });
     if (std::equal(first, past, found_.rbegin(), found_.rend() - before, is_same)) break;
   }
   while (first != listed.begin() && std::prev(first)->start >= entry.changed.start) --first;
-  replace({first, last});
+  replace(member, {first, last});
   splice(listed, first, last, fresh_);
   entry.changed = {};
 }
 
 /// Lists those that were found, the last first, in their place, and notes them in fresh_.
-void HoleIndex::replace(std::span<const Listed> old) {
+void HoleIndex::replace(std::uint32_t member, std::span<const Listed> old) {
   const auto key = [](Seconds start, std::uint32_t keeper) { return std::pair(start, ~keeper); };
   fresh_.clear();
   auto next = old.begin();
   for (auto found = found_.rbegin(); found != found_.rend(); ++found) {
-    const auto& [hole, keeper] = *found;
-    const auto own = key(hole.start, keeper);
+    const auto& [lengths, start, keeper] = *found;
+    const auto own = key(start, keeper);
     for (; next != old.end() && key(next->start, next->keeper) < own; ++next)
-      list_of(next->keeper).erase(next->hole);
+      list_of(next->keeper).erase({next->start, member});
     if (next != old.end() && key(next->start, next->keeper) == own) {
-      list_of(keeper).change(next->hole, hole);
+      list_of(keeper).change({start, member}, next->lengths, lengths);
       fresh_.push_back(*next++);
     } else {
-      fresh_.push_back({hole.start, keeper, list_of(keeper).add(hole)});
+      fresh_.push_back(
+          {start, keeper,
+           list_of(keeper).add({start, member}, entries_[member].member.node, lengths)});
     }
   }
-  for (; next != old.end(); ++next) list_of(next->keeper).erase(next->hole);
+  for (; next != old.end(); ++next) list_of(next->keeper).erase({next->start, member});
 }
 
 }  // namespace dovetail

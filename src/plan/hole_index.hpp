@@ -49,11 +49,12 @@ class HoleIndex {
   struct Listed {
     Seconds start = 0;
     std::uint32_t keeper = Tenant::kNobody;
-    Hole* hole = nullptr;
+    Lengths* lengths = nullptr;
   };
   /// One that is still to be listed.
   struct Found {
-    Hole hole;
+    Lengths lengths;
+    Seconds start = 0;
     std::uint32_t keeper = Tenant::kNobody;
   };
   struct Entry {
@@ -66,7 +67,7 @@ class HoleIndex {
 
   void step_back(Outlook& outlook, const Room& room, Interval time) const;
   void relist(std::uint32_t member);
-  void replace(std::span<const Listed> old);
+  void replace(std::uint32_t member, std::span<const Listed> old);
   HoleList& list_of(std::uint32_t keeper);
 
   HoleScale scale_;

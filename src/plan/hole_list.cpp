@@ -7,8 +7,9 @@ namespace dovetail {
 namespace {
 
 /// One that reaches its size is split in two.
-constexpr std::size_t kPageLines = 32;
+constexpr std::size_t kPageHoles = 32;
 constexpr std::size_t kChapterPages = 32;
+constexpr std::size_t kMostPlacesAtOnce = 1024;
 
 auto nth(auto& items, std::size_t position) {
   return items.begin() + static_cast<std::ptrdiff_t>(position);
@@ -16,7 +17,7 @@ auto nth(auto& items, std::size_t position) {
 
 /// Takes and gives values, which cannot overlap, so that the loop becomes vector instructions.
 Lengths longer_of(Lengths a, Lengths b) {
-  for (std::size_t i = 0; i < kAmounts; ++i) a[i] = std::max(a[i], b[i]);
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = std::max(a[i], b[i]);
   return a;
 }
 
@@ -34,16 +35,24 @@ std::size_t number_of(const HoleTest& test) {
   const auto [cores, memory, devices, alone] = test.amounts;
   std::size_t number = devices == 0 ? 0 : devices - kFirstDevices + 1;
   if (alone != 0) number += kAlone - kFirstDevices + 1;
-  return (number * (kFirstDevices - kFirstMemory) + memory - kFirstMemory) * kFirstMemory + cores;
+  number *= kFirstDevices - kFirstMemory + 1;
+  if (memory != 0) number += memory - kFirstMemory + 1;
+  return number * kFirstMemory + cores;
+}
+
+bool passes(Hole& hole, const HoleTest& test) {
+  if (!test.may_pass(hole)) return false;
+  hole.refresh();
+  return test.passes(*hole.lengths, hole.start);
 }
 
 }  // namespace
 
 bool HoleList::Page::summarise() {
   Lengths lengths{};
-  for (Line& line : lines) {
-    lengths = longer_of(lengths, line.hole->lengths);
-    line.longest = line.hole->lengths.front();
+  for (Hole& hole : holes) {
+    lengths = longer_of(lengths, *hole.lengths);
+    hole.refresh();
   }
   return std::exchange(longest, lengths) != lengths;
 }
@@ -79,59 +88,87 @@ HoleList::Position HoleList::find(Key key) const {
   const Chapter& chapter = chapters_.parts[at.chapter];
   at.page = chapter.holding(key);
   // A page is seldom in the cache, and unlike a bisection this reads all of it at once.
-  const std::vector<Line>& lines = chapter.parts[at.page].lines;
-  for (const Line& line : lines) at.hole += line.start < key.first ? 1U : 0U;
-  while (at.hole < lines.size() && Key(lines[at.hole].start, lines[at.hole].order) < key) ++at.hole;
+  const std::vector<Hole>& holes = chapter.parts[at.page].holes;
+  for (const Hole& hole : holes) at.hole += hole.start < key.first ? 1U : 0U;
+  while (at.hole < holes.size() && Key(holes[at.hole].start, holes[at.hole].order) < key) ++at.hole;
   return at;
 }
 
 HoleList::Position HoleList::seek(Seconds time) const { return find({time, 0}); }
 
-Hole* HoleList::take_place() {
-  if (free_places_.empty()) return &places_.emplace_back();
-  Hole* place = free_places_.back();
-  free_places_.pop_back();
+Lengths* HoleList::take_place() {
+  if (!free_places_.empty()) {
+    Lengths* place = free_places_.back();
+    free_places_.pop_back();
+    return place;
+  }
+  if (places_.empty() || places_.back().size() == places_.back().capacity()) {
+    const std::size_t count = std::min(kMostPlacesAtOnce, kPageHoles * (places_.size() + 1));
+    places_.emplace_back().reserve(count);
+  }
+  return &places_.back().emplace_back().lengths;
+}
+
+Lengths* HoleList::add(Key key, NodeIndex node, const Lengths& lengths) {
+  Lengths* place = take_place();
+  *place = lengths;
+  const Position at = find(key);
+  std::vector<Hole>& holes = chapters_.parts[at.chapter].parts[at.page].holes;
+  holes.insert(nth(holes, at.hole),
+               {.start = key.first, .order = key.second, .node = node, .lengths = place});
+  raise_summaries(at);
+  if (holes.size() == kPageHoles) split(at);
   return place;
 }
 
-Hole* HoleList::add(const Hole& hole) {
-  Hole* place = take_place();
-  *place = hole;
-  const Position at = find({hole.start, hole.order});
-  std::vector<Line>& lines = chapters_.parts[at.chapter].parts[at.page].lines;
-  lines.insert(nth(lines, at.hole), {hole.start, hole.order, hole.node, 0, place});
-  raise_summaries(at, hole);
-  if (lines.size() == kPageLines) split(at);
-  return place;
+void HoleList::change(Key key, Lengths* place, const Lengths& lengths) {
+  const bool grows = longer_of(*place, lengths) != *place;
+  *place = lengths;
+  if (grows) raise_summaries(find(key));
 }
 
-void HoleList::change(Hole* place, const Hole& hole) {
-  if (longer_of(place->lengths, hole.lengths) != place->lengths)
-    raise_summaries(find({hole.start, hole.order}), hole);
-  *place = hole;
+void HoleList::erase(Key key) {
+  const Position at = find(key);
+  Chapter& chapter = chapters_.parts[at.chapter];
+  std::vector<Hole>& holes = chapter.parts[at.page].holes;
+  free_places_.push_back(holes[at.hole].lengths);
+  holes.erase(nth(holes, at.hole));
+  if (holes.size() >= kPageHoles / 3) return;
+  const auto fits = [&](std::size_t other) {
+    return holes.size() + chapter.parts[other].holes.size() <= kPageHoles * 2 / 3;
+  };
+  if (at.page > 0 && fits(at.page - 1)) {
+    merge_with_next(chapter, at.page - 1);
+  } else if (at.page + 1 < chapter.parts.size() && fits(at.page + 1)) {
+    merge_with_next(chapter, at.page);
+  }
 }
 
-void HoleList::erase(Hole* place) {
-  const Position at = find({place->start, place->order});
-  std::vector<Line>& lines = chapters_.parts[at.chapter].parts[at.page].lines;
-  lines.erase(nth(lines, at.hole));
-  free_places_.push_back(place);
+/// Backfill uses up most holes, and would leave many pages almost empty.
+void HoleList::merge_with_next(Chapter& chapter, std::size_t page) {
+  Page& first = chapter.parts[page];
+  const Page& second = chapter.parts[page + 1];
+  first.longest = longer_of(first.longest, second.longest);
+  first.holes.insert(first.holes.end(), second.holes.begin(), second.holes.end());
+  chapter.parts.erase(nth(chapter.parts, page + 1));
+  chapter.bounds.erase(nth(chapter.bounds, page + 1));
 }
 
-void HoleList::raise_summaries(Position at, const Hole& hole) {
+void HoleList::raise_summaries(Position at) {
   Chapter& chapter = chapters_.parts[at.chapter];
   Page& page = chapter.parts[at.page];
-  page.lines[at.hole].longest = hole.lengths.front();
-  page.longest = longer_of(page.longest, hole.lengths);
-  chapter.longest = longer_of(chapter.longest, hole.lengths);
+  Hole& hole = page.holes[at.hole];
+  hole.refresh();
+  page.longest = longer_of(page.longest, *hole.lengths);
+  chapter.longest = longer_of(chapter.longest, *hole.lengths);
 }
 
 /// Both halves of a page keep its summary until a search finds it too long.
 void HoleList::split(Position at) {
   Chapter& chapter = chapters_.parts[at.chapter];
   Page page{chapter.parts[at.page].longest, {}};
-  move_half(chapter.parts[at.page].lines, page.lines);
-  const Key middle(page.lines.front().start, page.lines.front().order);
+  move_half(chapter.parts[at.page].holes, page.holes);
+  const Key middle(page.holes.front().start, page.holes.front().order);
   chapter.insert(at.page + 1, middle, std::move(page));
   if (chapter.parts.size() < kChapterPages) return;
 
@@ -167,13 +204,13 @@ const Hole* HoleList::next_on_page(Chapter& chapter, Position& position, const H
   Page& page = chapter.parts[position.page];
   const bool reads_all = position.hole == 0 && test.only == nullptr;
   if (reads_all) {
-    for (const Line& line : page.lines) line.hole->prefetch();
+    for (const Hole& hole : page.holes) __builtin_prefetch(hole.lengths);
   }
-  for (std::size_t rank = position.hole; rank < page.lines.size(); ++rank) {
-    Line& line = page.lines[rank];
-    if (!line.passes(test)) continue;
+  for (std::size_t rank = position.hole; rank < page.holes.size(); ++rank) {
+    Hole& hole = page.holes[rank];
+    if (!passes(hole, test)) continue;
     position.hole = rank + 1;
-    return line.hole;
+    return &hole;
   }
   if (reads_all && page.summarise()) chapter.is_exact = false;
   return nullptr;
@@ -188,7 +225,7 @@ const Hole* HoleList::previous(Position& position, const HoleTest& test, Seconds
     for (std::size_t page = is_own ? position.page + 1 : chapter.parts.size(); page-- > 0;) {
       if (chapter.bounds[page + 1].first < since) return nullptr;
       if (!chapter.may_pass(page, test)) continue;
-      Position at{number, page, chapter.parts[page].lines.size()};
+      Position at{number, page, chapter.parts[page].holes.size()};
       if (is_own && page == position.page) at.hole = position.hole;
       if (const Hole* hole = previous_on_page(chapter, at, test)) {
         position = at;
@@ -202,19 +239,19 @@ const Hole* HoleList::previous(Position& position, const HoleTest& test, Seconds
 
 const Hole* HoleList::previous_on_page(Chapter& chapter, Position& position, const HoleTest& test) {
   Page& page = chapter.parts[position.page];
-  const bool reads_all = position.hole == page.lines.size() && test.only == nullptr;
+  const bool reads_all = position.hole == page.holes.size() && test.only == nullptr;
   while (position.hole > 0) {
-    Line& line = page.lines[--position.hole];
-    if (line.passes(test)) return line.hole;
+    Hole& hole = page.holes[--position.hole];
+    if (passes(hole, test)) return &hole;
   }
   if (reads_all && page.summarise()) chapter.is_exact = false;
   return nullptr;
 }
 
 HoleList::Position HoleList::first_with_start(Position position) const {
-  const std::vector<Line>& lines = chapters_.parts[position.chapter].parts[position.page].lines;
-  const Seconds start = lines[position.hole].start;
-  return position.hole > 0 && lines[position.hole - 1].start < start ? position : seek(start);
+  const std::vector<Hole>& holes = chapters_.parts[position.chapter].parts[position.page].holes;
+  const Seconds start = holes[position.hole].start;
+  return position.hole > 0 && holes[position.hole - 1].start < start ? position : seek(start);
 }
 
 Seconds HoleList::first_start(Position& position, const HoleTest& test, Seconds until) {

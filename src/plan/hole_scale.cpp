@@ -27,7 +27,8 @@ HoleScale::HoleScale(std::span<const Node> nodes, std::span<const NodeIndex> mem
   choose_cores();
   choose_memory();
   choose_devices();
-  amounts_[kAlone] = 1;
+  std::fill(amounts_.begin() + kAlone, amounts_.end(), 1);
+  while (most_.memory_mb >> memory_shift_ > kMostTicks) ++memory_shift_;
 }
 
 void HoleScale::choose_cores() {
@@ -44,7 +45,7 @@ void HoleScale::choose_cores() {
 /// Crumbs of memory just below a common need stay for good, and every search would meet them.
 void HoleScale::choose_memory() {
   constexpr std::array kIn256ths{8, 30, 92, 16, 56, 160, 4, 42, 124, 22, 2};
-  std::size_t count = kFirstMemory + 1;
+  std::size_t count = kFirstMemory;
   if (needs_.any_takes_all_memory()) amounts_[count++] = least_.capacity.memory_mb;
   for (const std::int32_t common : needs_.common_memory_mb()) {
     if (common <= most_.memory_mb) amounts_[count++] = common;
@@ -63,22 +64,24 @@ void HoleScale::choose_devices() {
 }
 
 Lengths HoleScale::free_in(const Room& room) const {
-  std::array<std::int32_t, kAmounts> free{};
+  Amounts free{};
   std::fill(free.begin(), free.begin() + kFirstMemory, cores_in(room));
   std::fill(free.begin() + kFirstMemory, free.begin() + kFirstDevices, room.free.memory_mb);
-  std::fill(free.begin() + kFirstDevices, free.end(), room.free.devices[counters_.device_slot]);
+  std::fill(free.begin() + kFirstDevices, free.begin() + kAlone,
+            room.free.devices[counters_.device_slot]);
   const Tenant tenant = tenant_of(room.tenancy);
   free[kAlone] = tenant.id == Tenant::kNobody || needs_.wants_to_be_alone(tenant) ? 1 : 0;
   Lengths is_free{};
-  for (std::size_t i = 0; i < kAmounts; ++i) is_free[i] = free[i] >= amounts_[i] ? -1 : 0;
+  for (std::size_t i = 0; i < free.size(); ++i) is_free[i] = free[i] >= amounts_[i] ? -1 : 0;
   return is_free;
 }
 
 std::int32_t HoleScale::most_cores(const Hole& hole, const HoleTest& test) const {
   const Ticks ticks = test.ticks_from(hole.start);
   std::size_t lasting = 0;
-  for (std::size_t i = 0; i < kFirstMemory; ++i) lasting += hole.lengths[i] >= ticks ? 1U : 0U;
-  return lasting == kFirstMemory ? hole.cores : std::min(hole.cores, amounts_[lasting] - 1);
+  for (std::size_t i = 0; i < kFirstMemory; ++i) lasting += (*hole.lengths)[i] >= ticks ? 1U : 0U;
+  const std::int32_t free = hole.cores < kMostTicks ? hole.cores : most_.cores;
+  return lasting == kFirstMemory ? free : std::min(free, amounts_[lasting] - 1);
 }
 
 std::optional<HoleTest> HoleScale::test_for(const Level& level, const Footprint& footprint,
@@ -87,15 +90,17 @@ std::optional<HoleTest> HoleScale::test_for(const Level& level, const Footprint&
   Resources need = level.tasks > 0 ? cores_and_memory(footprint, least_, level.tasks) : Resources{};
   need.raise_to(level.need);
   if (need.cores > most_.cores || need.memory_mb > most_.memory_mb) return std::nullopt;
-  HoleTest test{.cores = level.whole_node ? most_.cores : need.cores, .memory_mb = need.memory_mb};
-  const auto reached = [&](std::size_t position, std::size_t end, std::int32_t amount) {
-    while (position + 1 < end && amounts_[position + 1] <= amount) ++position;
-    return static_cast<std::uint8_t>(position);
+  if (level.whole_node) need.cores = most_.cores;
+  HoleTest test{.cores = in_16_bits(need.cores),
+                .memory = in_16_bits(need.memory_mb >> memory_shift_)};
+  const auto reached = [&](std::size_t first, std::size_t end, std::int32_t amount) {
+    std::size_t past = first;
+    while (past < end && amounts_[past] <= amount) ++past;
+    return static_cast<std::uint8_t>(past > first ? past - 1 : 0);
   };
-  test.amounts = {reached(0, kFirstMemory, test.cores),
-                  reached(kFirstMemory, kFirstDevices, need.memory_mb)};
-  if (const std::int32_t devices = need.devices[counters_.device_slot]; devices > 0)
-    test.amounts[2] = reached(kFirstDevices, kAlone, devices);
+  test.amounts = {reached(0, kFirstMemory, need.cores),
+                  reached(kFirstMemory, kFirstDevices, need.memory_mb),
+                  reached(kFirstDevices, kAlone, need.devices[counters_.device_slot])};
   const Tenant tenant = tenant_of(guest);
   if (tenant.exclusive != 0 && needs_.wants_to_be_alone(tenant)) test.amounts[3] = kAlone;
   return test;

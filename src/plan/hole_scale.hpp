@@ -8,7 +8,7 @@
 
 #include "model/node.hpp"
 #include "model/request.hpp"
-#include "plan/hole_list.hpp"
+#include "plan/hole.hpp"
 #include "plan/level.hpp"
 #include "plan/queue_needs.hpp"
 #include "plan/timeline.hpp"
@@ -43,6 +43,12 @@ class HoleScale {
   }
   /// For each amount, all bits set if it is free, and otherwise none.
   [[nodiscard]] Lengths free_in(const Room& room) const;
+  /// The lengths, with what is free at their start.
+  [[nodiscard]] Lengths starting_with(const Room& room, Lengths lengths) const {
+    lengths[kFreeCores] = in_16_bits(cores_in(room));
+    lengths[kFreeMemory] = in_16_bits(room.free.memory_mb >> memory_shift_);
+    return lengths;
+  }
   /// No more of the hole's cores than these last for as long as the test asks.
   [[nodiscard]] std::int32_t most_cores(const Hole& hole, const HoleTest& test) const;
   /// Nothing if no member is large enough.
@@ -50,6 +56,10 @@ class HoleScale {
                                                  const Tenancy& guest) const;
 
  private:
+  static std::int16_t in_16_bits(std::int32_t amount) {
+    return static_cast<std::int16_t>(std::min<std::int32_t>(amount, kMostTicks));
+  }
+
   void choose_cores();
   void choose_memory();
   void choose_devices();
@@ -60,7 +70,10 @@ class HoleScale {
   Node least_;
   /// Of any member.
   Resources most_;
-  std::array<std::int32_t, kAmounts> amounts_{};
+  /// The unit of kFreeMemory is two to this power, in megabytes.
+  int memory_shift_ = 0;
+  using Amounts = std::array<std::int32_t, Lengths().size()>;
+  Amounts amounts_{};
 };
 
 }  // namespace dovetail
