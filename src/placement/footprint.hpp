@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 
 #include "model/device_catalog.hpp"
 #include "model/node.hpp"
@@ -90,10 +91,9 @@ inline Resources cores_and_memory(const Footprint& footprint, const Node& node,
   return need;
 }
 
-/// What this many tasks take of the node, whether or not it has that much.
-inline Resources demand(const Footprint& footprint, const Node& node, std::int32_t tasks) {
-  Resources need = cores_and_memory(footprint, node, tasks);
-  if (!takes_devices(footprint, node)) return need;
+/// To their cores and memory.
+inline void add_devices(const Footprint& footprint, const Node& node, std::int32_t tasks,
+                        Resources& need) {
   for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {
     need.devices[slot] = saturated(footprint.devices_per_node[slot] +
                                    std::int64_t{tasks} * footprint.devices_per_task[slot]);
@@ -108,6 +108,12 @@ inline Resources demand(const Footprint& footprint, const Node& node, std::int32
     need.devices[static_cast<std::size_t>(footprint.cpu_quota_slot)] =
         saturated(std::int64_t{need.cores} * node.threads_per_core);
   }
+}
+
+/// What this many tasks take of the node, whether or not it has that much.
+inline Resources demand(const Footprint& footprint, const Node& node, std::int32_t tasks) {
+  Resources need = cores_and_memory(footprint, node, tasks);
+  if (takes_devices(footprint, node)) add_devices(footprint, node, tasks, need);
   return need;
 }
 
@@ -122,7 +128,8 @@ inline std::int32_t typed_gpus(const Node& node, const Resources& amount) {
 
 inline bool has_devices_for(const Resources& need, const Node& node, const Resources& free) {
   // A job keeps its cards, so it cannot use one type until that is booked and then another.
-  return free.covers(need) && (node.cards.type_slots == 0 || need.gpus() <= typed_gpus(node, free));
+  return std::ranges::equal(need.devices, free.devices, std::less_equal()) &&
+         (node.cards.type_slots == 0 || need.gpus() <= typed_gpus(node, free));
 }
 
 inline std::int32_t sockets_of(const Node& node) {
@@ -145,9 +152,11 @@ inline std::int32_t tasks_that_fit(const Footprint& footprint, const Node& node,
   const std::int32_t memory_mb = std::min(free.memory_mb, footprint.max_memory_mb);
   const bool with_devices = takes_devices(footprint, node);
   const auto fits = [&](std::int32_t tasks) {
-    const Resources need = cores_and_memory(footprint, node, tasks);
-    return need.cores <= free.cores && need.memory_mb <= memory_mb &&
-           (!with_devices || has_devices_for(demand(footprint, node, tasks), node, free));
+    Resources need = cores_and_memory(footprint, node, tasks);
+    if (need.cores > free.cores || need.memory_mb > memory_mb) return false;
+    if (!with_devices) return true;
+    add_devices(footprint, node, tasks, need);
+    return has_devices_for(need, node, free);
   };
   if (footprint.max_tasks_per_socket > 0) {
     wanted = std::min(wanted,

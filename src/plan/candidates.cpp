@@ -30,7 +30,8 @@ Candidates::Candidates(const Snapshot& snapshot, const RunningJobs& victim_set)
     const bool exempt = job.preemptable_from > snapshot.now;
     Ranked own{position, job.standing};
     for (const Share& share : job.layout) {
-      parts_[next_parts[share.node]++] = {position, freed_by(job, share), exempt};
+      parts_[next_parts[share.node]++] = {position, freed_by(job, share), Tenancy::of(job.owner),
+                                          exempt};
       own.cores += share.taken.cores;
     }
     if (!exempt) ranked.push_back(own);

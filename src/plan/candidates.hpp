@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -21,6 +22,7 @@ class Candidates {
     std::uint32_t job = 0;
     /// What preemption frees.
     Resources freed;
+    Tenancy tenancy;
     bool exempt = false;
   };
 
@@ -61,6 +63,13 @@ class HeldCores {
   /// Beside its layout.
   [[nodiscard]] std::span<const Held> of(std::uint32_t job) const {
     return {held_.data() + first_[job], held_.data() + first_[job + 1]};
+  }
+  /// Begins to load what the next jobs in this order hold.
+  [[gnu::always_inline]] void prefetch(std::span<const std::uint32_t> order) const {
+    constexpr std::size_t kAhead = 8;
+    if (order.size() <= 2 * kAhead) return;
+    __builtin_prefetch(&first_[order[2 * kAhead]]);
+    __builtin_prefetch(held_.data() + first_[order[kAhead]]);
   }
 
  private:

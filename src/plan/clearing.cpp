@@ -75,13 +75,13 @@ std::optional<Clearing::Spot> Clearing::look_at(NodeIndex node) const {
   Spot spot{offer.free, offer.tasks, {offer}, {offer}};
   std::optional<Timeline> with_exempt;
   for (const Candidates::Part& part : running_.candidates.on(node)) {
-    const RunningJob& job = snapshot_.running[part.job];
     if (part.exempt) {
+      const RunningJob& job = snapshot_.running[part.job];
       // The view has the job leave when its exemption ends, but nobody would preempt it then.
       if (!with_exempt) with_exempt = cleared_.timeline(node);
       with_exempt->take({job.preemptable_from, job.end}, part.freed);
     } else if (!running_.leaves[part.job]) {
-      const std::int32_t unwilling = Tenancy::of(job.owner).admits(query_.tenancy) ? 0 : 1;
+      const std::int32_t unwilling = part.tenancy.admits(query_.tenancy) ? 0 : 1;
       spot.at_first.add(part.freed, unwilling);
       if (!gone_[part.job]) spot.now.add(part.freed, unwilling);
     }
@@ -99,13 +99,11 @@ std::int32_t Clearing::least_cores_of_use() const {
 
 void Clearing::remove(std::uint32_t job) {
   gone_[job] = true;
-  const std::span<const HeldCores::Held> shares = running_.cores.of(job);
-  for (std::size_t share = 0; share < shares.size(); ++share) {
-    const auto& [node, cores, tenancy] = shares[share];
+  for (const auto& [node, cores, tenancy] : running_.cores.of(job)) {
     Seen& seen = touch(node);
     seen.cores_gone += cores;
     if (seen.spot != kUnseen) {
-      change(job, share, -1);
+      change(job, node, -1);
     } else if (seen.cores_gone >= least_cores_of_use() || !tenancy.admits(query_.tenancy)) {
       see(node);
     }
@@ -114,24 +112,22 @@ void Clearing::remove(std::uint32_t job) {
 
 void Clearing::put_back(std::uint32_t job) {
   gone_[job] = false;
-  const std::span<const HeldCores::Held> shares = running_.cores.of(job);
-  for (std::size_t share = 0; share < shares.size(); ++share) {
-    seen_[shares[share].node].cores_gone -= shares[share].cores;
-    change(job, share, 1);
+  for (const HeldCores::Held& held : running_.cores.of(job)) {
+    seen_[held.node].cores_gone -= held.cores;
+    change(job, held.node, 1);
   }
 }
 
-void Clearing::change(std::uint32_t job, std::size_t share, std::int32_t sign) {
-  const HeldCores::Held& held = running_.cores.of(job)[share];
-  if (seen_[held.node].spot >= kUseless) return;
-  Spot& spot = spots_[seen_[held.node].spot];
-  const RunningJob& victim = snapshot_.running[job];
-  const Resources freed = freed_by(victim, victim.layout[share]);
+void Clearing::change(std::uint32_t job, NodeIndex node, std::int32_t sign) {
+  if (seen_[node].spot >= kUseless) return;
+  Spot& spot = spots_[seen_[node].spot];
+  const Candidates::Part& part =
+      *std::ranges::find(running_.candidates.on(node), job, &Candidates::Part::job);
   State& state = spot.now;
   const std::int32_t tasks_before = state.offer.tasks;
-  if (sign > 0) state.held += freed;
-  if (sign < 0) state.held.take(freed);
-  state.unwilling += held.tenancy.admits(query_.tenancy) ? 0 : sign;
+  if (sign > 0) state.held += part.freed;
+  if (sign < 0) state.held.take(part.freed);
+  state.unwilling += part.tenancy.admits(query_.tenancy) ? 0 : sign;
   refresh(spot, state);
   count(state.offer, tasks_before);
 }

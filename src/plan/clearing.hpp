@@ -84,7 +84,7 @@ class Clearing {
   void see(NodeIndex node);
   [[nodiscard]] std::optional<Spot> look_at(NodeIndex node) const;
   [[nodiscard]] std::int32_t least_cores_of_use() const;
-  void change(std::uint32_t job, std::size_t share, std::int32_t sign);
+  void change(std::uint32_t job, NodeIndex node, std::int32_t sign);
   void count(const Offer& offer, std::int32_t tasks_before);
   void refresh(const Spot& spot, State& state) const;
   bool collect_offers();

@@ -1,7 +1,9 @@
 #include "plan/hole_list.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
+#include <span>
 
 namespace dovetail {
 namespace {
@@ -47,6 +49,14 @@ bool passes(Hole& hole, const HoleTest& test) {
 }
 
 }  // namespace
+
+HoleList::RoundedDuration::RoundedDuration(Seconds duration) {
+  constexpr Seconds kLongest = (Seconds{1} << (kCount / 4 + 1)) - 1;
+  const auto exact = static_cast<std::size_t>(std::min(duration, kLongest));
+  const std::size_t dropped = std::bit_width(exact >> 3U);
+  seconds = static_cast<Seconds>(exact >> dropped << dropped);
+  number = 4 * dropped + (exact >> dropped);
+}
 
 bool HoleList::Page::summarise() {
   Lengths lengths{};
@@ -261,14 +271,20 @@ Seconds HoleList::first_start(Position& position, const HoleTest& test, Seconds 
     first_starts_.emplace_back();
     tests_[number] = static_cast<std::uint16_t>(first_starts_.size());
   }
-  LowerBounds& bounds = first_starts_[tests_[number] - 1U];
-  const Seconds known = bounds.at_least(ticks_in(test.duration), 0);
+  const RoundedDuration duration(test.duration);
+  const auto this_and_longer =
+      std::span(first_starts_[tests_[number] - 1U]).subspan(duration.number);
+  const Seconds known = this_and_longer.front();
   if (known > until || known >= kNever) return known;
   position = seek(known);
-  const Hole* hole = next(position, {.amounts = test.amounts, .duration = test.duration}, kNever);
+  const Hole* hole =
+      next(position, {.amounts = test.amounts, .duration = duration.seconds}, kNever);
   const Seconds start = hole != nullptr ? hole->start : kNever;
   if (hole != nullptr) --position.hole;
-  if (start > known) bounds.note(ticks_in(test.duration), start);
+  for (Seconds& each : this_and_longer) {
+    if (each >= start) break;
+    each = start;
+  }
   return start;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -7,7 +8,6 @@
 
 #include "model/time.hpp"
 #include "plan/hole.hpp"
-#include "plan/lower_bounds.hpp"
 
 namespace dovetail {
 
@@ -48,6 +48,16 @@ class HoleList {
   Seconds first_start(Position& position, const HoleTest& test, Seconds until);
 
  private:
+  /// Rounded down to its first three bits, so that many jobs share it.
+  struct RoundedDuration {
+    static constexpr std::size_t kCount = 80;
+
+    explicit RoundedDuration(Seconds duration);
+
+    Seconds seconds;
+    /// Below kCount, and ascending with the seconds.
+    std::size_t number;
+  };
   /// A large index is seldom in the cache, and this takes one line of it.
   struct alignas(sizeof(Lengths)) Place {
     Lengths lengths;
@@ -95,7 +105,8 @@ class HoleList {
   std::vector<Lengths*> free_places_;
   /// By HoleTest::amounts: one more than a position in first_starts_, or zero.
   std::vector<std::uint16_t> tests_;
-  std::vector<LowerBounds> first_starts_;
+  /// For each, by rounded duration.
+  std::vector<std::array<Seconds, RoundedDuration::kCount>> first_starts_;
 };
 
 }  // namespace dovetail

@@ -21,6 +21,14 @@ bool fits_nowhere(const Snapshot& snapshot, std::uint32_t entry, SlotFinder& fin
          });
 }
 
+/// Begins to load an object of several lines of the cache.
+[[gnu::always_inline]] inline void prefetch(const auto& object) {
+  constexpr std::size_t kLine = 64;
+  const auto bytes = std::as_bytes(std::span(&object, 1));
+  for (std::size_t byte = 0; byte < bytes.size(); byte += kLine) __builtin_prefetch(&bytes[byte]);
+  __builtin_prefetch(&bytes.back());
+}
+
 }  // namespace
 
 Plan make_plan(const Snapshot& snapshot, const BackfillPolicy& policy, const Previous& previous,
@@ -47,6 +55,7 @@ Planner::Planner(const Snapshot& snapshot, const BackfillPolicy& policy, const P
 
 void Planner::plan_until(std::size_t entry) {
   while (next_entry_ < entry && plan_.complete) {
+    if (next_entry_ >= loaded_until_) load_ahead();
     const Entries entries = entries_at(next_entry_);
     if (next_entry_ + entries.count > entry) return;
     next_entry_ += entries.count;
@@ -60,6 +69,18 @@ void Planner::plan_until(std::size_t entry) {
     if (!plan_.complete) next_entry_ = entries.first;
     if (blocked && policy_.first_come_first_served) next_entry_ = snapshot_.queue.size();
   }
+}
+
+/// The jobs lie in memory in another order than in the queue. The waits for them overlap here.
+void Planner::load_ahead() {
+  constexpr std::size_t kEntries = 16;
+  loaded_until_ = std::min(snapshot_.queue.size(), next_entry_ + kEntries);
+  for (std::size_t entry = next_entry_; entry < loaded_until_; ++entry) {
+    prefetch(progress_[snapshot_.queue[entry].job]);
+    prefetch(snapshot_.component_at(entry));
+  }
+  for (std::size_t entry = next_entry_; entry < loaded_until_; ++entry)
+    prefetch(snapshot_.requests[snapshot_.component_at(entry).request]);
 }
 
 bool Planner::plan_while(std::size_t entry, const std::function<bool()>& has_room) {

@@ -83,6 +83,7 @@ class Planner {
   struct Contenders;
 
   [[nodiscard]] Entries entries_at(std::size_t entry) const;
+  void load_ahead();
   /// Lets the starter give up its locks, or end the plan.
   bool carry_on();
   void plan_job(Entries entries, Pass pass);
@@ -127,6 +128,7 @@ class Planner {
   KeptPlan kept_;
   Plan plan_;
   std::size_t next_entry_ = 0;
+  std::size_t loaded_until_ = 0;
   /// In to_estimate_, once all bookings are made.
   std::optional<std::size_t> next_estimate_;
   /// The entry at which the starter has had enough.

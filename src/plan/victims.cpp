@@ -28,6 +28,7 @@ class Eviction {
       : snapshot_(views.cleared.snapshot()),
         job_(job),
         candidates_(running.candidates),
+        cores_(running.cores),
         leaves_(running.leaves),
         clearing_(views, query, running, tables) {}
 
@@ -67,6 +68,7 @@ class Eviction {
  private:
   void evict(std::size_t count) {
     for (; evicted_ < count; ++evicted_) {
+      cores_.prefetch(order_.subspan(evicted_));
       if (const std::uint32_t job = order_[evicted_]; !leaves_[job]) clearing_.remove(job);
     }
     for (; evicted_ > count; --evicted_) {
@@ -138,6 +140,7 @@ class Eviction {
   const Snapshot& snapshot_;
   const Component& job_;
   const Candidates& candidates_;
+  const HeldCores& cores_;
   const std::vector<bool>& leaves_;
   Clearing clearing_;
   std::span<const std::uint32_t> order_;
