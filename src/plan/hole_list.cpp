@@ -51,11 +51,11 @@ bool passes(Hole& hole, const HoleTest& test) {
 }  // namespace
 
 HoleList::RoundedDuration::RoundedDuration(Seconds duration) {
-  constexpr Seconds kLongest = (Seconds{1} << (kCount / 4 + 1)) - 1;
-  const auto exact = static_cast<std::size_t>(std::min(duration, kLongest));
-  const std::size_t dropped = std::bit_width(exact >> 3U);
-  seconds = static_cast<Seconds>(exact >> dropped << dropped);
-  number = 4 * dropped + (exact >> dropped);
+  constexpr Seconds kMostMinutes = (Seconds{1} << (kCount / 4 + 1)) - 1;
+  const auto minutes = static_cast<std::size_t>(std::min(duration / kMinute, kMostMinutes));
+  const std::size_t dropped = std::bit_width(minutes >> 3U);
+  seconds = static_cast<Seconds>(minutes >> dropped << dropped) * kMinute;
+  number = 4 * dropped + (minutes >> dropped);
 }
 
 bool HoleList::Page::summarise() {

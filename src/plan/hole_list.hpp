@@ -48,9 +48,9 @@ class HoleList {
   Seconds first_start(Position& position, const HoleTest& test, Seconds until);
 
  private:
-  /// Rounded down to its first three bits, so that many jobs share it.
+  /// Rounded down to the first three bits of its minutes, so that many jobs share it.
   struct RoundedDuration {
-    static constexpr std::size_t kCount = 80;
+    static constexpr std::size_t kCount = 56;
 
     explicit RoundedDuration(Seconds duration);
 
