@@ -42,8 +42,8 @@ class HoleList {
   const Hole* previous(Position& position, const HoleTest& test, Seconds since);
   /// Before the first hole with the start of the one that follows this position.
   [[nodiscard]] Position first_with_start(Position position) const;
-  /// A start before which no hole passes the test. If that is no later than `until`, there is a
-  /// hole with it after `position`. The answers are remembered, so this is only for lists whose new
+  /// A start before which no hole passes the test. If that is no later than `until`, all that pass
+  /// lie after `position`. The answers are remembered, so this is only for lists whose new
   /// holes all lie within old ones.
   Seconds first_start(Position& position, const HoleTest& test, Seconds until);
 

@@ -121,6 +121,36 @@ TEST(an_index_finds_what_the_timelines_hold) {
   check_trials(150, [](Dice& dice) { return trial(random_queue(dice, 7)); });
 }
 
+TEST(an_index_misses_no_hole_where_all_jobs_are_long) {
+  check_trials(100, [](Dice& dice) {
+    Snapshot snapshot = random_queue(dice, 7);
+    const Seconds shortest = dice.roll(10, 90) * kMinute;
+    for_each_component(
+        snapshot, [&](Component& job) { job.time_limit = std::max(job.time_limit, shortest); });
+    return trial(snapshot);
+  });
+}
+
+TEST(an_index_misses_no_hole_where_memory_is_more_than_it_counts_exactly) {
+  check_trials(50, [](Dice& dice) {
+    constexpr std::int32_t kFactor = 1001;
+    Snapshot snapshot = random_queue(dice, 7);
+    for (Node& node : snapshot.nodes) node.capacity.memory_mb *= kFactor;
+    for (Request& request : snapshot.requests) request.footprint.memory_per_node_mb *= kFactor;
+    return trial(snapshot);
+  });
+}
+
+TEST(a_job_from_outside_the_queue_gets_a_hole_that_is_too_short_for_all_in_it) {
+  const Snapshot snapshot = Cluster("40x8").load("; -n320 -t60 --begin=10; -n8 -t60").snapshot;
+  Planner planner(snapshot, {});
+  planner.plan_until(snapshot.queue.size());
+  ck_assert_int_eq(planner.plan().bookings.back().time.start, kNow + 70 * kMinute);
+  Component job = snapshot.component_at(1);
+  job.time_limit = kMinute;
+  ck_assert_int_eq(planner.finder().find(job, {}).value().booking.time.start, kNow);
+}
+
 TEST(an_index_of_a_small_part_finds_what_that_of_the_whole_does) {
   check_trials(30, [](Dice& dice) { return trial(random_queue(dice, 18)); });
 }
