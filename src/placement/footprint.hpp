@@ -91,7 +91,7 @@ inline Resources cores_and_memory(const Footprint& footprint, const Node& node,
   return need;
 }
 
-/// To their cores and memory.
+/// `need` has the cores and memory of these tasks, and gets their devices.
 inline void add_devices(const Footprint& footprint, const Node& node, std::int32_t tasks,
                         Resources& need) {
   for (std::size_t slot = 0; slot < kDeviceSlots; ++slot) {

@@ -46,7 +46,7 @@ struct Hole {
   /// The node's place among those of its list, the cheapest first.
   std::uint32_t order = 0;
   NodeIndex node = 0;
-  /// No less than what the lengths say. This much rules most holes out.
+  /// No less than its first length, kFreeCores and kFreeMemory. This much rules most holes out.
   Ticks longest = 0;
   std::int16_t cores = 0;
   std::int16_t memory = 0;
