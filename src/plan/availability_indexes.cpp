@@ -84,7 +84,7 @@ std::unique_ptr<HoleIndex> Availability::make_index(std::uint32_t number, Counte
     members.push_back({nodes_[own], &timelines_[own]});
     nodes.push_back(nodes_[own]);
   }
-  // A search may be for a job that is not in the snapshot.
+  // A search may be for a job that is not in the queue.
   const Seconds shortest = duration >= needs.shortest() ? needs.shortest() : 0;
   auto index = std::make_unique<HoleIndex>(
       members, HoleScale(snapshot_.nodes, nodes, counters, needs), shortest);

@@ -11,7 +11,6 @@ namespace {
 /// One that reaches its size is split in two.
 constexpr std::size_t kPageHoles = 32;
 constexpr std::size_t kChapterPages = 32;
-constexpr std::size_t kMostPlacesAtOnce = 1024;
 
 auto nth(auto& items, std::size_t position) {
   return items.begin() + static_cast<std::ptrdiff_t>(position);
@@ -107,16 +106,10 @@ HoleList::Position HoleList::find(Key key) const {
 HoleList::Position HoleList::seek(Seconds time) const { return find({time, 0}); }
 
 Lengths* HoleList::take_place() {
-  if (!free_places_.empty()) {
-    Lengths* place = free_places_.back();
-    free_places_.pop_back();
-    return place;
-  }
-  if (places_.empty() || places_.back().size() == places_.back().capacity()) {
-    const std::size_t count = std::min(kMostPlacesAtOnce, kPageHoles * (places_.size() + 1));
-    places_.emplace_back().reserve(count);
-  }
-  return &places_.back().emplace_back().lengths;
+  if (free_places_.empty()) return &places_.emplace_back().lengths;
+  Lengths* place = free_places_.back();
+  free_places_.pop_back();
+  return place;
 }
 
 Lengths* HoleList::add(Key key, NodeIndex node, const Lengths& lengths) {

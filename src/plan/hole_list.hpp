@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <utility>
 #include <vector>
 
@@ -100,8 +101,7 @@ class HoleList {
   static const Hole* previous_on_page(Chapter& chapter, Position& position, const HoleTest& test);
 
   Parts<Chapter> chapters_;
-  /// Each has its full capacity from the start, so that none moves.
-  std::vector<std::vector<Place>> places_;
+  std::deque<Place> places_;
   std::vector<Lengths*> free_places_;
   /// By HoleTest::amounts: one more than a position in first_starts_, or zero.
   std::vector<std::uint16_t> tests_;

@@ -30,26 +30,16 @@ std::vector<std::int32_t> common_memory_needs(const Snapshot& snapshot) {
   return needs;
 }
 
-Seconds shortest_in(const WaitingJob& job) {
-  Seconds shortest = kNever;
-  for (const Alternative& alternative : job.alternatives) {
-    for (const Component& component : alternative.components)
-      shortest = std::min(shortest, shortest_run(component));
-  }
-  return shortest;
-}
-
 }  // namespace
 
 QueueNeeds::QueueNeeds(const Snapshot& snapshot)
     : memory_mb_(common_memory_needs(snapshot)), by_class_(!snapshot.classes.empty()) {
   for (const Request& request : snapshot.requests)
     any_takes_all_memory_ |= request.footprint.all_memory;
+  for_each_component(
+      snapshot, [&](const Component& job) { shortest_ = std::min(shortest_, shortest_run(job)); });
   std::set<std::uint32_t> exclusive;
-  for (const DependentJob& each : snapshot.dependent)
-    shortest_ = std::min(shortest_, shortest_in(each.job));
   for (const WaitingJob& job : snapshot.waiting) {
-    shortest_ = std::min(shortest_, shortest_in(job));
     const Tenant tenant = tenant_of(Tenancy::of(job.alternatives.front().lead().owner));
     if (tenant.exclusive != 0) exclusive.insert(tenant.id);
   }

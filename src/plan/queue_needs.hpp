@@ -17,7 +17,7 @@ class QueueNeeds {
   /// The amounts that single tasks need most often.
   [[nodiscard]] const std::vector<std::int32_t>& common_memory_mb() const { return memory_mb_; }
   [[nodiscard]] bool any_takes_all_memory() const { return any_takes_all_memory_; }
-  /// No job of the snapshot runs for less.
+  /// No job in the queue runs for less.
   [[nodiscard]] Seconds shortest() const { return shortest_; }
   /// Nodes are kept by classes if there are any, and otherwise by users.
   [[nodiscard]] Tenant tenant_of(const Tenancy& tenancy) const {
